@@ -1,0 +1,58 @@
+cmake_minimum_required(VERSION 3.21)
+project(tokdyno VERSION 0.1.0 LANGUAGES C CXX)
+
+option(TOKDYNO_TESTS "Build the unit tests, their stand-ins and the benchmark's tools" OFF)
+option(TOKDYNO_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo)
+endif()
+
+add_compile_definitions(_GNU_SOURCE _DARWIN_C_SOURCE)
+# Tables leave out the members that they do not need, and messages are cut to fit on purpose.
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Werror -Wno-missing-field-initializers
+  "$<$<COMPILE_LANGUAGE:C>:-Wconversion;-Wstrict-prototypes;-Wmissing-prototypes;-Wvla>"
+  "$<$<COMPILE_LANG_AND_ID:C,GNU>:-Wno-format-truncation>")
+if(TOKDYNO_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all
+    -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
+  libuv>=1.41 openssl>=3 sqlite3>=3.31 jansson>=2.14 libplist-2.0)
+find_path(TOMLPLUSPLUS_INCLUDE toml++/toml.h REQUIRED)
+
+file(GLOB_RECURSE DATA_FILES CONFIGURE_DEPENDS data/*)
+add_custom_command(OUTPUT embedded_files.c
+  COMMAND ${CMAKE_COMMAND} -DDATA=${PROJECT_SOURCE_DIR}/data -DOUT=embedded_files.c
+    -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
+  DEPENDS ${DATA_FILES} cmake/embed.cmake)
+
+file(GLOB_RECURSE SOURCES CONFIGURE_DEPENDS src/*.c src/*.cpp)
+list(REMOVE_ITEM SOURCES ${PROJECT_SOURCE_DIR}/src/cli/main.c)
+add_library(tokdyno_core STATIC ${SOURCES} ${CMAKE_CURRENT_BINARY_DIR}/embedded_files.c)
+target_include_directories(tokdyno_core PUBLIC src)
+target_include_directories(tokdyno_core SYSTEM PRIVATE ${TOMLPLUSPLUS_INCLUDE})
+target_compile_definitions(tokdyno_core PUBLIC TOKDYNO_VERSION="${PROJECT_VERSION}")
+target_link_libraries(tokdyno_core PUBLIC PkgConfig::LIBRARIES Threads::Threads ${CMAKE_DL_LIBS} m)
+
+add_executable(tokdyno src/cli/main.c)
+target_link_libraries(tokdyno PRIVATE tokdyno_core)
+
+include(GNUInstallDirs)
+install(TARGETS tokdyno)
+
+if(TOKDYNO_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+  add_subdirectory(bench)
+endif()

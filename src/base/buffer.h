@@ -1,0 +1,67 @@
+/* Bytes: a borrowed slice, and an owned buffer that always ends in a NUL. */
+#pragma once
+
+#include "base/error.h"
+
+#include <stddef.h>
+#include <string.h>
+
+struct slice {
+    const char *data;
+    size_t length;
+};
+
+/* All zeros is an empty buffer. */
+struct buffer {
+    char *data;
+    size_t length, capacity;
+};
+
+static inline struct slice slice_of(const char *text)
+{
+    return (struct slice){text, strlen(text)};
+}
+
+static inline bool slice_is(struct slice slice, const char *text)
+{
+    return slice.length == strlen(text) && !memcmp(slice.data, text, slice.length);
+}
+
+static inline struct slice slice_from(struct slice slice, size_t offset)
+{
+    return (struct slice){slice.data + offset, slice.length - offset};
+}
+
+bool slice_is_any_case(struct slice slice, const char *text);
+bool slice_starts(struct slice slice, const char *prefix);
+struct slice slice_trim(struct slice slice);
+
+/* Returns what precedes the first `separator` (everything, without one) and moves past it. */
+struct slice slice_split(struct slice *rest, char separator);
+
+/* Copies as much as fits, with a NUL. */
+void slice_copy(struct slice slice, char *out, size_t size);
+
+void buffer_reserve(struct buffer *buffer, size_t more);
+void buffer_add(struct buffer *buffer, const void *data, size_t length);
+void buffer_add_slice(struct buffer *buffer, struct slice slice);
+void buffer_add_text(struct buffer *buffer, const char *text);
+void buffer_add_char(struct buffer *buffer, char c);
+void buffer_repeat(struct buffer *buffer, const char *text, size_t times);
+void buffer_printf(struct buffer *buffer, const char *format, ...) PRINTF_LIKE(2);
+void buffer_drop_front(struct buffer *buffer, size_t length);
+void buffer_clear(struct buffer *buffer); /* keeps the memory */
+void buffer_free(struct buffer *buffer);
+
+static inline const char *buffer_text(const struct buffer *buffer)
+{
+    return buffer->data ? buffer->data : "";
+}
+
+static inline struct slice buffer_slice(const struct buffer *buffer)
+{
+    return (struct slice){buffer_text(buffer), buffer->length};
+}
+
+/* Hands the text to the caller, who frees it, and leaves the buffer empty. */
+char *buffer_take(struct buffer *buffer);

@@ -1,0 +1,43 @@
+#include "base/host.h"
+
+#include <math.h>
+#include <sys/resource.h>
+#include <uv.h>
+
+long long host_raise_file_limit(void)
+{
+    const rlim_t plenty = 1 << 20;
+    struct rlimit limit = {0};
+
+    getrlimit(RLIMIT_NOFILE, &limit);
+    /* macOS calls its hard limit infinite and refuses anything over a lower, unnamed one. */
+    for (rlim_t wanted = limit.rlim_max < plenty ? limit.rlim_max : plenty; wanted > limit.rlim_cur;
+         wanted /= 2)
+        if (!setrlimit(RLIMIT_NOFILE, &(struct rlimit){wanted, limit.rlim_max}))
+            return (long long)wanted;
+    return (long long)(limit.rlim_cur < plenty ? limit.rlim_cur : plenty);
+}
+
+json_t *host_describe(void)
+{
+    json_t *host = json_object();
+    char name[UV_MAXHOSTNAMESIZE];
+    size_t name_size = sizeof name;
+    uv_utsname_t system;
+    uv_cpu_info_t *cpus = NULL;
+    int cores = 0;
+    struct buffer os = {0};
+
+    json_put_text(host, "host", uv_os_gethostname(name, &name_size) ? NULL : name);
+    if (!uv_os_uname(&system))
+        buffer_printf(&os, "%s %s %s", system.sysname, system.release, system.machine);
+    json_put_text(host, "os", os.data);
+    buffer_free(&os);
+    if (uv_cpu_info(&cpus, &cores))
+        cores = 0;
+    json_put_text(host, "cpu", cores ? cpus[0].model : NULL);
+    json_put_count(host, "cores", cores ? cores : -1);
+    uv_free_cpu_info(cpus, cores);
+    json_put_number(host, "memory_gb", round((double)uv_get_total_memory() / 1e8) / 10);
+    return host;
+}

@@ -1,0 +1,51 @@
+#include "base/memory.h"
+
+#include <jansson.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+
+static void (*on_exhaustion)(void);
+
+static void *checked(void *block)
+{
+    if (block)
+        return block;
+    if (on_exhaustion)
+        on_exhaustion();
+    abort();
+}
+
+static void *allocate_for_jansson(size_t size)
+{
+    return memory_resize(NULL, size, 1);
+}
+
+void memory_on_exhaustion(void (*stop)(void))
+{
+    on_exhaustion = stop;
+    json_set_alloc_funcs(allocate_for_jansson, free);
+}
+
+void *memory_zeroed(size_t count, size_t size)
+{
+    return checked(calloc(count ? count : 1, size));
+}
+
+void *memory_resize(void *old, size_t count, size_t size)
+{
+    return checked(count > SIZE_MAX / size ? NULL : realloc(old, (count ? count : 1) * size));
+}
+
+char *memory_copy_text(const char *text)
+{
+    return checked(strdup(text));
+}
+
+void *memory_reserve(void *items, size_t *capacity, size_t needed, size_t size)
+{
+    if (items && needed <= *capacity)
+        return items;
+    *capacity = needed > 2 * *capacity ? needed : 2 * *capacity;
+    return memory_resize(items, *capacity, size);
+}

@@ -1,0 +1,71 @@
+#include "base/secret.h"
+
+#include "base/memory.h"
+
+#include <pthread.h>
+
+/* Shorter ones, such as the customary "EMPTY", are placeholders and would mangle other words. */
+enum { SHORTEST_SECRET = 6 };
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct buffer secrets; /* each ends in a NUL */
+
+void secret_register(struct slice secret)
+{
+    if (secret.length < SHORTEST_SECRET)
+        return;
+    pthread_mutex_lock(&lock);
+    bool known = false;
+    for (struct slice rest = buffer_slice(&secrets); rest.length && !known;) {
+        struct slice other = slice_split(&rest, '\0');
+        known = other.length == secret.length && !memcmp(other.data, secret.data, other.length);
+    }
+    if (!known) {
+        buffer_add_slice(&secrets, secret);
+        buffer_add_char(&secrets, '\0');
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+static void hide_one(struct buffer *text, struct slice secret)
+{
+    struct slice rest = buffer_slice(text);
+    struct buffer hidden = {0};
+
+    for (const char *at; (at = memmem(rest.data, rest.length, secret.data, secret.length));) {
+        buffer_add(&hidden, rest.data, (size_t)(at - rest.data));
+        buffer_add_text(&hidden, SECRET_MASK);
+        rest = slice_from(rest, (size_t)(at - rest.data) + secret.length);
+    }
+    if (!hidden.data)
+        return;
+    buffer_add_slice(&hidden, rest);
+    buffer_free(text);
+    *text = hidden;
+}
+
+void secret_hide(struct buffer *text)
+{
+    pthread_mutex_lock(&lock);
+    for (struct slice rest = buffer_slice(&secrets); rest.length;) {
+        struct slice secret = slice_split(&rest, '\0');
+
+        if (secret.length)
+            hide_one(text, secret);
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+bool secret_by_name(struct slice name)
+{
+    static const char *const signs[] = {"auth",   "key",        "secret",   "passw",
+                                        "cookie", "credential", "signature"};
+    char text[128];
+
+    slice_copy(name, text, sizeof text);
+    for (size_t i = 0; i < COUNT_OF(signs); i++)
+        if (strcasestr(text, signs[i]))
+            return true;
+    const char *token = strcasestr(text, "token");
+    return token && !token[5]; /* not min_tokens or stop_token_ids */
+}

@@ -1,0 +1,22 @@
+/* Exact statistics of small and large samples. An empty sample gives NAN. */
+#pragma once
+
+#include "base/memory.h"
+
+typedef ARRAY(double) numbers;
+
+void stats_sort(double *values, size_t count);
+
+/* Interpolates linearly between the two nearest ranks; `share` is 0 to 1. */
+double stats_quantile(const double *sorted, size_t count, double share);
+
+double stats_median(double *values, size_t count); /* sorts them */
+double stats_mean(const double *values, size_t count);
+double stats_deviation(const double *values, size_t count); /* of a sample: NAN under two */
+
+/* The multiple of a standard error that gives a two-sided 95% interval. */
+double stats_student_95(size_t degrees_of_freedom);
+
+/* The 95% interval of the mean: of the geometric mean if every value is positive, so that the
+ * interval of a speed or a time never reaches below zero. */
+void stats_interval(const double *values, size_t count, double *low, double *high);

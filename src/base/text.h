@@ -1,0 +1,46 @@
+/* Text from users and servers: making it valid, safe to show, and comparable. */
+#pragma once
+
+#include "base/buffer.h"
+
+#include <stdint.h>
+
+enum { REPLACEMENT_CHARACTER = 0xFFFD };
+
+/* Takes one character from a non-empty slice; a byte that is not UTF-8 gives U+FFFD. */
+uint32_t text_next_character(struct slice *rest);
+void text_add_character(struct buffer *out, uint32_t character);
+
+/* Appends valid UTF-8 without NULs. */
+void text_add_valid(struct buffer *out, struct slice text);
+
+/* Appends one line that cannot move a terminal's cursor or change its state. */
+void text_add_printable(struct buffer *out, struct slice text);
+
+/* Terminal columns. */
+size_t text_width(const char *text);
+
+/* Parses a whole, finite, decimal number. */
+bool text_to_number(struct slice text, double *number);
+
+/* The shortest digits that read back as the same number. */
+void text_add_number(struct buffer *out, double number);
+
+/* "45 s", "3 min 20 s", "2 h 05 min". */
+void text_add_duration(struct buffer *out, double seconds);
+
+/* The first `digits` hexadecimal digits of the SHA-256. */
+void text_add_digest(struct buffer *out, struct slice text, size_t digits);
+
+/* Finds the known word that a mistyped one is nearest to. Start with {.word = ...}. */
+struct nearest {
+    const char *word, *best;
+    size_t distance;
+};
+
+void nearest_offer(struct nearest *nearest, const char *candidate);
+
+static inline const char *plural(long long count)
+{
+    return count == 1 ? "" : "s";
+}

@@ -1,0 +1,151 @@
+#include "cli/command.h"
+
+#include "base/text.h"
+#include "cli/terminal.h"
+#include "report/table.h"
+
+enum { HELP_COLUMN = 30 };
+
+static void add_flag(struct buffer *out, const char *name)
+{
+    for (; *name; name++)
+        buffer_add(out, *name == '_' ? "-" : name, 1);
+}
+
+static const struct option *find_option(const struct command *command, struct slice name)
+{
+    const struct option *option = NULL;
+
+    for (size_t i = 0; i < MOST_OPTION_TABLES && command->options[i] && !option; i++)
+        option = option_find(command->options[i], name);
+    return option;
+}
+
+static bool refuse_flag(const struct command *command, struct slice typed, struct error *error)
+{
+    char name[64];
+    struct nearest nearest = {.word = name};
+    struct buffer flag = {0};
+
+    slice_copy(slice_from(typed, strspn(typed.data, "-")), name, sizeof name);
+    nearest_offer(&nearest, "help");
+    for (size_t i = 0; i < MOST_OPTION_TABLES && command->options[i]; i++)
+        nearest_offer(&nearest, option_nearest(command->options[i], name));
+    add_flag(&flag, nearest.best);
+    error_set(error, EXIT_USAGE,
+              "unknown flag %.*s; the nearest is --%s, and `tokdyno %s --help` has all",
+              (int)typed.length, typed.data, flag.data, command->name);
+    buffer_free(&flag);
+    return false;
+}
+
+/* Moves `*words` on if the value is the next word. */
+static bool take_flag(const struct command *command, char ***words, json_t *flags,
+                      struct error *error)
+{
+    const char *word = **words, *equals = strchr(word, '='), *value = equals ? equals + 1 : NULL;
+    struct slice typed = {word, equals ? (size_t)(equals - word) : strlen(word)};
+
+    if (!slice_starts(typed, "--"))
+        return refuse_flag(command, typed, error);
+
+    const struct option *option = find_option(command, slice_from(typed, 2));
+    if (!option && !value && slice_starts(typed, "--no-")) {
+        option = find_option(command, slice_from(typed, 5));
+        option = option && option->type == OPTION_BOOLEAN ? option : NULL;
+        value = "false";
+    }
+    if (!option)
+        return refuse_flag(command, typed, error);
+    if (!value && option->type == OPTION_BOOLEAN)
+        value = "true";
+    if (!value && (!(*words)[1] || slice_starts(slice_of((*words)[1]), "--")))
+        return fail(error, EXIT_USAGE, "%s needs a value: %s %s", word, word, option->placeholder);
+    if (option_take_text(option, value ? value : *++*words, flags, error))
+        return true;
+    error_prefix(error, "%.*s", (int)typed.length, typed.data);
+    return false;
+}
+
+bool arguments_parse(const struct command *command, char **words, struct arguments *arguments,
+                     struct error *error)
+{
+    bool only_operands = false;
+
+    *arguments = (struct arguments){.flags = json_object(), .operands = json_array()};
+    for (; *words; words++) {
+        if (only_operands || **words != '-' || !strcmp(*words, "-")) {
+            if (json_array_size(arguments->operands) == command->most_operands)
+                return fail(error, EXIT_USAGE, "one argument too many; the usage is: tokdyno %s %s",
+                            command->name, command->usage);
+            json_array_append_new(arguments->operands, json_string_nocheck(*words));
+        } else if (!strcmp(*words, "--") && command->takes_program) {
+            arguments->after_dashes = words + 1;
+            break;
+        } else if (!strcmp(*words, "--")) {
+            only_operands = true;
+        } else if (!strcmp(*words, "--help") || !strcmp(*words, "-h")) {
+            arguments->wants_help = true;
+            break;
+        } else if (!take_flag(command, &words, arguments->flags, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+void arguments_free(struct arguments *arguments)
+{
+    json_decref(arguments->flags);
+    json_decref(arguments->operands);
+}
+
+void arguments_bind(struct arguments *arguments, const struct option *table, void *target)
+{
+    options_fill(table, arguments->flags);
+    options_bind(table, arguments->flags, target);
+}
+
+static void add_option_help(const struct option *option, size_t width, struct buffer *out)
+{
+    static const char indent[] = "                              ";
+    struct buffer flag = {0}, help = {0}, wrapped = {0};
+    bool negatable = option->type == OPTION_BOOLEAN && option->fallback;
+
+    if (option->group)
+        buffer_printf(out, "\n%s:\n", option->group);
+    buffer_add_text(&flag, negatable ? "  --[no-]" : "  --");
+    add_flag(&flag, option->name);
+    if (option->alias)
+        buffer_printf(&flag, ", --%s", option->alias);
+    if (option->placeholder)
+        buffer_printf(&flag, " %s", option->placeholder);
+    buffer_add_text(&help, option->help);
+    if (option->fallback)
+        buffer_printf(&help, " (default: %s)", option->fallback);
+    paragraph_write(buffer_slice(&help), TABLE_PLAIN, width - HELP_COLUMN, "", &wrapped);
+    buffer_printf(out, "%s%s", flag.data, flag.length < HELP_COLUMN - 1 ? "" : "\n");
+
+    size_t column = flag.length < HELP_COLUMN - 1 ? flag.length : 0;
+    for (struct slice rest = buffer_slice(&wrapped); rest.length; column = 0) {
+        buffer_add_text(out, indent + column);
+        buffer_add_slice(out, slice_split(&rest, '\n'));
+        buffer_add_char(out, '\n');
+    }
+    buffer_free(&flag);
+    buffer_free(&help);
+    buffer_free(&wrapped);
+}
+
+void command_add_help(const struct command *command, struct buffer *out)
+{
+    size_t width = terminal_width(stdout);
+
+    width = width > 100 ? 100 : width < 60 ? 60 : width;
+    buffer_printf(out, "usage: tokdyno %s %s\n\n%s.\n", command->name, command->usage,
+                  command->summary);
+    for (size_t i = 0; i < MOST_OPTION_TABLES && command->options[i]; i++)
+        for (const struct option *option = command->options[i]; option->name; option++)
+            add_option_help(option, width, out);
+    buffer_printf(out, "\nExamples:\n%s", command->examples);
+}

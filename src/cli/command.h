@@ -1,0 +1,36 @@
+/* A command: its help, its options and what it does. Each has a file, and a line in main.c. */
+#pragma once
+
+#include "base/option.h"
+
+enum { MOST_OPTION_TABLES = 2 };
+
+struct arguments {
+    json_t *flags;       /* the checked values of those that were given */
+    json_t *operands;    /* a list of strings */
+    char **after_dashes; /* for a command that takes one: what follows --, or NULL */
+    bool wants_help;
+};
+
+struct command {
+    const char *name, *summary;
+    const char *usage; /* what follows the name */
+    const char *examples;
+    const struct option *options[MOST_OPTION_TABLES];
+    size_t most_operands;
+    bool takes_program;
+
+    /* Returns the exit code. If it has set the error's text, main shows it. */
+    int (*run)(struct arguments *arguments, struct error *error);
+};
+
+extern const struct command run_command, demo_command, report_command, mock_command;
+
+bool arguments_parse(const struct command *command, char **words, struct arguments *arguments,
+                     struct error *error);
+void arguments_free(struct arguments *arguments);
+
+/* Fills in the defaults, and binds the struct to the flags. */
+void arguments_bind(struct arguments *arguments, const struct option *table, void *target);
+
+void command_add_help(const struct command *command, struct buffer *out);

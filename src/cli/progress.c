@@ -1,0 +1,206 @@
+#include "cli/progress.h"
+
+#include "base/text.h"
+#include "cli/terminal.h"
+#include "report/report.h"
+#include "results/record.h"
+#include "results/verdict.h"
+
+#include <math.h>
+
+#define REPAINT_INTERVAL (SECOND / 4)
+#define CLEAR_LINE "\r\033[K"
+
+enum { BAR_WIDTH = 20 };
+
+static double time_left(const struct progress *progress)
+{
+    double spent = to_seconds(clock_now() - progress->cell_began);
+    return progress->seconds_left - fmin(spent, progress->cell_seconds);
+}
+
+/* These are called with the lock held. */
+static void paint(const struct progress *progress)
+{
+    size_t width = terminal_width(stderr) - 1; /* a full line would wrap on some terminals */
+    struct buffer line = {0};
+
+    if (!progress->is_live)
+        return;
+    if (progress->cell_began) {
+        double left = time_left(progress), spent = to_seconds(clock_now() - progress->began);
+        double share = isnan(left) ? (double)progress->done / (double)progress->total
+                                   : spent / fmax(spent + left, 1e-9);
+        size_t filled = (size_t)(share * BAR_WIDTH);
+
+        buffer_add_char(&line, '[');
+        buffer_repeat(&line, "#", filled);
+        buffer_repeat(&line, ".", BAR_WIDTH - filled);
+        buffer_printf(&line, "] %zu/%zu  ", progress->done, progress->total);
+        if (!isnan(left)) {
+            text_add_duration(&line, left);
+            buffer_add_text(&line, " left  ");
+        }
+    }
+    buffer_add_text(&line, progress->activity);
+    fprintf(stderr, CLEAR_LINE "%.*s", (int)width, buffer_text(&line));
+    buffer_free(&line);
+}
+
+static void print_above(const struct progress *progress, const char *lead, const char *text)
+{
+    fputs(progress->is_live ? CLEAR_LINE : "", stderr);
+    terminal_say(lead, text);
+    paint(progress);
+}
+
+static void *keep_painting(void *context)
+{
+    struct progress *progress = context;
+
+    pthread_mutex_lock(&progress->lock);
+    while (!progress->stopping) {
+        nanos until = clock_wall() + REPAINT_INTERVAL;
+
+        paint(progress);
+        pthread_cond_timedwait(&progress->wake, &progress->lock,
+                               &(struct timespec){until / SECOND, until % SECOND});
+    }
+    pthread_mutex_unlock(&progress->lock);
+    return NULL;
+}
+
+static void on_notice(void *context, const char *text)
+{
+    struct progress *progress = context;
+
+    pthread_mutex_lock(&progress->lock);
+    print_above(progress, "note: ", text);
+    pthread_mutex_unlock(&progress->lock);
+}
+
+static void on_preparing(void *context, const char *step)
+{
+    struct progress *progress = context;
+
+    pthread_mutex_lock(&progress->lock);
+    snprintf(progress->activity, sizeof progress->activity, "%s ...", step);
+    paint(progress);
+    pthread_mutex_unlock(&progress->lock);
+}
+
+static void on_began(void *context, const json_t *variant, size_t to_run, size_t kept)
+{
+    struct progress *progress = context;
+    struct buffer line = {0};
+
+    pthread_mutex_lock(&progress->lock);
+    progress->total = to_run;
+    progress->is_simulated = !strcmp(json_get_text(variant, "origin"), "simulated");
+    buffer_add_text(&line, progress->is_simulated ? "simulated: " : "");
+    report_add_subject(&line, variant);
+    buffer_printf(&line, "; %zu cell%s to run", to_run, plural((long long)to_run));
+    if (kept)
+        buffer_printf(&line, ", %zu done before", kept);
+    print_above(progress, "", line.data);
+    pthread_mutex_unlock(&progress->lock);
+    buffer_free(&line);
+}
+
+static void on_cell_began(void *context, const json_t *cell, double cell_seconds,
+                          double seconds_left)
+{
+    struct progress *progress = context;
+    struct buffer setting = {0};
+
+    record_add_setting(&setting, cell);
+    pthread_mutex_lock(&progress->lock);
+    progress->cell_began = clock_now();
+    progress->began = progress->began ? progress->began : progress->cell_began;
+    progress->cell_seconds = cell_seconds;
+    progress->seconds_left = seconds_left;
+    snprintf(progress->activity, sizeof progress->activity, "%s", setting.data);
+    paint(progress);
+    pthread_mutex_unlock(&progress->lock);
+    buffer_free(&setting);
+}
+
+static void add_figure(struct buffer *line, const json_t *cell, const char *name, const char *lead)
+{
+    struct buffer figure = {0};
+
+    field_add_figure(&figure, json_get_number(cell, name));
+    buffer_printf(line, "  %s%5s %s", lead, figure.data, field_find(cell_fields, name)->unit);
+    buffer_free(&figure);
+}
+
+static void add_result(struct buffer *line, const json_t *cell)
+{
+    const json_t *flags = json_object_get(cell, "flags");
+
+    if (!json_get_bool(cell, "valid")) {
+        buffer_printf(line, "  %s",
+                      verdict_is_finding(cell) ? json_get_text(cell, "status") : "INVALID");
+        for (size_t i = 0; i < json_array_size(flags); i++)
+            buffer_printf(line, " [%s]", json_string_value(json_array_get(flags, i)));
+        buffer_printf(line, " %s", json_get_text_or(cell, "reason", ""));
+        return;
+    }
+    add_figure(line, cell, "throughput_tok_s", "");
+    add_figure(line, cell, "ttft_p50_ms", "TTFT ");
+    if (json_get_bool(cell, "energy_valid")) {
+        add_figure(line, cell, "avg_power_w", "");
+        add_figure(line, cell, "tok_per_j", "");
+    }
+    for (size_t i = 0; i < json_array_size(flags); i++)
+        buffer_printf(line, "  [%s]", json_string_value(json_array_get(flags, i)));
+}
+
+static void on_cell_ended(void *context, const json_t *cell)
+{
+    struct progress *progress = context;
+    struct buffer line = {0};
+
+    pthread_mutex_lock(&progress->lock);
+    double left = progress->seconds_left - progress->cell_seconds;
+    buffer_printf(&line, "%*zu/%zu  %-16s  repeat %lld", snprintf(NULL, 0, "%zu", progress->total),
+                  ++progress->done, progress->total, progress->activity,
+                  json_get_integer(cell, "repeat"));
+    add_result(&line, cell);
+    if (progress->is_simulated)
+        buffer_add_text(&line, "  simulated");
+    if (!progress->is_live && progress->done < progress->total && !isnan(left)) {
+        buffer_add_text(&line, "  (");
+        text_add_duration(&line, left);
+        buffer_add_text(&line, " left)");
+    }
+    print_above(progress, "", line.data);
+    pthread_mutex_unlock(&progress->lock);
+    buffer_free(&line);
+}
+
+void progress_start(struct progress *progress)
+{
+    *progress = (struct progress){
+        .observer = {{on_notice, progress}, on_preparing, on_began, on_cell_began, on_cell_ended},
+        .is_live = terminal_is_live(stderr),
+    };
+    pthread_mutex_init(&progress->lock, NULL);
+    pthread_cond_init(&progress->wake, NULL);
+    if (progress->is_live && pthread_create(&progress->painter, NULL, keep_painting, progress))
+        progress->is_live = false;
+}
+
+void progress_stop(struct progress *progress)
+{
+    pthread_mutex_lock(&progress->lock);
+    progress->stopping = true;
+    pthread_cond_signal(&progress->wake);
+    pthread_mutex_unlock(&progress->lock);
+    if (progress->is_live) {
+        pthread_join(progress->painter, NULL);
+        fputs(CLEAR_LINE, stderr);
+    }
+    pthread_cond_destroy(&progress->wake);
+    pthread_mutex_destroy(&progress->lock);
+}

@@ -1,0 +1,89 @@
+#include "report/report.h"
+
+#include "cli/command.h"
+#include "cli/terminal.h"
+#include "results/summary.h"
+
+#include <stdint.h>
+
+struct flags {
+    const char *format, *out;
+    const json_t *metric, *where;
+    bool list_metrics;
+};
+
+#define FLAG(member, kind)                                                                         \
+    .name = #member, .type = OPTION_##kind, .offset = offsetof(struct flags, member)
+
+static const struct option options[] = {
+    {FLAG(format, TEXT), "FORMAT", "table, md, csv or json", "table",
+     .choices = "table|md|csv|json", .group = "Flags"},
+    {FLAG(metric, TEXTS), "NAME", "what the grid shows; repeat it, or use commas, for several"},
+    {FLAG(where, TEXTS), "FIELD=VALUE",
+     "only these cells; A,B means either; repeat it to narrow them"},
+    {FLAG(out, TEXT), "PATH", "write to this file instead of standard output"},
+    {FLAG(list_metrics, BOOLEAN), NULL, "list what --metric can be"},
+    {0},
+};
+
+static json_t *split_names(const json_t *lists)
+{
+    json_t *names = lists ? json_array() : NULL;
+
+    for (size_t i = 0; i < json_array_size(lists); i++)
+        for (struct slice rest = slice_of(json_string_value(json_array_get(lists, i)));
+             rest.length;)
+            json_array_append_new(names, json_text(slice_trim(slice_split(&rest, ','))));
+    return names;
+}
+
+static bool write_report(const json_t *sources, const struct flags *flags,
+                         struct report_request *request, struct buffer *text, struct error *error)
+{
+    if (!json_array_size(sources))
+        return fail(error, EXIT_USAGE, "name a run folder, as in `tokdyno report results/run`");
+
+    json_t *summary = summary_read(sources, flags->where, error),
+           *metrics = split_names(flags->metric);
+    request->metrics = metrics;
+
+    bool written = summary && report_write(summary, request, text, error);
+    if (written && flags->where && !json_array_size(json_object_get(summary, "cells")))
+        written =
+            fail(error, EXIT_USAGE, "no cell matches --where; see the values with --format csv");
+    json_decref(metrics);
+    json_decref(summary);
+    return written;
+}
+
+static int report(struct arguments *arguments, struct error *error)
+{
+    struct flags flags;
+    struct buffer text = {0};
+
+    arguments_bind(arguments, options, &flags);
+
+    struct report_request request = {flags.format, NULL,
+                                     flags.out ? SIZE_MAX : terminal_width(stdout)};
+    if (flags.list_metrics)
+        report_list_metrics(&request, &text);
+
+    bool done =
+        (flags.list_metrics || write_report(arguments->operands, &flags, &request, &text, error)) &&
+        terminal_deliver(&text, flags.out, error);
+    buffer_free(&text);
+    return done ? EXIT_DONE : (int)error->code;
+}
+
+const struct command report_command = {
+    .name = "report",
+    .summary = "Show results: the grid of medians, with the variation across repeats",
+    .usage = "SOURCE... [FLAG...]",
+    .examples =
+        "  tokdyno report results/run\n"
+        "  tokdyno report results/run --metric tok_per_j --format md\n"
+        "  tokdyno report results/a results/b --where concurrency=4 --format csv --out rows.csv\n",
+    .options = {options},
+    .most_operands = SIZE_MAX,
+    .run = report,
+};

@@ -1,0 +1,65 @@
+#include "cli/terminal.h"
+
+#include "base/file.h"
+#include "base/secret.h"
+#include "base/text.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+enum { UNLIMITED_WIDTH = 100000, USUAL_WIDTH = 80 };
+
+size_t terminal_width(FILE *stream)
+{
+    struct winsize size;
+
+    if (!isatty(fileno(stream)))
+        return UNLIMITED_WIDTH;
+    return !ioctl(fileno(stream), TIOCGWINSZ, &size) && size.ws_col ? size.ws_col : USUAL_WIDTH;
+}
+
+bool terminal_is_live(FILE *stream)
+{
+    const char *kind = getenv("TERM");
+    return isatty(fileno(stream)) && !(kind && !strcmp(kind, "dumb"));
+}
+
+void terminal_say(const char *lead, const char *text)
+{
+    struct buffer hidden = {0}, line = {0};
+
+    buffer_add_text(&hidden, text);
+    secret_hide(&hidden);
+    buffer_add_text(&line, lead);
+    text_add_printable(&line, buffer_slice(&hidden));
+    buffer_add_char(&line, '\n');
+    fputs(line.data, stderr);
+    buffer_free(&hidden);
+    buffer_free(&line);
+}
+
+static void show_notice(void *context, const char *text)
+{
+    (void)context;
+    terminal_say("note: ", text);
+}
+
+const struct notices terminal_notices = {show_notice, NULL};
+
+bool terminal_deliver(struct buffer *text, const char *path, struct error *error)
+{
+    bool written = true;
+
+    if (path && strcmp(path, "-") != 0) {
+        written = file_replace(path, buffer_slice(text), error);
+    } else {
+        fwrite(buffer_text(text), 1, text->length, stdout);
+        if ((fflush(stdout) || ferror(stdout)) && errno != EPIPE) /* `| head` is no failure */
+            written = fail(error, EXIT_ENVIRONMENT, "cannot write to standard output: %s",
+                           strerror(errno));
+    }
+    buffer_free(text);
+    return written;
+}

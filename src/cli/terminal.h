@@ -1,0 +1,21 @@
+/* Standard output and standard error. */
+#pragma once
+
+#include "base/buffer.h"
+
+#include <stdio.h>
+
+/* Columns; with no terminal, more than any table needs. */
+size_t terminal_width(FILE *stream);
+
+/* Whether the stream can be redrawn. */
+bool terminal_is_live(FILE *stream);
+
+/* One line on standard error, without secrets or control characters. */
+void terminal_say(const char *lead, const char *text);
+
+/* Shows each notice with terminal_say. */
+extern const struct notices terminal_notices;
+
+/* Writes the text to the file, or with NULL to standard output, and frees it. */
+bool terminal_deliver(struct buffer *text, const char *path, struct error *error);

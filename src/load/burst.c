@@ -1,0 +1,128 @@
+/* burst: N requests released together on open connections, batch after batch. */
+#include "base/interrupt.h"
+#include "load/load.h"
+
+/* First tokens that pile up unread share one stamp, so a long release stops to read. */
+#define READ_WHILE_SENDING MILLISECOND
+
+/* What a release, or the step from one batch to the next, costs on a healthy, busy machine. */
+#define USUAL_DELAY (25 * MILLISECOND)
+#define USUAL_DELAY_PER_REQUEST (100 * MICROSECOND)
+
+enum { MOST_SILENT_BATCHES = 3 };
+
+struct batch {
+    struct exchange *exchanges;
+    size_t size;
+    nanos released, last_output;
+    size_t failed, unreachable, timed_out;
+};
+
+static void prepare(struct target *target, const struct load_order *order, struct window *window,
+                    struct batch *batch)
+{
+    size_t first = window->exchanges.count;
+
+    ARRAY_RESERVE(window->exchanges, first + batch->size);
+    window->exchanges.count += batch->size;
+    batch->exchanges = window->exchanges.items + first;
+    for (size_t i = 0; i < batch->size; i++) {
+        struct asking asking;
+
+        if (order->unmeasured)
+            workload_unmeasured(&target->workload, order->output_tokens, &asking);
+        else
+            workload_measured(&target->workload, order->first_prompt + first + i,
+                              order->output_tokens, &asking);
+        request_prepare(client_lane(target->client, i), &target->dialect, &asking.question);
+        batch->exchanges[i] =
+            (struct exchange){.prompt_id = asking.prompt_id, .batch = window->batches};
+        memcpy(batch->exchanges[i].id, asking.id, sizeof asking.id);
+    }
+}
+
+static bool open_lanes(struct client *client, size_t count, struct error *error)
+{
+    client_poll(client);
+    for (size_t i = 0; i < count; i++)
+        lane_connect(client_lane(client, i));
+    return client_wait(client, error);
+}
+
+/* Returns the time from the first send to the last. */
+static nanos release(struct client *client, struct batch *batch)
+{
+    nanos polled = batch->released = clock_now(), now = polled;
+
+    for (size_t i = 0; i < batch->size; i++) {
+        if (now - polled > READ_WHILE_SENDING) {
+            client_poll(client);
+            polled = clock_now();
+        }
+        lane_send(client_lane(client, i));
+        now = later(now, client_lane(client, i)->sent);
+    }
+    return now - batch->released;
+}
+
+static void collect(struct client *client, struct window *window, struct batch *batch)
+{
+    for (size_t i = 0; i < batch->size; i++) {
+        struct exchange *exchange = &batch->exchanges[i];
+
+        window_collect(window, exchange, client_lane(client, i));
+        exchange->due = batch->released;
+        batch->last_output = later(batch->last_output, exchange->outcome.last_output);
+        batch->failed += exchange->outcome.failure != FAILURE_NONE;
+        batch->unreachable += exchange->outcome.failure == FAILURE_CONNECT;
+        batch->timed_out += exchange->outcome.failure == FAILURE_TIMEOUT;
+    }
+    if (!window->batches++)
+        window->start = batch->released;
+    if (batch->last_output)
+        window->busy += batch->last_output - batch->released;
+}
+
+static bool is_enough(const struct load_order *order, const struct window *window,
+                      const struct batch *batch)
+{
+    if (order->requests && (int64_t)window->exchanges.count >= order->requests)
+        return true;
+    if (order->duration)
+        return clock_now() - window->start >= order->duration || batch->failed == batch->size;
+    /* One failure makes the cell invalid, so filling its window would only waste hardware time. */
+    return !order->requests && (batch->failed || window->end - window->start >= order->min_window);
+}
+
+static nanos unusual(nanos delay, const struct batch *batch)
+{
+    return delay > USUAL_DELAY + USUAL_DELAY_PER_REQUEST * (nanos)batch->size ? delay : 0;
+}
+
+static bool run_burst(struct target *target, const struct load_order *order, struct window *window,
+                      struct error *error)
+{
+    struct client *client = target->client;
+
+    for (int silent_batches = 0;;) {
+        struct batch batch = {.size = (size_t)order->concurrency};
+        nanos away = client->time.away;
+
+        prepare(target, order, window, &batch);
+        if (!interrupt_sleep_until(clock_now() + order->idle_gap, error) ||
+            !open_lanes(client, batch.size, error))
+            return false;
+        if (window->batches && !order->idle_gap)
+            window->held_up += unusual(client->time.away - away, &batch);
+        window->held_up += unusual(release(client, &batch), &batch);
+        if (!client_wait(client, error))
+            return false;
+        collect(client, window, &batch);
+        silent_batches = batch.timed_out == batch.size ? silent_batches + 1 : 0;
+        if (is_enough(order, window, &batch) || batch.unreachable == batch.size ||
+            silent_batches == MOST_SILENT_BATCHES)
+            return true;
+    }
+}
+
+const struct load_type burst_load = {"burst", run_burst};

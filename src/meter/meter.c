@@ -1,0 +1,360 @@
+#include "meter/meter.h"
+
+#include "base/interrupt.h"
+#include "base/text.h"
+#include "meter/energy.h"
+#include "wire/url.h"
+
+#include <stdlib.h>
+
+#define LOOK_INTERVAL (10 * MILLISECOND)
+
+static const char *spec_at(const json_t *specs, size_t index)
+{
+    return json_string_value(json_array_get(specs, index));
+}
+
+static const struct source_type *type_of(const char *spec, const char **argument)
+{
+    size_t length = strcspn(spec, ":");
+
+    *argument = spec[length] && spec[length + 1] ? spec + length + 1 : NULL;
+    for (const struct source_type *const *type = source_types; *type; type++)
+        if (slice_is((struct slice){spec, length}, (*type)->name))
+            return *type;
+    return NULL;
+}
+
+static bool check_spec(const char *spec, struct error *error)
+{
+    const char *argument = NULL;
+    const struct source_type *type = type_of(spec, &argument);
+    struct buffer known = {0};
+
+    if (type && (argument ? !type->takes_argument && !type->needs_argument : type->needs_argument))
+        return fail(error, EXIT_USAGE, "write this power source as %s", type->usage);
+    if (type)
+        return !argument || !type->check || type->check(argument, error);
+    for (const struct source_type *const *other = source_types; *other; other++)
+        buffer_printf(&known, "%s, ", (*other)->usage);
+    error_set(error, EXIT_USAGE, "unknown power source \"%.*s\"; there are %sauto and none",
+              (int)strcspn(spec, ":"), spec, buffer_text(&known));
+    buffer_free(&known);
+    return false;
+}
+
+bool meter_check(const json_t *specs, struct error *error)
+{
+    if (meter_is_automatic(specs) || json_list_has(specs, "none"))
+        return json_array_size(specs) == 1 ||
+               fail(error, EXIT_USAGE, "auto and none cannot be combined with other sources");
+    for (size_t i = 0; i < json_array_size(specs); i++)
+        if (!check_spec(spec_at(specs, i), error))
+            return false;
+    return true;
+}
+
+bool meter_is_automatic(const json_t *specs)
+{
+    return json_list_has(specs, "auto");
+}
+
+void meter_show_spec(const char *spec, struct buffer *out)
+{
+    const char *argument = NULL;
+    const struct source_type *type = type_of(spec, &argument);
+    struct error ignored;
+    struct url url;
+
+    if (!type || !argument || !type->needs_argument) {
+        buffer_add_text(out, spec);
+        return;
+    }
+    buffer_printf(out, "%s:", type->name);
+    if (url_parse(argument, &url, &ignored)) {
+        url_show(&url, out);
+        buffer_add_text(out, argument + strcspn(argument, "#"));
+    } else { /* a command line can hold a password anywhere */
+        buffer_add_text(out, "sha256:");
+        text_add_digest(out, slice_of(argument), 8);
+    }
+}
+
+enum readiness { NOT_READY, READY_WITHOUT_COUNTER, READY };
+
+static enum readiness channel_readiness(const struct channel *channel)
+{
+    const struct trace *trace = &channel->trace;
+
+    if (!trace_resolution(trace))
+        return NOT_READY;
+    return trace->counter_seen && !trace_counts_energy(trace) && !trace_counter_is_stuck(trace)
+               ? READY_WITHOUT_COUNTER
+               : READY;
+}
+
+/* Gives the least ready channel's state; with `any`, the most ready one's. */
+static enum readiness source_readiness(struct source *source, bool any)
+{
+    enum readiness least = READY, most = NOT_READY;
+
+    pthread_mutex_lock(&source->lock);
+    for (size_t i = 0; i < source->channels.count; i++) {
+        if (source->channels.items[i]->passed_over)
+            continue;
+
+        enum readiness readiness = channel_readiness(source->channels.items[i]);
+        least = readiness < least ? readiness : least;
+        most = readiness > most ? readiness : most;
+    }
+    pthread_mutex_unlock(&source->lock);
+    return any || most == NOT_READY ? most : least;
+}
+
+/* Whether it has failed `times` times, and then why. */
+static bool source_has_failed(struct source *source, unsigned times, struct error *error)
+{
+    pthread_mutex_lock(&source->lock);
+    bool failed = source->failures >= times;
+    if (failed)
+        *error = source->last_error;
+    pthread_mutex_unlock(&source->lock);
+    return failed;
+}
+
+static bool await_first_readings(struct source *source, struct error *error)
+{
+    nanos began = clock_now();
+    bool said = false;
+
+    while (source_readiness(source, false) != READY && clock_now() - began < source->patience) {
+        if (source_readiness(source, true) == NOT_READY && source_has_failed(source, 3, error))
+            return false;
+        if (!interrupt_sleep_until(clock_now() + LOOK_INTERVAL, error))
+            return false;
+        if (!said && (said = clock_now() - began > 4 * SECOND))
+            notify(&source->settings->notices, "waiting up to %.0f s for %s to update",
+                   to_seconds(source->patience), source->type->name);
+    }
+    if (source_readiness(source, source->automatic) != NOT_READY)
+        return true;
+    if (!source_has_failed(source, 1, error))
+        error_set(error, EXIT_ENVIRONMENT,
+                  "its readings did not come, or its counter did not move, within %.0f s",
+                  to_seconds(source->patience));
+    return false;
+}
+
+static void take_channels(struct meter *meter, struct source *source)
+{
+    pthread_mutex_lock(&source->lock);
+    for (size_t i = 0; i < source->channels.count; i++) {
+        struct channel *channel = source->channels.items[i];
+
+        if (channel->passed_over || channel_readiness(channel) == NOT_READY)
+            continue;
+        if (channel->trace.counter_seen && !trace_counts_energy(&channel->trace))
+            notify(&meter->settings.notices,
+                   "the energy counter of %s does not move, so its power readings are used",
+                   channel->id);
+        ARRAY_PUSH(meter->channels, channel);
+    }
+    pthread_mutex_unlock(&source->lock);
+}
+
+static bool add_source(struct meter *meter, const struct source_type *type, const char *argument,
+                       bool automatic, struct error *error)
+{
+    struct source *source = source_new(type, argument, &meter->settings);
+
+    source->automatic = automatic;
+    if (!source_start(source, error) || !await_first_readings(source, error)) {
+        source_free(source);
+        return false;
+    }
+    ARRAY_PUSH(meter->sources, source);
+    take_channels(meter, source);
+    return true;
+}
+
+static bool open_automatically(struct meter *meter, struct error *error)
+{
+    for (const struct source_type *const *type = source_types; *type; type++) {
+        if (!(*type)->in_auto || add_source(meter, *type, NULL, true, error))
+            continue;
+        if (error->code == EXIT_INTERRUPTED)
+            return false;
+        if (error->code != SOURCE_ABSENT)
+            notify(&meter->settings.notices, "not using %s: %s", (*type)->name, error->text);
+    }
+    return true;
+}
+
+bool meter_open(struct meter *meter, const json_t *specs, const struct meter_settings *settings,
+                struct error *error)
+{
+    *meter = (struct meter){.settings = *settings};
+    if (meter_is_automatic(specs) && !open_automatically(meter, error))
+        return false;
+    for (size_t i = 0; i < json_array_size(specs); i++) {
+        const char *argument = NULL;
+        const struct source_type *type = type_of(spec_at(specs, i), &argument);
+
+        if (!type || add_source(meter, type, argument, false, error))
+            continue;
+        if (error->code == SOURCE_ABSENT)
+            error->code = EXIT_ENVIRONMENT;
+        if (error->code != EXIT_INTERRUPTED)
+            error_prefix(error, "power source %s", type->name);
+        return false;
+    }
+    meter_recount(meter);
+    return true;
+}
+
+void meter_close(struct meter *meter)
+{
+    for (size_t i = 0; i < meter->sources.count; i++)
+        meter->sources.items[i]->stopping = true;
+    for (size_t i = 0; i < meter->sources.count; i++)
+        source_free(meter->sources.items[i]);
+    free(meter->sources.items);
+    free(meter->channels.items);
+    meter->sources.items = NULL;
+    meter->channels.items = NULL;
+    meter->sources.count = meter->channels.count = 0;
+}
+
+/* Whether adding the two would count some watts twice. */
+static bool repeats(const struct channel *a, const struct channel *b)
+{
+    if (a->source == b->source && a->boundary == b->boundary)
+        return false;
+    if (!strcmp(a->id, b->id))
+        return true;
+    if (a->boundary != b->boundary)
+        return boundaries_overlap(a->boundary, b->boundary);
+    /* Two GPUs are two devices. Two kinds of reader of "the CPU" or "the machine" see the same. */
+    return a->boundary != BOUNDARY_GPU && a->boundary != BOUNDARY_UNKNOWN &&
+           a->source->type != b->source->type;
+}
+
+void meter_recount(struct meter *meter)
+{
+    size_t kept = 0;
+
+    for (size_t i = 0; i < meter->channels.count; i++) {
+        struct channel *channel = meter->channels.items[i];
+
+        if (channel->dropped)
+            continue;
+        channel->counted = true;
+        for (size_t j = 0; j < kept; j++)
+            if (meter->channels.items[j]->counted && repeats(meter->channels.items[j], channel))
+                channel->counted = false;
+        meter->channels.items[kept++] = channel;
+    }
+    meter->channels.count = kept;
+}
+
+struct meter_timing meter_timing(const struct meter *meter)
+{
+    struct meter_timing timing = {0};
+
+    for (size_t i = 0; i < meter->channels.count; i++) {
+        struct channel *channel = meter->channels.items[i];
+
+        if (!channel->counted)
+            continue;
+        pthread_mutex_lock(&channel->source->lock);
+        timing.resolution = later(timing.resolution, trace_resolution(&channel->trace));
+        timing.reach_before = later(timing.reach_before, energy_reach_before(&channel->trace));
+        timing.reach_after = later(timing.reach_after, energy_reach_after(&channel->trace));
+        pthread_mutex_unlock(&channel->source->lock);
+    }
+    return timing;
+}
+
+/* A sensor that has been silent for long is not waited for again and again. */
+static bool is_recovering(struct channel *channel, nanos now)
+{
+    pthread_mutex_lock(&channel->source->lock);
+    const struct trace *trace = &channel->trace;
+    const point_list *points = trace_counts_energy(trace) ? &trace->energy : &trace->power;
+    nanos period = trace_resolution(trace);
+    nanos silence = points->count ? now - points->items[points->count - 1].time : 0;
+    bool unwell = trace->broken || silence > energy_longest_silence(period);
+    pthread_mutex_unlock(&channel->source->lock);
+    return unwell && silence < 2 * energy_longest_silence(period) + 2 * period + 3 * SECOND;
+}
+
+bool meter_await_health(const struct meter *meter, struct error *error)
+{
+    for (size_t i = 0; i < meter->channels.count; i++)
+        while (meter->channels.items[i]->counted &&
+               is_recovering(meter->channels.items[i], clock_now()))
+            if (!interrupt_sleep_until(clock_now() + LOOK_INTERVAL, error))
+                return false;
+    return true;
+}
+
+static void forget_vitals(struct channel *channel, nanos time)
+{
+    size_t kept = 0;
+
+    for (size_t i = 0; i < channel->vitals.count; i++)
+        if (channel->vitals.items[i].time >= time)
+            channel->vitals.items[kept++] = channel->vitals.items[i];
+    channel->vitals.count = kept;
+}
+
+void meter_forget(const struct meter *meter, nanos time)
+{
+    for (size_t i = 0; i < meter->sources.count; i++) {
+        struct source *source = meter->sources.items[i];
+
+        pthread_mutex_lock(&source->lock);
+        for (size_t j = 0; j < source->channels.count; j++) {
+            trace_forget(&source->channels.items[j]->trace, time);
+            forget_vitals(source->channels.items[j], time);
+        }
+        pthread_mutex_unlock(&source->lock);
+    }
+}
+
+/* Joins distinct words with plus signs. */
+static void add_word(json_t *description, const char *key, const char *word)
+{
+    const char *so_far = json_get_text_or(description, key, "");
+
+    for (struct slice rest = slice_of(so_far); rest.length;)
+        if (slice_is(slice_split(&rest, '+'), word))
+            return;
+    json_object_set_new(description, key, json_sprintf("%s%s%s", so_far, *so_far ? "+" : "", word));
+}
+
+json_t *meter_describe(const struct meter *meter)
+{
+    json_t *description =
+        json_pack("{snsnsbs[]}", "power_source", "power_boundary", "simulated", false, "sensors");
+
+    for (size_t i = 0; i < meter->channels.count; i++) {
+        struct channel *channel = meter->channels.items[i];
+        json_t *sensor = json_object();
+
+        json_put_text(sensor, "id", channel->id);
+        json_put_text(sensor, "name", channel->name[0] ? channel->name : NULL);
+        json_put_text(sensor, "driver", channel->driver[0] ? channel->driver : NULL);
+        json_put_text(sensor, "source", channel->source->type->name);
+        json_put_text(sensor, "boundary", boundary_name(channel->boundary));
+        json_put_bool(sensor, "counted", channel->counted);
+        json_array_append_new(json_object_get(description, "sensors"), sensor);
+        if (!channel->counted)
+            continue;
+        add_word(description, "power_source", channel->source->type->name);
+        add_word(description, "power_boundary", boundary_name(channel->boundary));
+        if (channel->source->is_simulated)
+            json_put_bool(description, "simulated", true);
+    }
+    return description;
+}

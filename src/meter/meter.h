@@ -1,0 +1,48 @@
+/* The meter: any number of power sources, read in the background, as one instrument. */
+#pragma once
+
+#include "base/json.h"
+#include "meter/source.h"
+
+struct meter {
+    struct meter_settings settings;
+    ARRAY(struct source *) sources;
+    ARRAY(struct channel *) channels; /* those being metered */
+};
+
+/* Checks a list such as ["nvml:0", "cmd:..."] without opening anything. */
+bool meter_check(const json_t *specs, struct error *error);
+bool meter_is_automatic(const json_t *specs);
+
+/* Appends a spec with whatever may be secret in it masked. */
+void meter_show_spec(const char *spec, struct buffer *out);
+
+/* Starts the sources and waits for their first readings. A named source that gives none fails
+ * with EXIT_ENVIRONMENT; `auto` says what it could not read and may end with no channel. */
+bool meter_open(struct meter *meter, const json_t *specs, const struct meter_settings *settings,
+                struct error *error);
+void meter_close(struct meter *meter);
+
+/* Stops metering the channels whose `dropped` is set. */
+void meter_recount(struct meter *meter);
+
+static inline bool meter_is_on(const struct meter *meter)
+{
+    return meter->channels.count > 0;
+}
+
+/* The slowest of the counted sensors decides each. */
+struct meter_timing {
+    nanos resolution, reach_before, reach_after;
+};
+
+struct meter_timing meter_timing(const struct meter *meter);
+
+/* Waits a little for sources that are being restarted, so that one fault costs one window. */
+bool meter_await_health(const struct meter *meter, struct error *error);
+
+/* Frees the readings from well before `time`. */
+void meter_forget(const struct meter *meter, nanos time);
+
+/* {"power_source", "power_boundary", "simulated", "sensors": [...]} */
+json_t *meter_describe(const struct meter *meter);

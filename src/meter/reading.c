@@ -1,0 +1,156 @@
+#include "meter/reading.h"
+
+#include "base/interrupt.h"
+#include "meter/energy.h"
+
+#include <math.h>
+#include <stdio.h>
+
+enum { MOST_TRACE_POINTS = 600 };
+
+static bool await_channel(struct channel *channel, nanos until, struct error *error)
+{
+    for (;;) {
+        pthread_mutex_lock(&channel->source->lock);
+        const struct trace *trace = &channel->trace;
+        bool settled = energy_is_settled(trace, until) || trace->broken;
+        nanos deadline = until + energy_reach_after(trace) +
+                         energy_longest_silence(trace_resolution(trace)) + channel->source->delay;
+        pthread_mutex_unlock(&channel->source->lock);
+        if (settled || clock_now() > deadline)
+            return true;
+        if (!interrupt_sleep_until(clock_now() + 5 * MILLISECOND, error))
+            return false;
+    }
+}
+
+/* [[seconds from the window's start, watts], ...], thinned by averaging. */
+static json_t *power_trace(const struct trace *trace, nanos from, nanos until)
+{
+    bool counted = trace_counts_energy(trace);
+    const point_list *points = counted ? &trace->energy : &trace->power;
+    size_t first = point_before(points, from), last = point_before(points, until);
+    json_t *list = json_array();
+
+    if (last == points->count)
+        return list;
+    first = first == points->count ? 0 : first;
+    last += last + 1 < points->count;
+
+    size_t stride = (last - first) / MOST_TRACE_POINTS + 1;
+    for (size_t i = first; i + stride <= last; i += stride) {
+        const struct point *a = &points->items[i], *b = a + stride;
+        double watts = counted ? (b->value - a->value) / to_seconds(b->time - a->time) : 0;
+
+        for (size_t j = 1; !counted && j <= stride; j++)
+            watts += a[j].value / (double)stride;
+        json_array_append_new(list, json_pack("[ff]", round(to_milliseconds(b->time - from)) / 1e3,
+                                              round(watts * 1e3) / 1e3));
+    }
+    return list;
+}
+
+static double add_known(double sum, double value)
+{
+    return isnan(sum) ? value : isnan(value) ? sum : sum + value;
+}
+
+static struct vitals sum_up_vitals(const struct channel *channel, nanos from, nanos until)
+{
+    struct vitals summary = {0, NAN, NAN, NAN, NAN, NULL};
+    double clocks = 0;
+
+    for (size_t i = 0; i < channel->vitals.count; i++) {
+        const struct vitals *vitals = &channel->vitals.items[i];
+
+        if (vitals->time < from || vitals->time > until)
+            continue;
+        summary.busy_pct = fmax(summary.busy_pct, vitals->busy_pct);
+        summary.temperature_c = fmax(summary.temperature_c, vitals->temperature_c);
+        summary.memory_gb = fmax(summary.memory_gb, vitals->memory_gb);
+        summary.clock_mhz = add_known(summary.clock_mhz, vitals->clock_mhz);
+        clocks += !isnan(vitals->clock_mhz);
+        if (vitals->throttled_by)
+            summary.throttled_by = vitals->throttled_by;
+    }
+    summary.clock_mhz = clocks ? summary.clock_mhz / clocks : NAN;
+    return summary;
+}
+
+static json_t *describe_share(const struct channel *channel, const struct energy *energy,
+                              const struct vitals *vitals, nanos from, nanos until)
+{
+    json_t *share = json_object();
+
+    json_put_text(share, "sensor", channel->id);
+    json_put_text(share, "source", channel->source->type->name);
+    json_put_text(share, "boundary", boundary_name(channel->boundary));
+    json_put_bool(share, "counted", channel->counted);
+    json_put_number(share, "energy_j", energy->joules);
+    json_put_number(share, "avg_power_w", energy->joules / to_seconds(until - from));
+    json_put_number(share, "period_s", to_seconds(trace_resolution(&channel->trace)));
+    json_put_number(share, "busy_max_pct", vitals->busy_pct);
+    json_put_number(share, "temperature_max_c", vitals->temperature_c);
+    json_put_number(share, "clock_mean_mhz", vitals->clock_mhz);
+    json_put_number(share, "memory_max_gb", vitals->memory_gb);
+    json_put_text(share, "fault", energy->fault[0] ? energy->fault : NULL);
+    json_object_set_new(share, "trace", power_trace(&channel->trace, from, until));
+    return share;
+}
+
+static void add_channel(const struct channel *channel, nanos from, nanos until,
+                        struct reading *reading, double *clocks)
+{
+    struct energy energy = energy_between(&channel->trace, from, until);
+    struct vitals vitals = sum_up_vitals(channel, from, until);
+    const char *method = trace_counts_energy(&channel->trace) ? "counter" : "samples";
+
+    json_array_append_new(reading->sensors, describe_share(channel, &energy, &vitals, from, until));
+    reading->temperature_c = fmax(reading->temperature_c, vitals.temperature_c);
+    reading->memory_gb = add_known(reading->memory_gb, vitals.memory_gb);
+    reading->clock_mhz = add_known(reading->clock_mhz, vitals.clock_mhz);
+    *clocks += !isnan(vitals.clock_mhz);
+    if (vitals.throttled_by)
+        reading->throttled_by = vitals.throttled_by;
+    if (!channel->counted)
+        return;
+    /* One unknown share makes the sum unknown. Edge errors go the same way, so they add. */
+    reading->joules += energy.joules;
+    reading->error_joules += energy.error_joules;
+    reading->sampled_watts += energy.sampled_watts;
+    reading->resolution = later(reading->resolution, trace_resolution(&channel->trace));
+    reading->method = !reading->method || !strcmp(reading->method, method) ? method : "mixed";
+    if (energy.fault[0] && !reading->fault[0])
+        snprintf(reading->fault, sizeof reading->fault, "%s: %s", channel->id, energy.fault);
+}
+
+bool meter_read(const struct meter *meter, nanos from, nanos until, struct reading *reading,
+                struct error *error)
+{
+    double clocks = 0;
+
+    *reading = (struct reading){.temperature_c = NAN, .clock_mhz = NAN, .memory_gb = NAN};
+    for (size_t i = 0; i < meter->channels.count; i++)
+        if (!await_channel(meter->channels.items[i], until, error))
+            return false;
+    reading->sensors = json_array();
+    for (size_t i = 0; i < meter->channels.count; i++) {
+        struct channel *channel = meter->channels.items[i];
+
+        pthread_mutex_lock(&channel->source->lock);
+        add_channel(channel, from, until, reading, &clocks);
+        pthread_mutex_unlock(&channel->source->lock);
+    }
+    reading->clock_mhz = clocks ? reading->clock_mhz / clocks : NAN;
+    return true;
+}
+
+struct activity channel_activity(struct channel *channel, nanos from, nanos until)
+{
+    pthread_mutex_lock(&channel->source->lock);
+    struct activity activity = {energy_between(&channel->trace, from, until).joules /
+                                    to_seconds(until - from),
+                                sum_up_vitals(channel, from, until).busy_pct};
+    pthread_mutex_unlock(&channel->source->lock);
+    return activity;
+}

@@ -1,0 +1,135 @@
+/* What a power source implements, and what it may call. To add one, write its file and list it
+ * in sources.c. Each source is read on a thread of its own. */
+#pragma once
+
+#include "base/buffer.h"
+#include "meter/trace.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+/* What a sensor's watts include. Boundaries that share a part are never added. */
+enum boundary {
+    BOUNDARY_UNKNOWN, /* the user's own command or series */
+    BOUNDARY_GPU,     /* an accelerator with its memory */
+    BOUNDARY_CPU,
+    BOUNDARY_DRAM,
+    BOUNDARY_SOC,    /* CPU and GPU, without DRAM */
+    BOUNDARY_MODULE, /* CPU, GPU and their memory */
+    BOUNDARY_SYSTEM, /* the whole machine */
+};
+
+const char *boundary_name(enum boundary boundary);
+enum boundary boundary_named(struct slice name);
+bool boundaries_overlap(enum boundary a, enum boundary b);
+
+/* Whether the server under test works on a device. */
+enum use { USE_UNKNOWN, USE_SERVING, USE_NOT_SERVING };
+
+/* A device's state beside its power; NAN where unknown. */
+struct vitals {
+    nanos time;
+    double busy_pct, temperature_c, clock_mhz, memory_gb;
+    const char *throttled_by; /* a string constant, or NULL */
+};
+
+/* One physical sensor. */
+struct channel {
+    char id[96];     /* stable, and the same through every source that can see the device */
+    char name[96];   /* the product's name, or empty */
+    char driver[48]; /* its version, or empty */
+    enum boundary boundary;
+    enum use use;
+    bool passed_over; /* offered, but not among those that the user named */
+
+    /* private */
+    struct source *source;
+    struct trace trace;
+    ARRAY(struct vitals) vitals;
+    atomic_bool dropped;
+    bool counted;
+};
+
+/* The same for every source of a meter. */
+struct meter_settings {
+    const char *powermetrics_file, *sysfs, *ca_file;
+    const int *server_processes; /* the local server's process ids, if known */
+    size_t server_process_count;
+    struct notices notices;
+};
+
+struct source {
+    const struct source_type *type;
+    char *argument; /* what follows the colon, or NULL */
+    const struct meter_settings *settings;
+    bool automatic;       /* chosen by `auto`, not named */
+    atomic_bool stopping; /* a long wait should look at this */
+
+    /* The source sets these. */
+    void *state;
+    nanos poll_interval;    /* 0 if read() does its own waiting */
+    _Atomic nanos patience; /* for the first readings; 15 s unless set */
+    _Atomic nanos delay;    /* how late readings have been arriving */
+    atomic_bool is_remote, is_simulated;
+
+    /* private */
+    pthread_mutex_t lock;
+    ARRAY(struct channel *) channels;
+    pthread_t thread;
+    bool has_thread;
+    atomic_bool thread_ended;
+    struct error last_error;
+    unsigned failures;
+};
+
+struct source_type {
+    const char *name;
+    const char *usage; /* such as nvml[:IDS] */
+    bool needs_argument, takes_argument;
+    bool in_auto; /* `auto` tries it */
+
+    /* Fails with what is missing and how to get it. close() follows whether it failed or not. */
+    bool (*open)(struct source *source, struct error *error);
+
+    /* Takes readings, and returns within a few seconds. After a failure the source is closed and
+     * opened again, and the time between is void. */
+    bool (*read)(struct source *source, struct error *error);
+
+    /* Releases what `state` holds; `state` itself is freed afterwards. May be NULL. */
+    void (*close)(struct source *source);
+
+    /* Checks the argument without touching anything. May be NULL. */
+    bool (*check)(const char *argument, struct error *error);
+};
+
+/* The code with which open() says that this machine has no such hardware at all. `auto` passes
+ * over it in silence; for a named source it becomes EXIT_ENVIRONMENT. */
+#define SOURCE_ABSENT EXIT_DONE
+
+extern const struct source_type *const source_types[]; /* ends with NULL */
+
+/* Finds the channel with the same id, or adds a copy of this one. It lives as long as the meter. */
+struct channel *source_channel(struct source *source, const struct channel *description);
+
+/* Any channel that the source offers, metered or not; NULL past the last. */
+struct channel *source_channel_at(struct source *source, size_t index);
+
+/* See trace.h for the meaning of each. */
+void channel_counter(struct channel *channel, nanos time, double joules, nanos age);
+void channel_mean(struct channel *channel, nanos end, nanos length, double watts);
+void channel_gauge(struct channel *channel, nanos time, double watts);
+void channel_trouble(struct channel *channel, const char *what);
+void channel_set_timing(struct channel *channel, nanos period, nanos averaging, bool known);
+void channel_vitals(struct channel *channel, struct vitals vitals);
+
+/* Voids the present on every channel, without restarting the source. */
+void source_trouble(struct source *source, const char *format, ...) PRINTF_LIKE(2);
+
+/* For a source that waits for a stream: whether it has been silent for too long since `since`. */
+bool source_is_overdue(struct source *source, nanos since);
+
+/* For meter.c. */
+struct source *source_new(const struct source_type *type, const char *argument,
+                          const struct meter_settings *settings);
+bool source_start(struct source *source, struct error *error);
+void source_free(struct source *source);

@@ -1,0 +1,8 @@
+#include "meter/source.h"
+
+extern const struct source_type nvml_source, powermetrics_source, prometheus_source, cmd_source;
+
+/* `auto` tries them in this order. */
+const struct source_type *const source_types[] = {
+    &nvml_source, &powermetrics_source, &prometheus_source, &cmd_source, NULL,
+};

@@ -1,0 +1,162 @@
+/* prometheus:URL[#SERIES]: our agent, dcgm-exporter, node_exporter, ipmi_exporter, or any series
+ * of watts or joules. Readings are dated by our own clock, so the hosts' need not agree. */
+#include "meter/sources/prometheus_series.h"
+#include "wire/request.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#define POLL_INTERVAL (50 * MILLISECOND)
+#define TIMEOUT (4 * SECOND)
+#define TOKEN_VARIABLE "TOKDYNO_METER_TOKEN"
+
+/* A counter that wraps, made to rise for ever. */
+struct unwrapped {
+    const struct channel *channel;
+    double raw, total, watts;
+    nanos time;
+};
+
+struct state {
+    struct client *client;
+    struct scrape scrape;
+    ARRAY(struct unwrapped) counters;
+};
+
+static const char *selector_of(const char *argument)
+{
+    const char *mark = strchr(argument, '#');
+    return mark ? mark + 1 : "";
+}
+
+static bool parse_url(const char *argument, struct url *url, struct error *error)
+{
+    char *address = memory_copy_text(argument);
+
+    address[strcspn(address, "#")] = '\0';
+    bool parsed = url_parse(address, url, error);
+    free(address);
+    return parsed;
+}
+
+static bool check_prometheus(const char *argument, struct error *error)
+{
+    struct url url;
+    return parse_url(argument, &url, error) &&
+           prometheus_check_selector(selector_of(argument), error);
+}
+
+static bool open_prometheus(struct source *source, struct error *error)
+{
+    struct state *state = source->state = memory_zeroed(1, sizeof *state);
+    const char *token = getenv(TOKEN_VARIABLE);
+    struct client_settings settings = {.api_key = token && *token ? token : NULL,
+                                       .ca_file = source->settings->ca_file,
+                                       .first_output_timeout = TIMEOUT,
+                                       .cancel = &source->stopping};
+    struct url url;
+
+    source->poll_interval = POLL_INTERVAL;
+    if (!parse_url(source->argument, &url, error) ||
+        !(state->client = client_new(&url, &settings, error)))
+        return false;
+    source->is_remote = true;
+    return true;
+}
+
+/* The range is not exported, so the one interval that wraps gets the power of the one before. */
+static double unwrap(struct state *state, const struct channel *channel, double raw, nanos time)
+{
+    size_t at = 0;
+
+    while (at < state->counters.count && state->counters.items[at].channel != channel)
+        at++;
+    if (at == state->counters.count)
+        ARRAY_PUSH(state->counters, (struct unwrapped){channel, raw, raw, 0, time});
+
+    struct unwrapped *counter = &state->counters.items[at];
+    double seconds = to_seconds(time - counter->time);
+    if (raw == counter->raw)
+        return counter->total;
+
+    double gained = raw > counter->raw ? raw - counter->raw : fmax(raw, counter->watts * seconds);
+    *counter = (struct unwrapped){channel, raw, counter->total + gained, gained / seconds, time};
+    return counter->total;
+}
+
+static nanos stated(double seconds)
+{
+    return seconds >= 0 && seconds < 86400 ? from_seconds(seconds) : -1;
+}
+
+static void take_sensor(struct source *source, struct scraped_sensor *sensor, nanos time)
+{
+    struct channel *channel = source_channel(source, &sensor->description);
+
+    if (stated(sensor->period_s) >= 0 || stated(sensor->averaging_s) >= 0)
+        channel_set_timing(channel, later(0, stated(sensor->period_s)),
+                           later(0, stated(sensor->averaging_s)), stated(sensor->averaging_s) >= 0);
+    if (!isnan(sensor->joules)) {
+        /* dcgm-exporter updates every 30 s unless told otherwise, and we must see two updates. */
+        source->patience = 65 * SECOND;
+        channel_counter(channel, time,
+                        sensor->wraps ? unwrap(source->state, channel, sensor->joules, time)
+                                      : sensor->joules,
+                        stated(sensor->age_s));
+    }
+    if (!isnan(sensor->watts))
+        channel_gauge(channel, time, sensor->watts);
+    sensor->vitals.time = time;
+    channel_vitals(channel, sensor->vitals);
+}
+
+static bool read_prometheus(struct source *source, struct error *error)
+{
+    struct state *state = source->state;
+    const struct url *url = &state->client->url;
+    const struct reply *reply =
+        request_get(state->client, url->path[0] ? url->path : "/metrics", TIMEOUT, error);
+    nanos time = (client_lane(state->client, 0)->sent + clock_now()) / 2;
+    size_t found = 0;
+
+    if (!reply)
+        return false;
+    if (reply->outcome.failure)
+        return fail(error, EXIT_ENVIRONMENT, "%s; %s", reply->outcome.message,
+                    reply->outcome.http_status == 401 ? "put the token in " TOKEN_VARIABLE
+                                                      : "check that the exporter runs at that URL");
+    prometheus_find_sensors(buffer_slice(&reply->body), selector_of(source->argument),
+                            url->authority, &state->scrape);
+    source->is_simulated |= state->scrape.is_simulated;
+    for (size_t i = 0; i < state->scrape.sensors.count; i++) {
+        struct scraped_sensor *sensor = &state->scrape.sensors.items[i];
+
+        if (isnan(sensor->joules) && isnan(sensor->watts))
+            continue;
+        take_sensor(source, sensor, time);
+        found++;
+    }
+    return found || fail(error, EXIT_ENVIRONMENT,
+                         "%s shows no matching series of power or energy; name one after the "
+                         "URL, as in #my_power_watts",
+                         url->authority);
+}
+
+static void close_prometheus(struct source *source)
+{
+    struct state *state = source->state;
+
+    client_free(state->client);
+    free(state->scrape.sensors.items);
+    free(state->counters.items);
+}
+
+const struct source_type prometheus_source = {
+    .name = "prometheus",
+    .usage = "prometheus:URL",
+    .needs_argument = true,
+    .open = open_prometheus,
+    .read = read_prometheus,
+    .close = close_prometheus,
+    .check = check_prometheus,
+};

@@ -1,0 +1,235 @@
+#include "meter/sources/prometheus_series.h"
+
+#include "base/text.h"
+#include "wire/exposition.h"
+
+#include <math.h>
+#include <stdio.h>
+
+enum { MOST_SENSORS = 1024 };
+
+/* In order of preference: a page gives the sensors of one exporter only, since the others' would
+ * be the same watts again. */
+enum exporter { NAMED, AGENT, DCGM, IPMI, RAPL, HWMON, EXPORTER_COUNT };
+
+#define FIGURE(member) offsetof(struct scraped_sensor, member)
+
+struct family {
+    const char *name;
+    enum exporter exporter;
+    enum boundary boundary;
+    size_t figure;
+    double scale;
+};
+
+static const struct family families[] = {
+    {"tokdyno_energy_joules_total", AGENT, BOUNDARY_UNKNOWN, FIGURE(joules), 1},
+    {"tokdyno_power_watts", AGENT, BOUNDARY_UNKNOWN, FIGURE(watts), 1},
+    {"tokdyno_energy_age_seconds", AGENT, BOUNDARY_UNKNOWN, FIGURE(age_s), 1},
+    {"tokdyno_sensor_period_seconds", AGENT, BOUNDARY_UNKNOWN, FIGURE(period_s), 1},
+    {"tokdyno_sensor_averaging_seconds", AGENT, BOUNDARY_UNKNOWN, FIGURE(averaging_s), 1},
+    {"tokdyno_busy_ratio", AGENT, BOUNDARY_UNKNOWN, FIGURE(vitals.busy_pct), 100},
+    {"tokdyno_temperature_celsius", AGENT, BOUNDARY_UNKNOWN, FIGURE(vitals.temperature_c), 1},
+    {"tokdyno_clock_hertz", AGENT, BOUNDARY_UNKNOWN, FIGURE(vitals.clock_mhz), 1e-6},
+    {"tokdyno_memory_used_bytes", AGENT, BOUNDARY_UNKNOWN, FIGURE(vitals.memory_gb), 1e-9},
+    {"DCGM_FI_DEV_TOTAL_ENERGY_CONSUMPTION", DCGM, BOUNDARY_GPU, FIGURE(joules), 1e-3},
+    {"DCGM_FI_DEV_POWER_USAGE", DCGM, BOUNDARY_GPU, FIGURE(watts), 1},
+    {"DCGM_FI_DEV_GPU_UTIL", DCGM, BOUNDARY_GPU, FIGURE(vitals.busy_pct), 1},
+    {"DCGM_FI_DEV_GPU_TEMP", DCGM, BOUNDARY_GPU, FIGURE(vitals.temperature_c), 1},
+    {"DCGM_FI_DEV_SM_CLOCK", DCGM, BOUNDARY_GPU, FIGURE(vitals.clock_mhz), 1},
+    {"DCGM_FI_DEV_FB_USED", DCGM, BOUNDARY_GPU, FIGURE(vitals.memory_gb), 1048576e-9},
+    {"ipmi_dcmi_power_consumption_watts", IPMI, BOUNDARY_SYSTEM, FIGURE(watts), 1},
+    {"node_rapl_package_joules_total", RAPL, BOUNDARY_CPU, FIGURE(joules), 1},
+    {"node_rapl_dram_joules_total", RAPL, BOUNDARY_DRAM, FIGURE(joules), 1},
+    {"node_rapl_joules_total", RAPL, BOUNDARY_UNKNOWN, FIGURE(joules), 1},
+    {"node_hwmon_energy_joule_total", HWMON, BOUNDARY_UNKNOWN, FIGURE(joules), 1},
+    {"node_hwmon_power_average_watt", HWMON, BOUNDARY_UNKNOWN, FIGURE(watts), 1},
+    {"node_hwmon_power_watt", HWMON, BOUNDARY_UNKNOWN, FIGURE(watts), 1},
+};
+
+/* For a named series, by Prometheus's convention of ending a name with its unit. */
+static const struct family units[] = {
+    {"_millijoules", NAMED, BOUNDARY_UNKNOWN, FIGURE(joules), 1e-3},
+    {"_microjoules", NAMED, BOUNDARY_UNKNOWN, FIGURE(joules), 1e-6},
+    {"_joule", NAMED, BOUNDARY_UNKNOWN, FIGURE(joules), 1},
+    {"_watt_hours", NAMED, BOUNDARY_UNKNOWN, FIGURE(joules), 3600},
+    {"_watthours", NAMED, BOUNDARY_UNKNOWN, FIGURE(joules), 3600},
+    {"_milliwatt", NAMED, BOUNDARY_UNKNOWN, FIGURE(watts), 1e-3},
+    {"_microwatt", NAMED, BOUNDARY_UNKNOWN, FIGURE(watts), 1e-6},
+    {"_watt", NAMED, BOUNDARY_UNKNOWN, FIGURE(watts), 1},
+};
+
+static const struct family *known_family(struct slice name)
+{
+    for (size_t i = 0; i < COUNT_OF(families); i++)
+        if (slice_is(name, families[i].name))
+            return &families[i];
+    return NULL;
+}
+
+static const struct family *named_family(struct slice name)
+{
+    const struct family *known = known_family(name);
+
+    for (size_t i = 0; !known && i < COUNT_OF(units); i++)
+        if (memmem(name.data, name.length, units[i].name, strlen(units[i].name)))
+            return &units[i];
+    return known;
+}
+
+static bool split_selector(const char *selector, struct slice *name, struct slice *labels)
+{
+    struct slice rest = slice_trim(slice_of(selector)), label, value;
+
+    *name = *labels = slice_of("");
+    if (!slice_starts(rest, "{"))
+        return !rest.length || (exposition_split(&rest, name, labels) && !rest.length);
+    *labels = rest = slice_from(rest, 1);
+    while (exposition_next_label(&rest, &label, &value)) {
+    }
+    return slice_is(rest, "}");
+}
+
+bool prometheus_check_selector(const char *selector, struct error *error)
+{
+    struct slice name, labels;
+
+    if (!split_selector(selector, &name, &labels))
+        return fail(error, EXIT_USAGE,
+                    "after the # write a series, labels or both, as in #pdu_watts{outlet=\"3\"}");
+    return !name.length || named_family(name) ||
+           fail(error, EXIT_USAGE,
+                "the unit of %.*s is unknown; its name must hold _watts, _milliwatts, "
+                "_microwatts, _joules, _millijoules, _microjoules or _watt_hours",
+                (int)name.length, name.data);
+}
+
+static bool has_labels(struct slice labels, struct slice wanted)
+{
+    struct slice name, value;
+    char text[128];
+
+    while (exposition_next_label(&wanted, &name, &value)) {
+        slice_copy(name, text, sizeof text);
+
+        struct slice found = exposition_label(labels, text);
+        if (found.length != value.length || memcmp(found.data, value.data, value.length) != 0)
+            return false;
+    }
+    return true;
+}
+
+#define COPY_LABEL(labels, name, out) slice_copy(exposition_label(labels, name), out, sizeof(out))
+
+/* False for a series that repeats another's watts. */
+static bool identify(const struct family *family, const struct exposed *series, const char *host,
+                     struct channel *description)
+{
+    struct slice labels = series->labels, zone = exposition_label(labels, "rapl_zone");
+    struct buffer id = {0};
+
+    *description = (struct channel){.boundary = family->boundary};
+    if (family->exporter == DCGM) { /* MIG slices repeat their GPU under its UUID */
+        COPY_LABEL(labels, "UUID", description->id);
+        COPY_LABEL(labels, "modelName", description->name);
+        COPY_LABEL(labels, "DCGM_FI_DRIVER_VERSION", description->driver);
+        if (description->id[0])
+            return true;
+        labels = exposition_label(labels, "gpu");
+    } else if (family->exporter == AGENT) {
+        description->boundary = boundary_named(exposition_label(labels, "boundary"));
+        COPY_LABEL(labels, "name", description->name);
+        COPY_LABEL(labels, "driver", description->driver);
+        COPY_LABEL(labels, "sensor", description->id);
+        return true;
+    } else if (family->exporter == RAPL) {
+        if (zone.length)
+            description->boundary = slice_starts(zone, "package") ? BOUNDARY_CPU
+                                    : slice_starts(zone, "dram")  ? BOUNDARY_DRAM
+                                                                  : BOUNDARY_UNKNOWN;
+        if (description->boundary == BOUNDARY_UNKNOWN ||
+            memmem(labels.data, labels.length, "mmio", 4))
+            return false;
+    } else if (family->exporter == HWMON) { /* a chip's later sensors are parts of its first */
+        struct slice sensor = exposition_label(labels, "sensor");
+
+        if (!slice_is(sensor, "power1") && !slice_is(sensor, "energy1"))
+            return false;
+        labels = exposition_label(labels, "chip");
+    }
+    buffer_printf(&id, "%.60s/%s-", host,
+                  description->boundary ? boundary_name(description->boundary) : "series");
+    text_add_digest(&id, labels, 8);
+    slice_copy(buffer_slice(&id), description->id, sizeof description->id);
+    buffer_free(&id);
+    return true;
+}
+
+static struct scraped_sensor *sensor_for(struct scrape *scrape, const struct channel *description)
+{
+    for (size_t i = 0; i < scrape->sensors.count; i++)
+        if (!strcmp(scrape->sensors.items[i].description.id, description->id))
+            return &scrape->sensors.items[i];
+    if (scrape->sensors.count == MOST_SENSORS)
+        return NULL;
+    ARRAY_PUSH(scrape->sensors,
+               (struct scraped_sensor){
+                   *description, NAN, NAN, NAN, NAN, NAN, false, {0, NAN, NAN, NAN, NAN, NULL}});
+    return &scrape->sensors.items[scrape->sensors.count - 1];
+}
+
+static const struct family *family_of(const struct exposed *series, struct slice wanted_name,
+                                      struct slice wanted_labels)
+{
+    if (!has_labels(series->labels, wanted_labels))
+        return NULL;
+    if (!wanted_name.length)
+        return known_family(series->name);
+    return wanted_name.length == series->name.length &&
+                   !memcmp(wanted_name.data, series->name.data, wanted_name.length)
+               ? named_family(series->name)
+               : NULL;
+}
+
+static bool is_power(const struct family *family)
+{
+    return family->figure == FIGURE(joules) || family->figure == FIGURE(watts);
+}
+
+void prometheus_find_sensors(struct slice page, const char *selector, const char *host,
+                             struct scrape *scrape)
+{
+    enum exporter best = EXPORTER_COUNT;
+    struct slice name, labels;
+    struct exposed series;
+    struct channel description;
+
+    split_selector(selector, &name, &labels);
+    scrape->sensors.count = 0;
+    scrape->is_simulated = false;
+    for (struct slice rest = page; exposition_next(&rest, &series);) {
+        const struct family *family = family_of(&series, name, labels);
+
+        scrape->is_simulated |= slice_is(series.name, "tokdyno_simulated") && series.value == 1;
+        if (family && is_power(family) && family->exporter < best)
+            best = family->exporter;
+    }
+    for (struct slice rest = page; exposition_next(&rest, &series);) {
+        const struct family *family = family_of(&series, name, labels);
+        bool throttled = best == AGENT && slice_is(series.name, "tokdyno_throttled") &&
+                         series.value == 1 && has_labels(series.labels, labels);
+
+        family = throttled ? &families[0] : family;
+        if (!family || family->exporter != best || !identify(family, &series, host, &description))
+            continue;
+
+        struct scraped_sensor *sensor = sensor_for(scrape, &description);
+        double *figure = sensor ? (double *)(void *)((char *)sensor + family->figure) : NULL;
+        if (sensor && throttled) {
+            sensor->vitals.throttled_by = "heat or a power brake";
+        } else if (sensor && isnan(*figure)) {
+            *figure = series.value * family->scale;
+            sensor->wraps = family->exporter == RAPL;
+        }
+    }
+}

@@ -1,0 +1,25 @@
+/* Finds the power sensors in a Prometheus page. */
+#pragma once
+
+#include "meter/source.h"
+
+/* Figures are NAN where the page has none. */
+struct scraped_sensor {
+    struct channel description;
+    double joules, watts;
+    double age_s, period_s, averaging_s; /* only our own agent says these */
+    bool wraps;                          /* a raw counter whose range is not told */
+    struct vitals vitals;
+};
+
+struct scrape {
+    ARRAY(struct scraped_sensor) sensors;
+    bool is_simulated;
+};
+
+/* `selector` is NAME, NAME{label="value"} or {label="value"}; with no name, the exporters that
+ * we know are recognised. `host` makes the ids of different machines differ. */
+void prometheus_find_sensors(struct slice page, const char *selector, const char *host,
+                             struct scrape *scrape);
+
+bool prometheus_check_selector(const char *selector, struct error *error);

@@ -1,0 +1,243 @@
+#include "meter/trace.h"
+
+#include "base/stats.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define MOST_WATTS 1e6 /* no one sensor reads more; such a value is an error code */
+
+enum { POINTS_KEPT = 8, CONTINUOUS = 8, MOST_TROUBLES = 256 };
+
+static void rhythm_beat(struct rhythm *rhythm, nanos time)
+{
+    if (rhythm->last)
+        rhythm->intervals[rhythm->seen++ % COUNT_OF(rhythm->intervals)] = time - rhythm->last;
+    rhythm->last = time;
+}
+
+/* Fills `sorted` and returns the count. */
+static size_t rhythm_sort(const struct rhythm *rhythm, double *sorted)
+{
+    size_t room = COUNT_OF(rhythm->intervals), count = rhythm->seen < room ? rhythm->seen : room;
+
+    for (size_t i = 0; i < count; i++)
+        sorted[i] = (double)rhythm->intervals[i];
+    stats_sort(sorted, count);
+    return count;
+}
+
+static nanos rhythm_median(const struct rhythm *rhythm)
+{
+    double sorted[COUNT_OF(rhythm->intervals)];
+    size_t count = rhythm_sort(rhythm, sorted);
+
+    return count ? (nanos)sorted[(count - 1) / 2] : 0;
+}
+
+void trace_free(struct trace *trace)
+{
+    free(trace->energy.items);
+    free(trace->power.items);
+    free(trace->troubles.items);
+    *trace = (struct trace){0};
+}
+
+static const struct point *last_of(const point_list *points)
+{
+    return points->count ? &points->items[points->count - 1] : NULL;
+}
+
+static void add_point(struct trace *trace, point_list *points, struct point point)
+{
+    if (points->count)
+        point.time = later(point.time, last_of(points)->time + 1);
+    ARRAY_PUSH(*points, point);
+    if (trace->broken && (points == &trace->energy || !trace_counts_energy(trace))) {
+        trace->troubles.items[trace->troubles.count - 1].until = point.time;
+        trace->broken = false;
+    }
+}
+
+void trace_trouble(struct trace *trace, nanos time, const char *what)
+{
+    const struct point *last = last_of(trace_counts_energy(trace) ? &trace->energy : &trace->power);
+    struct trouble trouble = {.from = last ? last->time : time, .until = INT64_MAX};
+
+    if (trace->broken)
+        return;
+    trace->broken = true;
+    trace->updates.last = trace->readings.last = trace->changes.last = 0;
+    if (trace->troubles.count == MOST_TROUBLES) {
+        trace->troubles.items[MOST_TROUBLES - 1].until = INT64_MAX;
+        return;
+    }
+    snprintf(trouble.what, sizeof trouble.what, "%s", what);
+    ARRAY_PUSH(trace->troubles, trouble);
+}
+
+static void add_energy(struct trace *trace, nanos time, double gained, nanos slack)
+{
+    const struct point *last = last_of(&trace->energy);
+
+    rhythm_beat(&trace->updates, time);
+    add_point(trace, &trace->energy, (struct point){time, last ? last->value + gained : 0, slack});
+}
+
+void trace_counter(struct trace *trace, nanos time, double joules, nanos age)
+{
+    double gained = joules - trace->counter;
+    nanos unseen = time - trace->polled;
+    bool changed = trace->counter_seen && gained != 0;
+    const struct point *last = last_of(&trace->energy);
+
+    if (!isfinite(joules) || joules < 0) {
+        trace_trouble(trace, time, "the counter's value made no sense");
+        return;
+    }
+    if (changed && gained < 0)
+        trace_trouble(trace, time, "the counter went backwards");
+    else if (changed && last && gained > MOST_WATTS * fmax(1, to_seconds(time - last->time)))
+        trace_trouble(trace, time, "the counter leapt by an impossible amount");
+    else if (changed && age >= 0)
+        add_energy(trace, time - age, gained, 0);
+    else if (changed) /* at some time since the last poll; unless it moves all the time */
+        add_energy(trace, trace->changes_in_a_row >= CONTINUOUS ? time : time - unseen / 2, gained,
+                   unseen / 2);
+    trace->counter = joules;
+    trace->counter_seen = true;
+    trace->changes_in_a_row = changed ? trace->changes_in_a_row + 1 : 0;
+    trace->polled = time;
+}
+
+static bool believable(struct trace *trace, nanos time, double watts)
+{
+    if (watts >= 0 && watts <= MOST_WATTS)
+        return true;
+    trace_trouble(trace, time, "a reading was negative or absurd");
+    return false;
+}
+
+void trace_mean(struct trace *trace, nanos end, nanos length, double watts)
+{
+    const struct point *last = last_of(&trace->energy);
+
+    if (!believable(trace, end, watts))
+        return;
+    if (last && end - length - last->time > later(length * 3 / 4, 300 * MILLISECOND))
+        trace_trouble(trace, end, "samples are missing");
+    if (!last || trace->broken)
+        add_energy(trace, end - length, 0, 0);
+
+    nanos start = last_of(&trace->energy)->time;
+    end = later(end, start + length / 4);
+    trace->stated_period = length;
+    add_energy(trace, end, watts * to_seconds(end - start), llabs(end - start - length));
+}
+
+void trace_gauge(struct trace *trace, nanos time, double watts)
+{
+    const struct point *last = last_of(&trace->power);
+
+    if (!believable(trace, time, watts))
+        return;
+    if (last && watts != last->value) {
+        trace->new_levels += watts != trace->earlier_watts;
+        trace->earlier_watts = last->value;
+        rhythm_beat(&trace->changes, time);
+    }
+    rhythm_beat(&trace->readings, time);
+    add_point(trace, &trace->power, (struct point){time, watts, 0});
+}
+
+bool trace_counts_energy(const struct trace *trace)
+{
+    return trace->updates.seen || (trace->energy.count && !trace->power.count);
+}
+
+bool trace_counter_is_stuck(const struct trace *trace)
+{
+    return trace->counter_seen && !trace->energy.count && trace->changes.seen >= 8;
+}
+
+nanos trace_counter_period(const struct trace *trace)
+{
+    return later(trace->stated_period, rhythm_median(&trace->updates));
+}
+
+nanos trace_gauge_interval(const struct trace *trace)
+{
+    return rhythm_median(&trace->readings);
+}
+
+/* A slow sensor that is polled fast repeats itself, and changes on a steady beat. A fast sensor
+ * on a steady load repeats itself too, but its changes follow the load: they come at any time, or
+ * go back and forth between two levels. */
+nanos trace_gauge_period(const struct trace *trace)
+{
+    double sorted[COUNT_OF(trace->changes.intervals)];
+    size_t count = rhythm_sort(&trace->changes, sorted), single = 0, on_beat = 0;
+    nanos interval = trace_gauge_interval(trace), least = later(interval, trace->stated_period);
+
+    if (count < 2 || trace->new_levels * 2 <= trace->changes.seen + 2)
+        return least;
+    while (single < count && sorted[single] <= 1.2 * sorted[0] + 2.2 * (double)interval)
+        single++;
+
+    double beat = stats_mean(sorted, single);
+    for (size_t i = 0; i < count; i++)
+        on_beat += fabs(remainder(sorted[i], beat)) <= 0.1 * beat + 1.2 * (double)interval;
+    return single * 3 >= count && single >= 2 && on_beat * 4 >= count * 3
+               ? later(least, (nanos)beat)
+               : least;
+}
+
+nanos trace_resolution(const struct trace *trace)
+{
+    if (trace_counts_energy(trace))
+        return trace_counter_period(trace);
+
+    nanos period = trace_gauge_period(trace);
+    return period ? later(period, trace->averaging) : 0;
+}
+
+size_t point_before(const point_list *points, nanos time)
+{
+    size_t low = 0, high = points->count;
+
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+
+        if (points->items[middle].time <= time)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low ? low - 1 : points->count;
+}
+
+static void forget_points(point_list *points, nanos time)
+{
+    size_t at = point_before(points, time);
+
+    if (at == points->count || at <= POINTS_KEPT)
+        return;
+    at -= POINTS_KEPT;
+    points->count -= at;
+    memmove(points->items, points->items + at, points->count * sizeof *points->items);
+}
+
+void trace_forget(struct trace *trace, nanos time)
+{
+    size_t kept = 0;
+
+    time -= 3 * trace_resolution(trace) + 2 * trace->averaging;
+    forget_points(&trace->energy, time);
+    forget_points(&trace->power, time);
+    for (size_t i = 0; i < trace->troubles.count; i++)
+        if (trace->troubles.items[i].until >= time)
+            trace->troubles.items[kept++] = trace->troubles.items[i];
+    trace->troubles.count = kept;
+}

@@ -1,0 +1,82 @@
+/* What one sensor has reported over time. No I/O, no clock and no locking. */
+#pragma once
+
+#include "base/clock.h"
+#include "base/memory.h"
+
+#include <stdbool.h>
+
+struct point {
+    nanos time;
+    double value;
+    nanos slack; /* how far `time` may be off */
+};
+
+typedef ARRAY(struct point) point_list;
+
+/* A stretch in which the sensor cannot be believed. */
+struct trouble {
+    nanos from, until;
+    char what[200];
+};
+
+/* The latest intervals between events of one kind. */
+struct rhythm {
+    nanos intervals[48];
+    size_t seen;
+    nanos last;
+};
+
+/* All zeros is an empty trace. */
+struct trace {
+    point_list energy; /* joules so far, at each of the sensor's updates */
+    point_list power;  /* watts, at each reading */
+    ARRAY(struct trouble) troubles;
+
+    nanos averaging;      /* the time that one power reading is a mean over; 0 if unknown */
+    bool averaging_known; /* otherwise `averaging` is the worst that may be the case */
+    nanos stated_period;  /* where the sensor says how often it updates */
+
+    /* private */
+    struct rhythm updates, readings, changes;
+    double counter, earlier_watts;
+    size_t new_levels, changes_in_a_row;
+    nanos polled;
+    bool counter_seen, broken;
+};
+
+void trace_free(struct trace *trace);
+
+/* An energy counter was read. `age` is how old the value is, or negative if unknown. */
+void trace_counter(struct trace *trace, nanos time, double joules, nanos age);
+
+/* The sensor gave the mean power of the interval that ends at `end`. */
+void trace_mean(struct trace *trace, nanos end, nanos length, double watts);
+
+/* A power gauge was read. */
+void trace_gauge(struct trace *trace, nanos time, double watts);
+
+/* Something went wrong between the last good reading and the next. */
+void trace_trouble(struct trace *trace, nanos time, const char *what);
+
+/* Whether energy comes from a counter or interval means, not from a gauge. */
+bool trace_counts_energy(const struct trace *trace);
+
+/* Whether the gauge shows life while the counter does not. */
+bool trace_counter_is_stuck(const struct trace *trace);
+
+/* The time between the sensor's real updates, however often it is polled; 0 until known. */
+nanos trace_counter_period(const struct trace *trace);
+nanos trace_gauge_period(const struct trace *trace);
+
+/* The time between readings of the gauge. */
+nanos trace_gauge_interval(const struct trace *trace);
+
+/* The shortest time that the series in use can resolve: its period, or its averaging. */
+nanos trace_resolution(const struct trace *trace);
+
+/* Drops what lies well before `time`. */
+void trace_forget(struct trace *trace, nanos time);
+
+/* The index of the last point at or before `time`; `count` if there is none. */
+size_t point_before(const point_list *points, nanos time);

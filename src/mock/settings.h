@@ -1,0 +1,22 @@
+/* What the mock simulates. Every figure that a run finds can be worked out from these. */
+#pragma once
+
+#include "base/option.h"
+
+struct mock_settings {
+    const char *host, *model, *api_key_env;
+    long long port;
+    double lifetime_s;
+
+    double ttft_ms, tpot_ms, tpot_per_user_ms;
+    long long slots, context;
+    double sleep_after_s, wake_ms;
+
+    const char *sensor;
+    double sensor_period_s, idle_w, busy_w, per_user_w;
+
+    const char *fault;
+    long long fault_every;
+};
+
+extern const struct option mock_options[];

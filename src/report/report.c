@@ -1,0 +1,329 @@
+#include "report/report.h"
+
+#include "base/text.h"
+#include "report/grid.h"
+#include "results/record.h"
+#include "results/rows.h"
+#include "results/summary.h"
+#include "results/verdict.h"
+
+#include <math.h>
+
+enum { SETTINGS_NAMED = 4 };
+
+struct page {
+    struct buffer *out;
+    enum table_style style;
+    size_t width;
+};
+
+/* The cells and rows of one run and variant. */
+struct section {
+    json_t *cells, *rows;
+    const json_t *variant;
+};
+
+static void write_paragraph(const struct page *page, const char *markdown_lead, struct buffer *text)
+{
+    if (page->style == TABLE_MARKDOWN)
+        buffer_add_text(page->out, markdown_lead);
+    paragraph_write(buffer_slice(text), page->style, page->width, "  ", page->out);
+    buffer_free(text);
+}
+
+static void add_label(struct buffer *out, const json_t *record, const char *before, const char *key,
+                      const char *after)
+{
+    if (json_get_text(record, key))
+        buffer_printf(out, "%s%s%s", before, json_get_text(record, key), after);
+}
+
+void report_add_subject(struct buffer *out, const json_t *record)
+{
+    long long devices = json_get_integer(record, "devices");
+
+    buffer_add_text(out, json_get_text_or(record, "model_label", "an unnamed model"));
+    add_label(out, record, " (", "quant", ")");
+    buffer_printf(out, " on %s", json_get_text_or(record, "engine", "an unknown engine"));
+    add_label(out, record, " ", "engine_version", "");
+    if (json_get_text(record, "hardware") && devices > 1)
+        buffer_printf(out, ", %lld x %s", devices, json_get_text(record, "hardware"));
+    else
+        add_label(out, record, ", ", "hardware", "");
+    add_label(out, record, ", ", "topology", "");
+}
+
+static void write_heading(const struct page *page, const struct section *section)
+{
+    const json_t *cell = json_array_get(section->cells, 0);
+    size_t count = json_array_size(section->cells), valid = 0;
+    double idle = json_get_number(section->variant, "idle_power_w");
+    struct buffer text = {0};
+
+    for (size_t i = 0; i < count; i++)
+        valid += json_get_bool(json_array_get(section->cells, i), "valid");
+    buffer_printf(&text, "%s: ", json_get_text_or(cell, "source", "run"));
+    report_add_subject(&text, cell);
+    write_paragraph(page, "## ", &text);
+    buffer_printf(&text, "Origin: %s. %zu of %zu cell%s valid. ",
+                  json_get_text_or(cell, "origin", "unknown"), valid, count,
+                  count == 1 ? " is" : "s are");
+    add_label(&text, cell, "Energy: ", "power_source", "");
+    add_label(&text, cell, ", boundary ", "power_boundary", "");
+    if (!isnan(idle)) {
+        buffer_add_text(&text, ", idle ");
+        field_add_figure(&text, idle);
+        buffer_add_text(&text, " W");
+    }
+    buffer_add_text(&text, json_get_text(cell, "power_source") ? "." : "Energy was not measured.");
+    write_paragraph(page, "\n", &text);
+}
+
+static void write_metric(const struct page *page, const struct section *section,
+                         const struct field *metric)
+{
+    const char *origin = json_get_text_or(json_array_get(section->cells, 0), "origin", "unknown");
+    struct buffer title = {0};
+    struct table table;
+
+    buffer_printf(&title, "%s (%s", metric->meaning, metric->name);
+    if (metric->unit)
+        buffer_printf(&title, ", %s", metric->unit);
+    buffer_add_char(&title, ')');
+    if (strcmp(origin, "measured") != 0)
+        buffer_printf(&title, ", %s", origin);
+    buffer_add_char(page->out, '\n');
+    write_paragraph(page, "### ", &title);
+    buffer_add_text(page->out, page->style == TABLE_MARKDOWN ? "\n" : "");
+    grid_fill(&table, section->cells, section->rows, metric);
+    table_write(&table, page->style, page->width, page->out);
+    table_free(&table);
+}
+
+static void write_flag(const struct page *page, const json_t *records, const char *flag,
+                       const char *noun)
+{
+    json_t *settings = json_array();
+    const json_t *example = NULL;
+    struct buffer text = {0};
+    long long count = 0;
+
+    for (size_t i = 0; i < json_array_size(records); i++) {
+        const json_t *record = json_array_get(records, i);
+
+        if (!json_list_has(json_object_get(record, "flags"), flag))
+            continue;
+        count++;
+        example = example ? example : record;
+        buffer_clear(&text);
+        record_add_setting(&text, record);
+        if (json_array_size(settings) <= SETTINGS_NAMED && !json_list_has(settings, text.data))
+            json_array_append_new(settings, json_text(buffer_slice(&text)));
+    }
+    buffer_clear(&text);
+    buffer_printf(&text, "%s, in %lld %s%s (", flag, count, noun, plural(count));
+    for (size_t i = 0; i < json_array_size(settings); i++)
+        buffer_printf(&text, "%s%s", i ? ", " : "",
+                      i < SETTINGS_NAMED ? json_string_value(json_array_get(settings, i)) : "...");
+    buffer_add_text(&text, count > 1 ? "). For example: " : "): ");
+    buffer_add_slice(&text, verdict_sentence(example, flag));
+    if (example)
+        write_paragraph(page, "- ", &text);
+    buffer_free(&text);
+    json_decref(settings);
+}
+
+static void write_notes(const struct page *page, const struct section *section)
+{
+    struct buffer text = {0};
+    long long superseded = 0, most_repeats = 0;
+
+    for (size_t i = 0; i < json_array_size(section->cells); i++)
+        superseded += (long long)fmin(
+            1e9, fmax(0, json_get_number(json_array_get(section->cells, i), "attempt") - 1));
+    for (size_t i = 0; i < json_array_size(section->rows); i++) {
+        long long repeats = json_get_integer(json_array_get(section->rows, i), "n_repeats");
+        most_repeats = repeats > most_repeats ? repeats : most_repeats;
+    }
+    buffer_add_char(page->out, '\n');
+    if (most_repeats > 1)
+        buffer_printf(&text,
+                      "Each figure is the median of %lld valid repeats, unless marked n=, ± their "
+                      "coefficient of variation.",
+                      most_repeats);
+    else
+        buffer_add_text(&text, "Each figure is from one repeat, so its variation is unknown.");
+    if (most_repeats)
+        write_paragraph(page, "- ", &text);
+    buffer_clear(&text);
+    if (superseded) {
+        buffer_printf(&text, "%lld earlier attempt%s superseded; see n_invalid.", superseded,
+                      superseded == 1 ? " was" : "s were");
+        write_paragraph(page, "- ", &text);
+    }
+    for (int flag = 0; flag < FLAG_COUNT; flag++)
+        write_flag(page, flag == FLAG_NOISY ? section->rows : section->cells, verdicts[flag].name,
+                   flag == FLAG_NOISY ? "row" : "cell");
+    add_label(&text, section->variant, "", "wake_finding", "");
+    if (text.length)
+        write_paragraph(page, "- ", &text);
+    buffer_free(&text);
+}
+
+static bool any_has(const json_t *records, const char *name)
+{
+    for (size_t i = 0; i < json_array_size(records); i++)
+        if (json_known(json_object_get(json_array_get(records, i), name)))
+            return true;
+    return false;
+}
+
+static void write_section(const struct page *page, const struct section *section,
+                          const json_t *metrics)
+{
+    static const char *const usual[] = {"throughput_tok_s", "ttft_p50_ms", "avg_power_w",
+                                        "tok_per_j", "cost_per_mtok"};
+    bool about_waking =
+        json_get_text(section->variant, "wake_finding") && any_has(section->rows, "ttft_p50_ms");
+
+    write_heading(page, section);
+    for (size_t i = 0; i < json_array_size(metrics); i++)
+        write_metric(page, section,
+                     field_find(cell_fields, json_string_value(json_array_get(metrics, i))));
+    for (size_t i = about_waking; !metrics && i < COUNT_OF(usual); i++)
+        if (!i || any_has(section->rows, usual[i]))
+            write_metric(page, section, field_find(cell_fields, usual[i]));
+    write_notes(page, section);
+}
+
+static void add_section_key(struct buffer *key, const json_t *record)
+{
+    buffer_clear(key);
+    for (const struct field *field = cell_fields; field->name; field++)
+        if (field->role == ROLE_LABEL || !strcmp(field->name, "variant"))
+            json_write(key, json_object_get(record, field->name), 0);
+}
+
+static const json_t *variant_of(const json_t *summary, const json_t *cell)
+{
+    const json_t *variants = json_object_get(summary, "variants");
+
+    for (size_t i = 0; i < json_array_size(variants); i++) {
+        const json_t *variant = json_array_get(variants, i);
+
+        if (json_same(json_object_get(variant, "run_id"), json_object_get(cell, "run_id")) &&
+            json_same(json_object_get(variant, "name"), json_object_get(cell, "variant")))
+            return variant;
+    }
+    return NULL;
+}
+
+static void write_sections(const struct page *page, const json_t *summary, const json_t *metrics)
+{
+    static const char *const kinds[] = {"cells", "rows"};
+    json_t *groups = json_object(), *group = NULL;
+    struct buffer key = {0};
+    const char *ignored = NULL;
+    size_t start = page->out->length;
+
+    for (size_t kind = 0; kind < COUNT_OF(kinds); kind++) {
+        const json_t *records = json_object_get(summary, kinds[kind]);
+
+        for (size_t i = 0; i < json_array_size(records); i++) {
+            add_section_key(&key, json_array_get(records, i));
+            if (!(group = json_object_get(groups, key.data)) && !kind)
+                json_object_set_new(groups, key.data, group = json_pack("[[][]]"));
+            json_array_append(json_array_get(group, kind), json_array_get(records, i));
+        }
+    }
+    json_object_foreach(groups, ignored, group)
+    {
+        struct section section = {records_sorted(json_array_get(group, 0)),
+                                  json_array_get(group, 1), NULL};
+
+        section.variant = variant_of(summary, json_array_get(section.cells, 0));
+        buffer_add_text(page->out, page->out->length > start ? "\n\n" : "");
+        write_section(page, &section, metrics);
+        json_decref(section.cells);
+    }
+    if (!json_object_size(groups))
+        buffer_add_text(page->out, "There are no cells.\n");
+    json_decref(groups);
+    buffer_free(&key);
+}
+
+/* One line for each row, with the variation of the chosen metrics in columns of their own. */
+static void write_csv(const json_t *summary, const json_t *metrics, struct buffer *out)
+{
+    static const char *const parts[] = {"cv_pct", "ci_low", "ci_high"};
+    json_t *rows = json_deep_copy(json_object_get(summary, "rows"));
+    json_t *extra = json_pack("[sss]", "n_repeats", "n_invalid", "n_energy_repeats");
+    json_t *names =
+        metrics ? json_copy((json_t *)metrics) : json_pack("[ss]", "throughput_tok_s", "tok_per_j");
+
+    for (size_t i = 0; i < json_array_size(names) * COUNT_OF(parts); i++) {
+        const char *metric =
+            field_find(cell_fields, json_string_value(json_array_get(names, i / COUNT_OF(parts))))
+                ->name;
+        const char *part = parts[i % COUNT_OF(parts)];
+        json_t *column = json_sprintf("%s_%s", metric, part);
+
+        for (size_t j = 0; j < json_array_size(rows); j++) {
+            json_t *row = json_array_get(rows, j);
+
+            json_put_number(
+                row, json_string_value(column),
+                json_get_number(json_object_get(json_object_get(row, "spread"), metric), part));
+        }
+        json_array_append_new(extra, column);
+    }
+    summary_add_csv(out, rows, extra);
+    json_decref(names);
+    json_decref(extra);
+    json_decref(rows);
+}
+
+static enum table_style style_of(const struct report_request *request)
+{
+    return strcmp(request->format, "md") ? TABLE_PLAIN : TABLE_MARKDOWN;
+}
+
+bool report_write(const json_t *summary, const struct report_request *request, struct buffer *out,
+                  struct error *error)
+{
+    struct page page = {out, style_of(request), request->width};
+
+    for (size_t i = 0; i < json_array_size(request->metrics); i++)
+        if (!field_find_metric(json_string_value(json_array_get(request->metrics, i)), error))
+            return false;
+    if (!strcmp(request->format, "json")) {
+        json_write(out, summary, 2);
+        buffer_add_char(out, '\n');
+    } else if (!strcmp(request->format, "csv")) {
+        write_csv(summary, request->metrics, out);
+    } else {
+        write_sections(&page, summary, request->metrics);
+    }
+    return true;
+}
+
+void report_list_metrics(const struct report_request *request, struct buffer *out)
+{
+    static const char *const directions[] = {
+        [BETTER_NEITHER] = "", [BETTER_HIGHER] = "higher", [BETTER_LOWER] = "lower"};
+    static const char *const headings[] = {"metric", "unit", "better", "meaning"};
+    struct table table = {.columns = COUNT_OF(headings), .left_columns = COUNT_OF(headings)};
+
+    for (size_t i = 0; i < COUNT_OF(headings); i++)
+        table_add(&table, "%s", headings[i]);
+    for (const struct field *field = cell_fields; field->name; field++) {
+        if (!field_is_metric(field))
+            continue;
+        table_add(&table, "%s", field->name);
+        table_add(&table, "%s", field->unit ? field->unit : "");
+        table_add(&table, "%s", directions[field->better]);
+        table_add(&table, "%s", field->meaning);
+    }
+    table_write(&table, style_of(request), request->width, out);
+    table_free(&table);
+}

@@ -1,0 +1,20 @@
+/* Views of a summary. */
+#pragma once
+
+#include "base/json.h"
+
+struct report_request {
+    const char *format;    /* table, md, csv or json */
+    const json_t *metrics; /* names; NULL for the usual ones */
+    size_t width;          /* of the terminal */
+};
+
+/* Fails with EXIT_USAGE for an unknown metric. */
+bool report_write(const json_t *summary, const struct report_request *request, struct buffer *out,
+                  struct error *error);
+
+/* The metric table. */
+void report_list_metrics(const struct report_request *request, struct buffer *out);
+
+/* "MODEL (QUANT) on ENGINE VERSION, 2 x HARDWARE" from a cell's or a variant's labels. */
+void report_add_subject(struct buffer *out, const json_t *record);

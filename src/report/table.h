@@ -1,0 +1,25 @@
+/* A table of text, for a terminal or as Markdown. Whatever is put in stays text. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/memory.h"
+
+enum table_style { TABLE_PLAIN, TABLE_MARKDOWN };
+
+/* Filled entry by entry, row after row; the first row is the heading. */
+struct table {
+    size_t columns;
+    size_t left_columns; /* the others are aligned to the right */
+    ARRAY(char *) entries;
+};
+
+void table_add(struct table *table, const char *format, ...) PRINTF_LIKE(2);
+
+/* A plain table that is wider than `width` is continued below, under its left columns. */
+void table_write(const struct table *table, enum table_style style, size_t width,
+                 struct buffer *out);
+void table_free(struct table *table);
+
+/* A paragraph, wrapped at `width` under `indent` if plain. */
+void paragraph_write(struct slice text, enum table_style style, size_t width, const char *indent,
+                     struct buffer *out);

@@ -1,0 +1,97 @@
+#include "results/record.h"
+
+#include "base/text.h"
+
+json_t *record_complete(const struct field *table, const json_t *values)
+{
+    json_t *record = json_object();
+
+    for (; table->name; table++)
+        json_object_set_new(record, table->name, json_null());
+    json_object_update(record, (json_t *)values);
+    return record;
+}
+
+void record_add_key(struct buffer *out, const json_t *cell, bool one_cell)
+{
+    for (const struct field *field = cell_fields; field->name; field++) {
+        const json_t *value = json_object_get(cell, field->name);
+
+        if (field->role != ROLE_SETTING && (one_cell || field->role != ROLE_LABEL))
+            continue;
+        if (json_is_number(value))
+            json_write_plain(out, value); /* 1 and 1.0 are one setting */
+        else
+            json_write(out, value, 0);
+        buffer_add_char(out, ',');
+    }
+    if (one_cell)
+        json_write(out, json_object_get(cell, "repeat"), 0);
+}
+
+static const struct field *filtered_field(const char *filter, struct slice *wanted, char *name,
+                                          size_t size)
+{
+    *wanted = slice_of(filter);
+    slice_copy(slice_trim(slice_split(wanted, '=')), name, size);
+    for (char *dash; (dash = strchr(name, '-'));)
+        *dash = '_';
+    return field_find(cell_fields, name);
+}
+
+bool record_check_filter(const char *filter, struct error *error)
+{
+    char name[64];
+    struct slice wanted;
+    struct nearest nearest = {.word = name};
+
+    if (!strchr(filter, '='))
+        return fail(error, EXIT_USAGE, "write \"%s\" as FIELD=VALUE, such as concurrency=4",
+                    filter);
+    if (filtered_field(filter, &wanted, name, sizeof name))
+        return true;
+    for (const struct field *field = cell_fields; field->name; field++)
+        nearest_offer(&nearest, field->name);
+    return fail(error, EXIT_USAGE, "unknown field \"%s\"; the nearest is %s", name, nearest.best);
+}
+
+static bool value_is(const json_t *value, struct slice text)
+{
+    bool kilo = text.length && text.data[text.length - 1] == 'k';
+    double number = 0;
+
+    if (json_is_string(value))
+        return slice_is(text, json_string_value(value));
+    if (json_is_number(value))
+        return text_to_number((struct slice){text.data, text.length - kilo}, &number) &&
+               number * (kilo ? 1024 : 1) == json_number_value(value);
+    if (json_is_boolean(value))
+        return slice_is_any_case(text, json_is_true(value) ? "true" : "false");
+    for (size_t i = 0; i < json_array_size(value); i++)
+        if (value_is(json_array_get(value, i), text))
+            return true;
+    return !json_known(value) && (!text.length || slice_is(text, "null"));
+}
+
+bool record_matches(const json_t *record, const char *filter)
+{
+    char name[64];
+    struct slice wanted;
+    const struct field *field = filtered_field(filter, &wanted, name, sizeof name);
+    const json_t *value = field ? json_object_get(record, field->name) : NULL;
+    bool matches = value_is(value, wanted);
+
+    while (!matches && wanted.length)
+        matches = value_is(value, slice_trim(slice_split(&wanted, ',')));
+    return matches;
+}
+
+void record_add_setting(struct buffer *out, const json_t *record)
+{
+    long long tokens = json_get_integer(record, "output_tokens");
+
+    buffer_printf(out, "%lld token%s x %lld", tokens, plural(tokens),
+                  json_get_integer(record, "concurrency"));
+    if (json_known(json_object_get(record, "idle_gap_s")))
+        buffer_printf(out, " after %g s", json_get_number(record, "idle_gap_s"));
+}

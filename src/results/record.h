@@ -1,0 +1,19 @@
+/* Cells and rows as flat jansson objects: completing, grouping and selecting them. */
+#pragma once
+
+#include "results/fields.h"
+
+/* A new record with the table's fields in order, null where `values` has none, and then whatever
+ * else `values` holds. */
+json_t *record_complete(const struct field *table, const json_t *values);
+
+/* Appends text that is equal for cells of one row, or with `one_cell` for attempts at one cell
+ * of a run. */
+void record_add_key(struct buffer *out, const json_t *cell, bool one_cell);
+
+/* A test of the form FIELD=VALUE, or FIELD=A,B for either. */
+bool record_check_filter(const char *filter, struct error *error);
+bool record_matches(const json_t *record, const char *filter);
+
+/* "200 tokens x 4", with the other axes that the record has. */
+void record_add_setting(struct buffer *out, const json_t *record);

@@ -1,0 +1,207 @@
+#include "results/rows.h"
+
+#include "base/stats.h"
+#include "results/record.h"
+#include "results/verdict.h"
+
+#include <math.h>
+#include <stdint.h>
+#include <stdlib.h>
+
+#define NOISY_CV_PCT 10.0
+
+static json_t *spread_of(const numbers *values)
+{
+    json_t *spread = json_object();
+    double low = NAN, high = NAN;
+
+    stats_interval(values->items, values->count, &low, &high);
+    json_put_number(spread, "cv_pct",
+                    100 * stats_deviation(values->items, values->count) /
+                        fabs(stats_mean(values->items, values->count)));
+    json_put_number(spread, "ci_low", low);
+    json_put_number(spread, "ci_high", high);
+    return spread;
+}
+
+static void put_median(json_t *row, const struct field *field, const json_t *valid, numbers *values)
+{
+    values->count = 0;
+    for (size_t i = 0; i < json_array_size(valid); i++) {
+        const json_t *cell = json_array_get(valid, i);
+        double value = json_get_number(cell, field->name);
+
+        if (!isnan(value) && (field->role != ROLE_ENERGY || json_get_bool(cell, "energy_valid")))
+            ARRAY_PUSH(*values, value);
+    }
+
+    double median = stats_median(values->items, values->count);
+    if (field->type == FIELD_INTEGER && median == floor(median) && fabs(median) < 1e18)
+        json_put_integer(row, field->name, (long long)median);
+    else
+        json_put_number(row, field->name, median);
+    if (values->count && field->type == FIELD_REAL)
+        json_object_set_new(json_object_get(row, "spread"), field->name, spread_of(values));
+}
+
+static void put_if_shared(json_t *row, const char *name, const json_t *valid)
+{
+    json_t *first = json_object_get(json_array_get(valid, 0), name);
+
+    for (size_t i = 1; i < json_array_size(valid); i++)
+        if (!json_same(first, json_object_get(json_array_get(valid, i), name)))
+            first = NULL;
+    json_object_set(row, name, first ? first : json_null());
+}
+
+/* A row carries the warnings of its repeats, each with its first sentence. */
+static void put_verdict(json_t *row, const json_t *valid)
+{
+    json_t *flags = json_array();
+    struct buffer notes = {0};
+    double start = NAN, end = NAN;
+    long long with_energy = 0;
+    bool metered = false;
+
+    for (size_t i = 0; i < json_array_size(valid); i++) {
+        const json_t *cell = json_array_get(valid, i), *own = json_object_get(cell, "flags");
+
+        start = fmin(start, json_get_number(cell, "t_start"));
+        end = fmax(end, json_get_number(cell, "t_end"));
+        metered |= json_known(json_object_get(cell, "energy_valid"));
+        with_energy += json_get_bool(cell, "energy_valid");
+        for (size_t j = 0; j < json_array_size(own); j++) {
+            const char *flag = json_string_value(json_array_get(own, j));
+
+            if (!flag || json_list_has(flags, flag))
+                continue;
+            json_array_append(flags, json_array_get(own, j));
+            buffer_printf(&notes, "%s%s: ", notes.length ? "\n" : "", flag);
+            buffer_add_slice(&notes, verdict_sentence(cell, flag));
+        }
+    }
+    json_object_set_new(row, "flags", flags);
+    json_put_text(row, "notes", notes.data);
+    json_object_set_new(row, "energy_valid", metered ? json_boolean(with_energy) : json_null());
+    json_put_count(row, "n_energy_repeats", metered ? with_energy : -1);
+    json_put_number(row, "t_start", start);
+    json_put_number(row, "t_end", end);
+    json_object_set_new(row, "repeat", json_null());
+    json_object_set_new(row, "attempt", json_null());
+    buffer_free(&notes);
+}
+
+static void judge_noise(json_t *row)
+{
+    static const char *const headline[] = {"throughput_tok_s", "tok_per_j"};
+
+    for (size_t i = 0; i < COUNT_OF(headline); i++) {
+        double cv =
+            json_get_number(json_object_get(json_object_get(row, "spread"), headline[i]), "cv_pct");
+
+        if (cv > NOISY_CV_PCT)
+            verdict_raise(row, FLAG_NOISY, "%s varies by %.0f%% between repeats", headline[i], cv);
+    }
+}
+
+static json_t *row_of(const json_t *cells, numbers *scratch)
+{
+    json_t *valid = json_array(), *row = NULL;
+    long long invalid = 0;
+
+    for (size_t i = 0; i < json_array_size(cells); i++) {
+        json_t *cell = json_array_get(cells, i);
+        long long attempt = json_get_integer(cell, "attempt");
+
+        invalid += attempt > 1 && attempt < INT32_MAX ? attempt - 1 : 0;
+        if (json_get_bool(cell, "valid"))
+            json_array_append(valid, cell);
+        else
+            invalid++;
+    }
+    if (json_array_size(valid)) {
+        json_t *counts = json_pack("{sIsIsns{}}", "n_repeats", (json_int_t)json_array_size(valid),
+                                   "n_invalid", (json_int_t)invalid, "n_energy_repeats", "spread");
+
+        row = record_complete(cell_fields, counts);
+        json_decref(counts);
+        for (const struct field *field = cell_fields; field->name; field++) {
+            if (field_is_metric(field))
+                put_median(row, field, valid, scratch);
+            else
+                put_if_shared(row, field->name, valid);
+        }
+        put_verdict(row, valid);
+        judge_noise(row);
+    }
+    json_decref(valid);
+    return row;
+}
+
+json_t *rows_from_cells(const json_t *cells)
+{
+    json_t *groups = json_object(), *rows = json_array(), *group = NULL;
+    struct buffer key = {0};
+    numbers scratch = {0};
+    const char *ignored = NULL;
+
+    for (size_t i = 0; i < json_array_size(cells); i++) {
+        buffer_clear(&key);
+        record_add_key(&key, json_array_get(cells, i), false);
+        if (!(group = json_object_get(groups, key.data)))
+            json_object_set_new(groups, key.data, group = json_array());
+        json_array_append(group, json_array_get(cells, i));
+    }
+    json_object_foreach(groups, ignored, group)
+    {
+        json_t *row = row_of(group, &scratch);
+
+        if (row)
+            json_array_append_new(rows, row);
+    }
+
+    json_t *sorted = records_sorted(rows);
+    json_decref(rows);
+    json_decref(groups);
+    buffer_free(&key);
+    free(scratch.items);
+    return sorted;
+}
+
+static int compare_values(const json_t *a, const json_t *b)
+{
+    if (json_is_string(a) && json_is_string(b))
+        return strcmp(json_string_value(a), json_string_value(b));
+    if (json_is_number(a) && json_is_number(b))
+        return (json_number_value(a) > json_number_value(b)) -
+               (json_number_value(a) < json_number_value(b));
+    return (json_is_string(a) * 2 + json_is_number(a)) -
+           (json_is_string(b) * 2 + json_is_number(b));
+}
+
+static int compare_records(const void *first, const void *second)
+{
+    static const char *const order[] = {"run_id",       "variant",       "phase",      "load",
+                                        "input_tokens", "output_tokens", "idle_gap_s", "rate",
+                                        "concurrency",  "repeat"};
+    const json_t *a = *(json_t *const *)first, *b = *(json_t *const *)second;
+    int result = 0;
+
+    for (size_t i = 0; i < COUNT_OF(order) && !result; i++)
+        result = compare_values(json_object_get(a, order[i]), json_object_get(b, order[i]));
+    return result;
+}
+
+json_t *records_sorted(const json_t *records)
+{
+    size_t count = json_array_size(records);
+    json_t **items = memory_zeroed(count, sizeof(json_t *)), *sorted = json_array();
+
+    for (size_t i = 0; i < count; i++)
+        items[i] = json_array_get(records, i);
+    qsort(items, count, sizeof(json_t *), compare_records);
+    for (size_t i = 0; i < count; i++)
+        json_array_append(sorted, items[i]);
+    free(items);
+    return sorted;
+}

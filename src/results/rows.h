@@ -1,0 +1,10 @@
+/* Rows: the median of each setting's valid repeats. */
+#pragma once
+
+#include "base/json.h"
+
+/* `cells` holds the latest attempt at each cell. A setting with no valid repeat has no row. */
+json_t *rows_from_cells(const json_t *cells);
+
+/* A new list, by run, variant, setting and repeat. */
+json_t *records_sorted(const json_t *records);

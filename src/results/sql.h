@@ -1,0 +1,26 @@
+/* Records in and out of SQLite tables whose columns are a field table's rows. */
+#pragma once
+
+#include "results/fields.h"
+
+#include <sqlite3.h>
+
+/* All return an SQLite result code. */
+
+int sql_create_table(sqlite3 *database, const char *table, const char *own_columns,
+                     const struct field *fields);
+
+/* Adds the columns that the table lacks, which is how a new field reaches an old store. */
+int sql_add_columns(sqlite3 *database, const char *table, const struct field *fields);
+
+/* An INSERT whose parameters are the column `first`, the fields, and `last` if there is one. */
+int sql_prepare_insert(sqlite3 *database, const char *table, const struct field *fields,
+                       const char *first, const char *last, sqlite3_stmt **insert);
+
+/* Binds the fields from parameter 2 on, and returns the number of the next parameter. */
+int sql_bind_record(sqlite3_stmt *insert, const struct field *fields, const json_t *record);
+
+/* Calls `each` with every row of the query as a record, without the store's own columns. `fields`
+ * says which columns are booleans and lists; columns that it does not know are kept. */
+int sql_each_record(sqlite3 *database, const char *query, const struct field *fields,
+                    void (*each)(json_t *record, void *context), void *context);

@@ -1,0 +1,46 @@
+/* run.sqlite, the record of a run. Each cell is one transaction, so a kill or a full disk loses
+ * at most the cell in progress. docs/results.md describes the tables. */
+#pragma once
+
+#include "base/json.h"
+
+#include <stdint.h>
+
+#define STORE_FILE "run.sqlite"
+
+struct store;
+
+bool store_is_store(const char *path);
+
+/* For writing, it is made if need be, and the caller holds the folder's lock. NULL on failure. */
+struct store *store_open(const char *path, bool for_writing, struct error *error);
+void store_close(struct store *store);
+
+const char *store_run_id(const struct store *store);
+
+/* Each gives a new reference, or NULL on failure. */
+json_t *store_cells(struct store *store, struct error *error); /* the latest attempts, in order */
+json_t *store_variants(struct store *store, struct error *error);
+json_t *store_summary(struct store *store, struct error *error);
+
+/* Replaces the study and the variant of that name. With `afresh`, the variant's cells so far are
+ * superseded. */
+bool store_save_setup(struct store *store, const json_t *study, const json_t *variant, bool afresh,
+                      struct error *error);
+
+/* Gives the requests of a cell one at a time, each a new reference, and then NULL. */
+struct request_feed {
+    json_t *(*next)(void *context, size_t index, const uint32_t **gaps, size_t *gap_count);
+    void *context;
+};
+
+/* Supersedes any earlier attempt and sets the cell's `attempt`. The variant is saved with it. */
+bool store_save_cell(struct store *store, json_t *cell, const json_t *variant,
+                     const struct request_feed *requests, const json_t *sensors,
+                     struct error *error);
+
+enum store_detail { STORE_REQUESTS, STORE_SENSORS };
+
+/* The details of the latest attempts, each with its cell's variant, repeat and axes. */
+bool store_each(struct store *store, enum store_detail detail,
+                void (*each)(json_t *record, void *context), void *context, struct error *error);

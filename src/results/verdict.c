@@ -1,0 +1,102 @@
+#include "results/verdict.h"
+
+#include "base/text.h"
+#include "results/fields.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+const struct verdict verdicts[FLAG_COUNT] = {
+    [FLAG_ERRORS] =
+        {"errors", EFFECT_INVALID,
+         "See requests.jsonl and the server's log; the same command runs failed cells again."},
+    [FLAG_SHORT_OUTPUT] = {"short_output", EFFECT_INVALID,
+                           "Give the server a longer context; if it cannot force a length, accept "
+                           "natural lengths with --no-ignore-eos."},
+    [FLAG_BUFFERED] = {"buffered", EFFECT_NO_STREAM_FIGURES,
+                       "First-token and gap figures are withheld; measure without the proxy, or "
+                       "turn its buffering off."},
+    [FLAG_CLIENT_BOUND] = {"client_bound", EFFECT_INVALID,
+                           "Give tokdyno a core of its own, then run the same command again."},
+    [FLAG_SHORT_WINDOW] = {"short_window", EFFECT_ENERGY_INVALID,
+                           "Its energy is mostly that of the time around it; raise min_window_s, "
+                           "or use a faster sensor."},
+    [FLAG_METER_FAULT] = {"meter_fault", EFFECT_ENERGY_INVALID,
+                          "Check the meter with `tokdyno doctor`, then run the cell again with "
+                          "--redo flags=meter_fault."},
+    [FLAG_METER_SCOPE] = {"meter_scope", EFFECT_ENERGY_INVALID,
+                          "Name the devices that serve with --power; on another host, run "
+                          "`tokdyno meter --listen` there."},
+    [FLAG_TOKENS_ESTIMATED] = {"tokens_estimated", EFFECT_WARNING,
+                               "An event can hold several tokens, so speeds may read low; have the "
+                               "server send usage."},
+    [FLAG_THROTTLED] = {"throttled", EFFECT_WARNING,
+                        "The figures are those of a slowed device; check its cooling and power "
+                        "supply."},
+    [FLAG_NOISY] = {"noisy", EFFECT_WARNING,
+                    "Look for other work on the machine, or add repeats and lengthen the window."},
+};
+
+void verdict_begin(json_t *record, bool metered)
+{
+    json_put_text(record, "status", "ok");
+    json_put_bool(record, "valid", true);
+    json_object_set_new(record, "energy_valid", metered ? json_true() : json_null());
+    json_object_set_new(record, "flags", json_array());
+}
+
+static void apply(json_t *record, enum effect effect, const char *seen)
+{
+    if (effect == EFFECT_INVALID) {
+        json_put_bool(record, "valid", false);
+        if (!json_get_text(record, "reason"))
+            json_put_text(record, "reason", seen);
+    } else if (effect == EFFECT_ENERGY_INVALID) {
+        json_put_bool(record, "energy_valid", false);
+    } else if (effect == EFFECT_NO_STREAM_FIGURES) {
+        for (const struct field *field = cell_fields; field->name; field++)
+            if (field->needs_streaming)
+                json_object_set_new(record, field->name, json_null());
+    }
+}
+
+void verdict_raise(json_t *record, enum flag flag, const char *format, ...)
+{
+    const struct verdict *verdict = &verdicts[flag];
+    const char *earlier_notes = json_get_text(record, "notes");
+    struct buffer notes = {0};
+    va_list arguments;
+    char seen[1024];
+
+    if (json_list_has(json_object_get(record, "flags"), verdict->name))
+        return;
+    va_start(arguments, format);
+    vsnprintf(seen, sizeof seen, format, arguments);
+    va_end(arguments);
+    if (earlier_notes)
+        buffer_printf(&notes, "%s\n", earlier_notes);
+    buffer_printf(&notes, "%s: ", verdict->name);
+    text_add_printable(&notes, slice_of(seen));
+    buffer_printf(&notes, "%s %s", notes.data[notes.length - 1] == '.' ? "" : ".", verdict->advice);
+    json_put_text(record, "notes", notes.data);
+    buffer_free(&notes);
+    json_array_append_new(json_object_get(record, "flags"), json_string(verdict->name));
+    apply(record, verdict->effect, seen);
+}
+
+struct slice verdict_sentence(const json_t *record, const char *flag)
+{
+    for (struct slice rest = slice_of(json_get_text_or(record, "notes", "")); rest.length;) {
+        struct slice line = slice_split(&rest, '\n');
+
+        if (slice_is(slice_split(&line, ':'), flag))
+            return slice_trim(line);
+    }
+    return slice_of("");
+}
+
+bool verdict_is_finding(const json_t *cell)
+{
+    const char *status = json_get_text_or(cell, "status", "");
+    return !strcmp(status, "refused") || !strcmp(status, "oom") || !strcmp(status, "skipped");
+}

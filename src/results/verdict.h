@@ -1,0 +1,40 @@
+/* Verdicts: whether a cell's figures can be trusted, and why not. */
+#pragma once
+
+#include "base/json.h"
+
+enum flag {
+    FLAG_ERRORS,
+    FLAG_SHORT_OUTPUT,
+    FLAG_BUFFERED,
+    FLAG_CLIENT_BOUND,
+    FLAG_SHORT_WINDOW,
+    FLAG_METER_FAULT,
+    FLAG_METER_SCOPE,
+    FLAG_TOKENS_ESTIMATED,
+    FLAG_THROTTLED,
+    FLAG_NOISY,
+    FLAG_COUNT,
+};
+
+enum effect { EFFECT_INVALID, EFFECT_ENERGY_INVALID, EFFECT_NO_STREAM_FIGURES, EFFECT_WARNING };
+
+struct verdict {
+    const char *name;
+    enum effect effect;
+    const char *advice;
+};
+
+extern const struct verdict verdicts[FLAG_COUNT];
+
+/* Starts a cell or a row as valid and unflagged. */
+void verdict_begin(json_t *record, bool metered);
+
+/* Flags it and applies the effect. The format says what was seen; the advice is added. */
+void verdict_raise(json_t *record, enum flag flag, const char *format, ...) PRINTF_LIKE(3);
+
+/* The sentence of one of a record's flags; empty if it has none. */
+struct slice verdict_sentence(const json_t *record, const char *flag);
+
+/* A finding is an answer in itself (the server refused, say), so it is not run again. */
+bool verdict_is_finding(const json_t *cell);

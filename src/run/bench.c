@@ -1,0 +1,106 @@
+#include "run/bench.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+void bench_announce(const struct bench *bench, const char *step)
+{
+    if (bench->observer->preparing)
+        bench->observer->preparing(bench->observer->notices.context, step);
+}
+
+/* A key read with $(cat FILE) or from a Windows file often ends in white space. */
+static bool read_api_key(const struct study *study, struct buffer *key, struct error *error)
+{
+    const char *value = getenv(study->is.api_key_env);
+
+    buffer_add_slice(key, slice_trim(slice_of(value ? value : "")));
+    if (key->length || !study_chose(study, "api_key_env") ||
+        !strcmp(study->is.api_key_env, "OPENAI_API_KEY"))
+        return true;
+    /* The name is not repeated: it may be a key that was put here by mistake. */
+    error_set(error, EXIT_USAGE, "that environment variable is not set; export the API key in it");
+    return study_blame(study, "api_key_env", error);
+}
+
+static void choose_fields(const struct study *study, json_t *required, json_t *optional)
+{
+    static const char *const sampling[] = {"temperature", "top_p", "top_k"};
+
+    json_object_set_new(optional, "stream_options", json_pack("{sb}", "include_usage", true));
+    if (study->is.ignore_eos)
+        json_put_bool(optional, "ignore_eos", true);
+    for (size_t i = 0; i < COUNT_OF(sampling); i++) {
+        json_t *value = json_object_get(study->values, sampling[i]);
+
+        if (json_known(value))
+            json_object_set(study_chose(study, sampling[i]) ? required : optional, sampling[i],
+                            value);
+    }
+    if (study->is.extra_body)
+        json_object_update(required, (json_t *)study->is.extra_body);
+}
+
+static bool open_client(struct bench *bench, struct error *error)
+{
+    const struct settings *is = &bench->study->is;
+
+    if (!read_api_key(bench->study, &bench->api_key, error))
+        return false;
+
+    struct client_settings settings = {
+        .api_key = bench->api_key.length ? bench->api_key.data : NULL,
+        .headers = is->headers,
+        .ca_file = is->ca_file,
+        .first_output_timeout = from_seconds(is->request_timeout_s),
+        .stall_timeout = from_seconds(is->stall_timeout_s),
+    };
+    bench->target.client = client_new(&bench->study->url, &settings, error);
+    return bench->target.client != NULL;
+}
+
+bool bench_connect(struct bench *bench, struct error *error)
+{
+    const struct study *study = bench->study;
+    json_t *required = json_object(), *optional = json_object();
+    struct probe_wishes wishes = {study->is.model, !strcmp(study->is.api, "chat"), required,
+                                  optional, bench->observer->notices};
+
+    bench_announce(bench, "probing the server");
+    workload_start(&bench->target.workload, &bench->prompts, study->is.fresh_prompts);
+    choose_fields(study, required, optional);
+
+    bool probed =
+        open_client(bench, error) && probe_server(&bench->target, &wishes, &bench->probe, error);
+    json_decref(required);
+    json_decref(optional);
+    return probed;
+}
+
+void bench_free(struct bench *bench)
+{
+    meter_close(&bench->meter);
+    folder_close(&bench->folder);
+    probe_free(&bench->probe);
+    client_free(bench->target.client);
+    prompts_free(&bench->prompts);
+    json_decref(bench->target.dialect.fields);
+    json_decref(bench->labels);
+    json_decref(bench->variant);
+    buffer_free(&bench->api_key);
+    free(bench->server_processes.items);
+}
+
+bool bench_exercise(struct bench *bench, long long concurrency, long long output_tokens,
+                    nanos duration, struct error *error)
+{
+    struct load_order order = {.concurrency = concurrency,
+                               .output_tokens = output_tokens,
+                               .unmeasured = true,
+                               .min_window = duration};
+    struct window window;
+    bool ran = load_run(load_named("burst"), &bench->target, &order, &window, error);
+
+    window_free(&window);
+    return ran;
+}

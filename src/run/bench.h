@@ -1,0 +1,32 @@
+/* The test bench: everything that is set up once and then used for every cell. */
+#pragma once
+
+#include "meter/meter.h"
+#include "results/folder.h"
+#include "run/run.h"
+#include "server/probe.h"
+#include "server/processes.h"
+
+struct bench {
+    const struct study *study;
+    const struct run_observer *observer;
+    struct buffer api_key;
+    struct prompts prompts;
+    struct target target;
+    struct probe probe;
+    struct meter meter;
+    process_ids server_processes;
+    struct folder folder;
+    json_t *labels;  /* the fields that every cell of this variant shares */
+    json_t *variant; /* its record */
+};
+
+/* Connects to the study's server and probes it. */
+bool bench_connect(struct bench *bench, struct error *error);
+void bench_free(struct bench *bench);
+
+/* Short batches, which are not measured, for at least `duration`; with 0, one batch. */
+bool bench_exercise(struct bench *bench, long long concurrency, long long output_tokens,
+                    nanos duration, struct error *error);
+
+void bench_announce(const struct bench *bench, const char *step);

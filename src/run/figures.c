@@ -1,0 +1,207 @@
+#include "run/figures.h"
+
+#include "base/json.h"
+#include "base/stats.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+static double milliseconds_between(nanos from, nanos until)
+{
+    return from && until ? to_milliseconds(until - from) : NAN;
+}
+
+static double ttft_ms(const struct exchange *exchange)
+{
+    return milliseconds_between(exchange->sent, exchange->outcome.first_output);
+}
+
+static double ttfo_ms(const struct exchange *exchange)
+{
+    return milliseconds_between(exchange->sent, exchange->outcome.first_answer);
+}
+
+static double e2e_ms(const struct exchange *exchange)
+{
+    return milliseconds_between(exchange->sent, exchange->outcome.last_output);
+}
+
+static double wait_ms(const struct exchange *exchange)
+{
+    return milliseconds_between(exchange->due, exchange->sent);
+}
+
+/* Unknown, not 0, if all the tokens came at one instant. */
+static double tpot_ms(const struct exchange *exchange)
+{
+    const struct outcome *outcome = &exchange->outcome;
+    double span = milliseconds_between(outcome->first_output, outcome->last_output);
+
+    return outcome_tokens(outcome) > 1 && span > 0 ? span / (double)(outcome_tokens(outcome) - 1)
+                                                   : NAN;
+}
+
+static double user_tok_s(const struct exchange *exchange)
+{
+    return 1e3 * (double)outcome_tokens(&exchange->outcome) / e2e_ms(exchange);
+}
+
+static double decode_tok_s(const struct exchange *exchange)
+{
+    return 1e3 / tpot_ms(exchange);
+}
+
+static double prefill_tok_s(const struct exchange *exchange)
+{
+    int64_t tokens = exchange->outcome.usage.prompt;
+    return tokens > 0 ? 1e3 * (double)tokens / ttft_ms(exchange) : NAN;
+}
+
+/* Of the successful requests, sorted. */
+static void gather(const struct window *window, double (*figure)(const struct exchange *),
+                   numbers *values)
+{
+    values->count = 0;
+    for (size_t i = 0; i < window->exchanges.count; i++) {
+        const struct exchange *exchange = &window->exchanges.items[i];
+        double value = exchange->outcome.failure ? NAN : figure(exchange);
+
+        if (isfinite(value))
+            ARRAY_PUSH(*values, value);
+    }
+    stats_sort(values->items, values->count);
+}
+
+static void gather_gaps(const struct window *window, numbers *values)
+{
+    values->count = 0;
+    ARRAY_RESERVE(*values, window->gaps.count);
+    for (size_t i = 0; i < window->exchanges.count; i++) {
+        const struct exchange *exchange = &window->exchanges.items[i];
+
+        for (size_t j = 0; !exchange->outcome.failure && j < exchange->gap_count; j++)
+            values->items[values->count++] = window->gaps.items[exchange->first_gap + j] / 1e3;
+    }
+    stats_sort(values->items, values->count);
+}
+
+static void put_distribution(json_t *cell, const char *name, const numbers *sorted)
+{
+    static const struct {
+        const char *suffix;
+        double share;
+    } points[] = {{"p50", 0.5}, {"p90", 0.9}, {"p99", 0.99}, {"max", 1}};
+    char key[32];
+
+    snprintf(key, sizeof key, "%s_mean_ms", name);
+    json_put_number(cell, key, stats_mean(sorted->items, sorted->count));
+    for (size_t i = 0; i < COUNT_OF(points); i++) {
+        snprintf(key, sizeof key, "%s_%s_ms", name, points[i].suffix);
+        json_put_number(cell, key, stats_quantile(sorted->items, sorted->count, points[i].share));
+    }
+}
+
+static void put_latencies(json_t *cell, const struct window *window)
+{
+    static const struct {
+        const char *name;
+        double (*figure)(const struct exchange *);
+    } latencies[] = {{"ttft", ttft_ms},
+                     {"ttfo", ttfo_ms},
+                     {"tpot", tpot_ms},
+                     {"e2e", e2e_ms},
+                     {"wait", wait_ms}},
+      speeds[] = {{"user_tok_s_p50", user_tok_s},
+                  {"decode_tok_s_p50", decode_tok_s},
+                  {"prefill_tok_s_p50", prefill_tok_s}};
+    numbers values = {0};
+
+    for (size_t i = 0; i < COUNT_OF(latencies); i++) {
+        gather(window, latencies[i].figure, &values);
+        put_distribution(cell, latencies[i].name, &values);
+    }
+    for (size_t i = 0; i < COUNT_OF(speeds); i++) {
+        gather(window, speeds[i].figure, &values);
+        json_put_number(cell, speeds[i].name, stats_quantile(values.items, values.count, 0.5));
+    }
+    if (json_get_integer(cell, "concurrency") != 1) /* otherwise TTFT holds other prompts' time */
+        json_put_number(cell, "prefill_tok_s_p50", NAN);
+    gather_gaps(window, &values);
+    put_distribution(cell, "itl", &values);
+    free(values.items);
+}
+
+/* One unknown part makes a total unknown. */
+static long long add_count(long long total, int64_t part)
+{
+    return total < 0 || part < 0 ? -1 : total + part;
+}
+
+void figures_of_cell(json_t *cell, const struct window *window, nanos wall_offset)
+{
+    long long succeeded = 0, resent = 0, generated = 0, prompt = 0, cached = -1;
+    double wall_s = window->busy ? to_seconds(window->busy) : NAN;
+
+    for (size_t i = 0; i < window->exchanges.count; i++) {
+        const struct outcome *outcome = &window->exchanges.items[i].outcome;
+
+        resent += window->exchanges.items[i].resent;
+        if (outcome->failure)
+            continue;
+        succeeded++;
+        generated += outcome_tokens(outcome);
+        prompt = add_count(prompt, outcome->usage.prompt ? outcome->usage.prompt : -1);
+        if (outcome->usage.cached >= 0) /* some servers leave it out when it is zero */
+            cached = (cached < 0 ? 0 : cached) + outcome->usage.cached;
+    }
+    json_put_integer(cell, "n_requests", (long long)window->exchanges.count);
+    json_put_integer(cell, "n_errors", (long long)window->exchanges.count - succeeded);
+    json_put_integer(cell, "n_resent", resent);
+    json_put_integer(cell, "n_batches", window->batches);
+    json_put_integer(cell, "generated_tokens", generated);
+    json_put_count(cell, "prompt_tokens", prompt);
+    json_put_count(cell, "cached_tokens", cached);
+    json_put_number(cell, "t_start", to_unix_seconds(window->start, wall_offset));
+    json_put_number(cell, "t_end", window->end ? to_unix_seconds(window->end, wall_offset) : NAN);
+    json_put_number(cell, "wall_s", wall_s);
+    json_put_number(cell, "throughput_tok_s", succeeded ? (double)generated / wall_s : NAN);
+    json_put_number(cell, "request_rate", succeeded ? (double)succeeded / wall_s : NAN);
+    json_put_number(cell, "client_cpu_pct",
+                    100 * (double)window->client_cpu / (double)window->elapsed);
+    put_latencies(cell, window);
+}
+
+json_t *figures_of_request(const struct exchange *exchange, nanos wall_offset, bool buffered)
+{
+    const struct outcome *outcome = &exchange->outcome;
+    bool answered = !outcome->failure || outcome->outputs;
+    json_t *request = json_object();
+
+    json_put_text(request, "request_id", exchange->id);
+    json_put_integer(request, "batch", exchange->batch);
+    json_put_text(request, "prompt_id", exchange->prompt_id);
+    json_put_bool(request, "ok", !outcome->failure);
+    json_put_text(request, "error", failure_name(outcome->failure));
+    json_put_text(request, "error_message", outcome->message);
+    json_put_count(request, "http_status", outcome->http_status ? outcome->http_status : -1);
+    json_put_text(request, "finish_reason",
+                  outcome->finish_reason[0] ? outcome->finish_reason : NULL);
+    json_put_count(request, "prompt_tokens", outcome->usage.prompt ? outcome->usage.prompt : -1);
+    json_put_count(request, "cached_tokens", outcome->usage.cached);
+    json_put_count(request, "generated_tokens", answered ? outcome_tokens(outcome) : -1);
+    if (answered)
+        json_put_bool(request, "tokens_estimated", outcome_tokens_estimated(outcome));
+    json_put_integer(request, "output_events", outcome->outputs);
+    json_put_number(request, "t_sent",
+                    exchange->sent ? to_unix_seconds(exchange->sent, wall_offset) : NAN);
+    json_put_number(request, "wait_ms", wait_ms(exchange));
+    json_put_number(request, "ttft_ms", buffered ? NAN : ttft_ms(exchange));
+    json_put_number(request, "ttfo_ms", buffered ? NAN : ttfo_ms(exchange));
+    json_put_number(request, "tpot_ms", buffered || outcome->failure ? NAN : tpot_ms(exchange));
+    json_put_number(request, "e2e_ms", outcome->failure ? NAN : e2e_ms(exchange));
+    json_put_bool(request, "reused", exchange->reused);
+    json_put_bool(request, "resent", exchange->resent);
+    if (outcome->outputs)
+        json_put_bool(request, "kernel_stamped", exchange->stamped);
+    return request;
+}

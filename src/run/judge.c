@@ -1,0 +1,163 @@
+#include "run/judge.h"
+
+#include "base/text.h"
+#include "results/verdict.h"
+
+#define SAME_PIECE (100 * MICROSECOND) /* no engine makes a stream's tokens this fast */
+#define TOLERANCE 0.01
+/* Less lateness than this, for each request, is any machine's scheduler. */
+#define LEAST_DOUBT (2 * MILLISECOND)
+
+enum { LONG_STREAM = 8, SATURATED_CPU_PCT = 95 };
+
+static bool is_refusal(const struct outcome *outcome)
+{
+    return outcome->http_status == 400 || outcome->http_status == 413 ||
+           outcome->http_status == 422;
+}
+
+static void judge_errors(json_t *cell, const struct window *window)
+{
+    size_t count = window->exchanges.count, failed = 0, refused = 0, timed_out = 0;
+    const struct outcome *first = NULL;
+
+    for (size_t i = 0; i < count; i++) {
+        const struct outcome *outcome = &window->exchanges.items[i].outcome;
+
+        if (!outcome->failure)
+            continue;
+        first = first ? first : outcome;
+        failed++;
+        refused += is_refusal(outcome);
+        timed_out += outcome->failure == FAILURE_TIMEOUT;
+    }
+    if (!first)
+        return;
+    json_put_text(cell, "status",
+                  refused == count      ? "refused"
+                  : timed_out == failed ? "timeout"
+                                        : "failed");
+    verdict_raise(cell, FLAG_ERRORS, "%zu of %zu request%s failed (%s): %s", failed, count,
+                  plural((long long)count), failure_name(first->failure), first->message);
+}
+
+static void judge_lengths(json_t *cell, const struct window *window, bool forced)
+{
+    long long asked = json_get_integer(cell, "output_tokens"), wrong = 0, estimated = 0, good = 0;
+    const struct outcome *example = NULL;
+
+    for (size_t i = 0; i < window->exchanges.count; i++) {
+        const struct outcome *outcome = &window->exchanges.items[i].outcome;
+        bool guessed = outcome_tokens_estimated(outcome);
+
+        if (outcome->failure)
+            continue;
+        good++;
+        estimated += guessed;
+        /* Events are not tokens, so without a count the finish reason has to tell. */
+        if (guessed ? strcmp(outcome->finish_reason, "length") != 0 && outcome->outputs < asked
+                    : outcome_tokens(outcome) != asked) {
+            wrong++;
+            example = example ? example : outcome;
+        }
+    }
+    if (forced && example)
+        verdict_raise(cell, FLAG_SHORT_OUTPUT,
+                      "%lld of %lld replies missed the forced length, such as %lld of %lld tokens "
+                      "with finish reason \"%s\"",
+                      wrong, good, (long long)outcome_tokens(example), asked,
+                      example->finish_reason);
+    else if (good && !json_get_integer(cell, "generated_tokens"))
+        verdict_raise(cell, FLAG_SHORT_OUTPUT, "every reply was empty");
+    if (estimated)
+        verdict_raise(cell, FLAG_TOKENS_ESTIMATED,
+                      "%lld of %lld replies had no usage, so their events were counted as tokens",
+                      estimated, good);
+}
+
+/* Speculation sends bursts too, but its first token comes from the prefill, alone. */
+static bool was_held_back(const struct window *window, const struct exchange *exchange)
+{
+    const struct outcome *outcome = &exchange->outcome;
+    nanos span = outcome->last_output - outcome->first_output;
+    size_t pieces = 1, in_first_piece = 1;
+
+    if (outcome->outputs < LONG_STREAM) /* many tokens in a few events, or not streamed at all */
+        return span < SAME_PIECE;
+    for (size_t i = 0; i < exchange->gap_count; i++) {
+        pieces += window->gaps.items[exchange->first_gap + i] > SAME_PIECE / MICROSECOND;
+        in_first_piece += pieces == 1;
+    }
+    if (in_first_piece >= LONG_STREAM && pieces * LONG_STREAM <= outcome->outputs)
+        return true;
+    /* A proxy that lets go of its store an event at a time. */
+    return span < 2 * SAME_PIECE * (nanos)exchange->gap_count &&
+           span * 10 < outcome->last_output - exchange->sent;
+}
+
+static void judge_buffering(json_t *cell, const struct window *window)
+{
+    size_t long_streams = 0, held = 0;
+
+    for (size_t i = 0; i < window->exchanges.count; i++) {
+        const struct exchange *exchange = &window->exchanges.items[i];
+        const struct outcome *outcome = &exchange->outcome;
+
+        if (outcome->failure || !outcome->outputs ||
+            (outcome->outputs < LONG_STREAM && outcome_tokens(outcome) < LONG_STREAM))
+            continue;
+        long_streams++;
+        held += was_held_back(window, exchange);
+    }
+    if (held * 2 > long_streams)
+        verdict_raise(cell, FLAG_BUFFERED,
+                      "%zu of %zu streams arrived in one piece or a few large ones, as through a "
+                      "buffering proxy",
+                      held, long_streams);
+}
+
+static void judge_client(json_t *cell, const struct window *window)
+{
+    nanos ttft = 0, e2e = 0, doubt_first = 0, doubt_later = 0, count = 0;
+
+    for (size_t i = 0; i < window->exchanges.count; i++) {
+        const struct exchange *exchange = &window->exchanges.items[i];
+
+        if (exchange->outcome.failure || !exchange->outcome.outputs)
+            continue;
+        count++;
+        ttft += exchange->outcome.first_output - exchange->sent;
+        e2e += exchange->outcome.last_output - exchange->sent;
+        doubt_first += exchange->doubt_first;
+        doubt_later += exchange->doubt_later;
+    }
+    if (!count)
+        return;
+
+    double cpu_pct = json_get_number(cell, "client_cpu_pct");
+    if ((double)window->clock_stepped > TOLERANCE * (double)ttft / (double)count)
+        verdict_raise(cell, FLAG_CLIENT_BOUND,
+                      "the system clock stepped by %.1f ms during the window",
+                      to_milliseconds(window->clock_stepped));
+    else if (cpu_pct > SATURATED_CPU_PCT && window->elapsed > SECOND / 2)
+        verdict_raise(cell, FLAG_CLIENT_BOUND, "the client used %.0f%% of a core", cpu_pct);
+    else if ((double)window->held_up > TOLERANCE * (double)(window->end - window->start))
+        verdict_raise(cell, FLAG_CLIENT_BOUND, "the client sent late, by %.0f ms in all",
+                      to_milliseconds(window->held_up));
+    else if (doubt_first > LEAST_DOUBT * count && (double)doubt_first > TOLERANCE * (double)ttft)
+        verdict_raise(cell, FLAG_CLIENT_BOUND,
+                      "the client read late, so TTFT may be up to %.1f ms too long",
+                      to_milliseconds(doubt_first / count));
+    else if ((double)doubt_later > TOLERANCE * (double)e2e)
+        verdict_raise(cell, FLAG_CLIENT_BOUND,
+                      "the client stopped reading for %.0f%% of the streams' time",
+                      100 * (double)doubt_later / (double)e2e);
+}
+
+void judge_window(json_t *cell, const struct window *window, bool forced)
+{
+    judge_errors(cell, window);
+    judge_lengths(cell, window, forced);
+    judge_buffering(cell, window);
+    judge_client(cell, window);
+}

@@ -1,0 +1,176 @@
+#include "run/metering.h"
+
+#include "base/interrupt.h"
+#include "meter/reading.h"
+#include "results/verdict.h"
+#include "run/scope.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* With a faster sensor the edges of a window cost well under 1% as they are. */
+#define SLOW_SENSOR (SECOND / 4)
+#define JOULES_PER_KWH 3.6e6
+
+enum { LEAST_PERIODS = 4, USUAL_PERIODS = 5 };
+
+static bool open_mock_sensor(struct bench *bench, const struct meter_settings *settings,
+                             struct error *error)
+{
+    const struct url *url = &bench->study->url;
+    json_t *specs = json_pack("[o]", json_sprintf("prometheus:%s://%s/metrics",
+                                                  url->secure ? "https" : "http", url->authority));
+    bool opened = meter_open(&bench->meter, specs, settings, error);
+
+    json_decref(specs);
+    return opened || error->code != EXIT_INTERRUPTED; /* it may have been started without one */
+}
+
+bool metering_open(struct bench *bench, struct error *error)
+{
+    const struct settings *is = &bench->study->is;
+    const struct notices *notices = &bench->observer->notices;
+    bool automatic = meter_is_automatic(is->power), local = bench->target.client->is_local;
+
+    if (json_list_has(is->power, "none"))
+        return true;
+    if (automatic && !local) {
+        notify(notices,
+               "the server is on another host, so energy is not measured; run `tokdyno meter "
+               "--listen` there and pass --power prometheus:URL");
+        return true;
+    }
+    bench_announce(bench, "starting the meter");
+    if (local)
+        processes_behind_port((int)strtol(bench->study->url.port, NULL, 10),
+                              &bench->server_processes);
+
+    struct meter_settings settings = {
+        is->powermetrics_file,         is->sysfs, is->ca_file, bench->server_processes.items,
+        bench->server_processes.count, *notices};
+    if (automatic &&
+        !strcmp(json_get_text_or(bench->probe.identity.facts, "engine", ""), MOCK_ENGINE))
+        return open_mock_sensor(bench, &settings, error);
+    if (!meter_open(&bench->meter, is->power, &settings, error))
+        return false;
+    if (automatic && !meter_is_on(&bench->meter))
+        notify(notices,
+               "no power meter was found, so energy is not measured; see `tokdyno doctor`");
+    return !automatic || scope_choose_devices(bench, error);
+}
+
+bool metering_measure_idle(struct bench *bench, struct error *error)
+{
+    nanos length = from_seconds(bench->study->is.idle_seconds);
+    struct reading reading;
+
+    if (!meter_is_on(&bench->meter) || !length ||
+        json_known(json_object_get(bench->variant, "idle_power_w")))
+        return true;
+    bench_announce(bench, "measuring idle power");
+
+    /* A device stays at high clocks for a while after work, so only the second half counts. */
+    nanos from = clock_now() + later(length / 2, meter_timing(&bench->meter).reach_before);
+    nanos until = from + length / 2;
+    if (!interrupt_sleep_until(until, error) ||
+        !meter_read(&bench->meter, from, until, &reading, error))
+        return false;
+    json_decref(reading.sensors);
+    if (reading.fault[0])
+        notify(&bench->observer->notices, "idle power is unknown: %s", reading.fault);
+    else
+        json_put_number(bench->variant, "idle_power_w", reading.joules / to_seconds(until - from));
+    return true;
+}
+
+nanos metering_min_window(const struct bench *bench)
+{
+    nanos asked = from_seconds(bench->study->is.min_window_s);
+
+    if (study_chose(bench->study, "min_window_s"))
+        return asked;
+    return later(asked, USUAL_PERIODS * meter_timing(&bench->meter).resolution);
+}
+
+struct padding metering_padding(const struct bench *bench, const struct planned_cell *cell)
+{
+    struct meter_timing timing = meter_timing(&bench->meter);
+
+    /* A window of 0 asks for single batches as they come, bias and all. */
+    if (!bench->study->is.warmup || !isnan(cell->idle_gap_s) || timing.resolution < SLOW_SENSOR ||
+        !metering_min_window(bench))
+        return (struct padding){0, 0};
+    return (struct padding){timing.reach_before, timing.reach_after};
+}
+
+static void put_energy(const struct bench *bench, json_t *cell, const struct reading *reading,
+                       double seconds)
+{
+    double tokens = json_get_number(cell, "generated_tokens"), joules = reading->joules;
+    double idle_joules = json_get_number(bench->variant, "idle_power_w") * seconds;
+
+    tokens = tokens > 0 ? tokens : NAN;
+    json_put_number(cell, "energy_j", joules);
+    json_put_number(cell, "avg_power_w", joules / seconds);
+    json_put_number(cell, "tok_per_j", tokens / joules);
+    json_put_number(cell, "j_per_token", joules / tokens);
+    json_put_number(cell, "marginal_j_per_token", (joules - idle_joules) / tokens);
+    json_put_number(cell, "energy_error_pct", 100 * reading->error_joules / joules);
+    json_put_number(cell, "sampled_power_w", reading->sampled_watts);
+    json_put_number(cell, "co2_g_per_mtok",
+                    joules / tokens * 1e6 / JOULES_PER_KWH * bench->study->is.co2_g_per_kwh);
+    json_put_text(cell, "power_method", reading->method);
+    json_put_number(cell, "sensor_period_s", to_seconds(reading->resolution));
+    json_put_number(cell, "peak_memory_gb", reading->memory_gb);
+    json_put_number(cell, "temperature_max_c", reading->temperature_c);
+    json_put_number(cell, "clock_mean_mhz", reading->clock_mhz);
+}
+
+static void judge_energy(const struct bench *bench, json_t *cell, const struct reading *reading,
+                         const struct window *window)
+{
+    nanos length = window->end - window->start;
+
+    if (length < LEAST_PERIODS * reading->resolution)
+        verdict_raise(cell, FLAG_SHORT_WINDOW,
+                      "the window of %.3g s spans under %d of the sensor's periods of %.3g s",
+                      to_seconds(length), LEAST_PERIODS, to_seconds(reading->resolution));
+    if (reading->fault[0])
+        verdict_raise(cell, FLAG_METER_FAULT, "%s", reading->fault);
+    scope_judge(bench, cell, window);
+    if (reading->throttled_by)
+        verdict_raise(cell, FLAG_THROTTLED, "the device slowed down for %s", reading->throttled_by);
+}
+
+/* With both prices the cost needs both parts; half of it would be a wrong number. */
+static void put_cost(const struct settings *is, json_t *cell)
+{
+    double joules =
+        json_get_bool(cell, "energy_valid") ? json_get_number(cell, "j_per_token") : NAN;
+    double rent = is->price_per_hour / 3600 / json_get_number(cell, "throughput_tok_s");
+    double electricity = is->price_per_kwh * joules / JOULES_PER_KWH;
+    double cost = isnan(is->price_per_kwh)    ? rent
+                  : isnan(is->price_per_hour) ? electricity
+                                              : rent + electricity;
+
+    json_put_number(cell, "cost_per_mtok", cost * 1e6);
+}
+
+bool metering_apply(struct bench *bench, json_t *cell, const struct window *window,
+                    json_t **sensors, struct error *error)
+{
+    struct reading reading;
+
+    *sensors = NULL;
+    if (meter_is_on(&bench->meter) && window->end <= window->start) {
+        json_put_bool(cell, "energy_valid", false); /* there was no output, so no window */
+    } else if (meter_is_on(&bench->meter)) {
+        if (!meter_read(&bench->meter, window->start, window->end, &reading, error))
+            return false;
+        put_energy(bench, cell, &reading, to_seconds(window->end - window->start));
+        judge_energy(bench, cell, &reading, window);
+        *sensors = reading.sensors;
+    }
+    put_cost(&bench->study->is, cell);
+    return true;
+}

@@ -1,0 +1,25 @@
+/* The meter on the bench: choosing its devices, idle power, and a cell's energy and its verdicts.
+ */
+#pragma once
+
+#include "run/bench.h"
+
+bool metering_open(struct bench *bench, struct error *error);
+
+/* Sets the variant's idle_power_w, unless it is known or there is no meter. */
+bool metering_measure_idle(struct bench *bench, struct error *error);
+
+/* The study's minimum window, grown to five sensor periods unless the user set it. */
+nanos metering_min_window(const struct bench *bench);
+
+/* The unmeasured load that keeps idle time out of a slow sensor's readings of a window. */
+struct padding {
+    nanos before, after;
+};
+
+struct padding metering_padding(const struct bench *bench, const struct planned_cell *cell);
+
+/* Puts energy, cost and their verdicts in a cell that has its other figures. `sensors` gets each
+ * sensor's share, or NULL. Fails only when interrupted. */
+bool metering_apply(struct bench *bench, json_t *cell, const struct window *window,
+                    json_t **sensors, struct error *error);

@@ -1,0 +1,26 @@
+/* Runs a study: probes the server, then measures, judges and saves each cell that is missing. */
+#pragma once
+
+#include "study/plan.h"
+
+/* How a run tells whoever shows its progress. All are called between windows. */
+struct run_observer {
+    struct notices notices;
+    void (*preparing)(void *context, const char *step);
+    void (*began)(void *context, const json_t *variant, size_t to_run, size_t kept);
+    /* `seconds_left` covers this cell and the rest; NAN until there is something to go by. */
+    void (*cell_began)(void *context, const json_t *cell, double cell_seconds, double seconds_left);
+    void (*cell_ended)(void *context, const json_t *cell);
+};
+
+struct run_result {
+    json_t *summary;                          /* of the whole folder; NULL if nothing was stored */
+    size_t valid, invalid, findings, missing; /* of the planned cells */
+};
+
+/* Checks all that can be checked without the network, and makes the plan. */
+bool run_check(const struct study *study, const json_t *redo, plan *cells, struct error *error);
+
+/* `redo` is a list of FIELD=VALUE, or NULL. The result is filled even after a failure. */
+bool run_study(const struct study *study, const json_t *redo, const struct run_observer *observer,
+               struct run_result *result, struct error *error);

@@ -1,0 +1,241 @@
+#include "run/variant.h"
+
+#include "base/file.h"
+#include "base/host.h"
+#include "base/secret.h"
+#include "base/text.h"
+
+/* Any header may be a credential, so no value is kept. A digest shows a change, except where the
+ * name says that it is a secret, which may be renewed in mid-run. */
+static void mask_header(const char *line, struct buffer *out)
+{
+    struct slice value = slice_of(line), name = slice_split(&value, ':');
+
+    buffer_add_slice(out, name);
+    buffer_add_text(out, secret_by_name(name) ? ": " SECRET_MASK : ": sha256:");
+    if (!secret_by_name(name))
+        text_add_digest(out, slice_trim(value), 8);
+}
+
+static void mask_list(json_t *list, void (*mask)(const char *, struct buffer *))
+{
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        struct buffer masked = {0};
+
+        mask(json_string_value(json_array_get(list, i)), &masked);
+        json_array_set_new(list, i, json_text(buffer_slice(&masked)));
+        buffer_free(&masked);
+    }
+}
+
+static void mask_members(json_t *value)
+{
+    const char *key = NULL;
+    json_t *member = NULL;
+
+    for (size_t i = 0; i < json_array_size(value); i++)
+        mask_members(json_array_get(value, i));
+    json_object_foreach(value, key, member)
+    {
+        if (json_is_string(member) && secret_by_name(slice_of(key))) {
+            secret_register(slice_of(json_string_value(member)));
+            json_string_set(member, SECRET_MASK);
+        }
+        mask_members(member);
+    }
+}
+
+json_t *variant_public_study(const struct study *study)
+{
+    json_t *shown = json_object();
+    struct buffer url = {0};
+
+    for (const struct option *key = study_keys; key->name; key++)
+        json_object_set_new(shown, key->name,
+                            json_deep_copy(json_object_get(study->values, key->name)));
+    url_show(&study->url, &url);
+    json_put_text(shown, "base_url", url.data);
+    buffer_free(&url);
+    mask_list(json_object_get(shown, "headers"), mask_header);
+    mask_list(json_object_get(shown, "power"), meter_show_spec);
+    mask_members(json_object_get(shown, "extra_body"));
+    return shown;
+}
+
+static json_t *fixed_keys(const struct bench *bench)
+{
+    json_t *study = variant_public_study(bench->study), *conditions = json_object();
+
+    for (const struct option *key = study_keys; key->name; key++)
+        if (key->traits & KEY_FIXED)
+            json_object_set(conditions, key->name, json_object_get(study, key->name));
+    json_put_text(conditions, "the prompts' content", bench->prompts.digest);
+    json_decref(study);
+    return conditions;
+}
+
+/* An id's part before a slash is the address of an exporter, which may move. */
+static json_t *sensor_fingerprints(const json_t *sensors)
+{
+    json_t *list = json_array();
+
+    for (size_t i = 0; i < json_array_size(sensors); i++) {
+        const json_t *sensor = json_array_get(sensors, i);
+        const char *name = json_get_text(sensor, "name"), *driver = json_get_text(sensor, "driver");
+
+        if (json_get_bool(sensor, "counted"))
+            json_array_append_new(list,
+                                  json_sprintf("%s %s%s%s%s%s", json_get_text(sensor, "source"),
+                                               path_last_part(json_get_text(sensor, "id")),
+                                               name ? " " : "", name ? name : "",
+                                               driver ? " driver " : "", driver ? driver : ""));
+    }
+    return list;
+}
+
+static json_t *all_conditions(const struct bench *bench, const json_t *meter)
+{
+    json_t *conditions = fixed_keys(bench), *facts = bench->probe.identity.facts;
+
+    json_put_text(conditions, "model", bench->probe.model);
+    json_object_set(conditions, "origin", json_object_get(bench->labels, "origin"));
+    json_object_set(conditions, "the server's engine", json_object_get(facts, "engine"));
+    json_object_set(conditions, "the server's engine_version",
+                    json_object_get(facts, "engine_version"));
+    json_object_set(conditions, "the server's quant", json_object_get(facts, "quant"));
+    json_object_set(conditions, "the server's slots", json_object_get(facts, "slots"));
+    json_object_set(conditions, "the fields that the server refuses", bench->probe.refused);
+    json_object_set_new(conditions, "the metered device (power)",
+                        sensor_fingerprints(json_object_get(meter, "sensors")));
+    return conditions;
+}
+
+static void detect_hardware(json_t *detected, const json_t *sensors)
+{
+    long long devices = 0;
+
+    for (size_t i = 0; i < json_array_size(sensors); i++) {
+        const json_t *sensor = json_array_get(sensors, i);
+        const char *boundary = json_get_text(sensor, "boundary");
+
+        if (!json_get_bool(sensor, "counted") ||
+            (strcmp(boundary, "gpu") != 0 && strcmp(boundary, "soc") != 0 &&
+             strcmp(boundary, "module") != 0))
+            continue;
+        if (!devices++)
+            json_object_set(detected, "hardware", json_object_get(sensor, "name"));
+        json_put_integer(detected, "devices", devices);
+    }
+}
+
+static json_t *make_labels(const struct bench *bench, const json_t *meter, const json_t *client)
+{
+    static const char *const settable[] = {"model_label", "engine", "engine_version", "hardware",
+                                           "devices",     "quant",  "topology",       "nodes"};
+    json_t *labels = json_object(), *detected = json_copy(bench->probe.identity.facts);
+    bool simulated = json_get_bool(meter, "simulated") ||
+                     !strcmp(json_get_text_or(detected, "engine", ""), MOCK_ENGINE);
+
+    json_put_text(detected, "model_label", bench->probe.model);
+    detect_hardware(detected, json_object_get(meter, "sensors"));
+    json_put_text(labels, "model", bench->probe.model);
+    for (size_t i = 0; i < COUNT_OF(settable); i++) {
+        json_t *value = json_object_get(bench->study->values, settable[i]);
+
+        value = json_known(value) ? value : json_object_get(detected, settable[i]);
+        json_object_set(labels, settable[i], value ? value : json_null());
+    }
+    json_put_text(labels, "origin", simulated ? "simulated" : "measured");
+    json_object_set(labels, "power_source", json_object_get(meter, "power_source"));
+    json_object_set(labels, "power_boundary", json_object_get(meter, "power_boundary"));
+    json_object_set(labels, "host", json_object_get(client, "host"));
+    json_decref(detected);
+    return labels;
+}
+
+static void warn_of_wrong_label(const struct bench *bench, const char *key)
+{
+    const char *given = json_get_text(bench->study->values, key);
+    const char *found = json_get_text(bench->probe.identity.facts, key);
+
+    if (given && found && !strcasestr(given, found) && !strcasestr(found, given))
+        notify(&bench->observer->notices,
+               "the study's %s is \"%s\", but the server says \"%s\"; both are recorded", key,
+               given, found);
+}
+
+void variant_describe(struct bench *bench)
+{
+    json_t *meter = meter_describe(&bench->meter), *client = host_describe();
+    json_t *server = json_copy(bench->probe.identity.facts);
+    json_t *model = (json_t *)identity_model(&bench->probe.identity, bench->probe.model);
+
+    warn_of_wrong_label(bench, "engine");
+    warn_of_wrong_label(bench, "engine_version");
+    bench->labels = make_labels(bench, meter, client);
+    json_object_set(server, "model", model ? model : json_null());
+    json_object_set(server, "refused_fields", bench->probe.refused);
+    bench->variant = json_pack("{ss}", "name", "default");
+    json_object_update(bench->variant, bench->labels);
+    json_object_update_new(bench->variant,
+                           json_pack("{sns[]sisisssosOsoso}", "idle_power_w", "cuts",
+                                     "unmeasured_requests", 0, "unmeasured_tokens", 0,
+                                     "tokdyno_version", TOKDYNO_VERSION, "server", server,
+                                     "sensors", json_object_get(meter, "sensors"), "client", client,
+                                     "conditions", all_conditions(bench, meter)));
+    json_decref(meter);
+}
+
+static void add_condition(struct buffer *out, const json_t *value)
+{
+    size_t before = out->length;
+
+    json_write_plain(out, value);
+    if (out->length == before)
+        buffer_add_text(out, "none");
+}
+
+bool variant_check_resume(const struct bench *bench, const json_t *stored, bool keys_only,
+                          struct error *error)
+{
+    json_t *now =
+        keys_only ? fixed_keys(bench) : json_incref(json_object_get(bench->variant, "conditions"));
+    const json_t *then = json_object_get(stored, "conditions");
+    struct buffer change = {0};
+    const char *name = NULL;
+    json_t *value = NULL;
+
+    json_object_foreach(now, name, value)
+    {
+        /* A condition that the folder does not know of came with a later version. */
+        if (change.length || !json_object_get(then, name) ||
+            json_same(json_object_get(then, name), value))
+            continue;
+        buffer_printf(&change, "%s was ", name);
+        add_condition(&change, json_object_get(then, name));
+        buffer_add_text(&change, " and is now ");
+        add_condition(&change, value);
+    }
+    json_decref(now);
+
+    bool same = !change.length ||
+                fail(error, EXIT_USAGE,
+                     "%s holds cells of another measurement: %.600s; put that back to go on, or "
+                     "choose another folder with --name or --out",
+                     bench->folder.path, change.data);
+    buffer_free(&change);
+    return same;
+}
+
+void variant_inherit(struct bench *bench, const json_t *stored)
+{
+    json_put_number(bench->variant, "idle_power_w", json_get_number(stored, "idle_power_w"));
+    bench->target.unmeasured_requests += json_get_integer(stored, "unmeasured_requests");
+    bench->target.unmeasured_tokens += json_get_integer(stored, "unmeasured_tokens");
+}
+
+void variant_count_unmeasured(struct bench *bench)
+{
+    json_put_integer(bench->variant, "unmeasured_requests", bench->target.unmeasured_requests);
+    json_put_integer(bench->variant, "unmeasured_tokens", bench->target.unmeasured_tokens);
+}

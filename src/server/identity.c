@@ -1,0 +1,257 @@
+#include "server/identity.h"
+
+#include "base/file.h"
+#include "base/interrupt.h"
+#include "base/json.h"
+
+#include <stdio.h>
+
+#define LIST_TIMEOUT (20 * SECOND)
+#define FACT_TIMEOUT (3 * SECOND)
+
+/* Tried in order. An engine is recognised by `owner` in its model list, or, with none known, by
+ * its route answering with `version`. */
+static const struct engine {
+    const char *name, *owner, *route, *version, *context, *slots;
+    bool by_route;
+} engines[] = {
+    {MOCK_ENGINE, MOCK_ENGINE, "/version", "version", "context", "slots", false},
+    {"llama.cpp", "llamacpp", "/props", "build_info", "default_generation_settings.n_ctx",
+     "total_slots", false},
+    {"vllm", "vllm", "/version", "version", NULL, NULL, false},
+    {"sglang", "sglang", "/server_info", "version", NULL, "max_running_requests", false},
+    {"sglang", "sglang", "/get_server_info", "version", NULL, "max_running_requests", false},
+    {"tensorrt-llm", "tensorrt_llm", "/version", "version", NULL, NULL, false},
+    {"max", "", "/version", "version", NULL, NULL, false},
+    {"ollama", NULL, "/api/version", "version", NULL, NULL, true},
+    {"tgi", NULL, "/info", "version", "max_total_tokens", "max_concurrent_requests", true},
+};
+
+static json_t *parse(const struct reply *reply)
+{
+    if (!reply || reply->outcome.failure)
+        return NULL;
+    return json_loadb(buffer_text(&reply->body), reply->body.length, 0, NULL);
+}
+
+bool identity_check_access(const struct client *client, const struct outcome *outcome,
+                           struct error *error)
+{
+    int status = outcome->http_status;
+
+    if (outcome->failure == FAILURE_CONNECT)
+        return fail(error, EXIT_ENVIRONMENT, "%s%s", outcome->message,
+                    strstr(outcome->message, "TLS") ? "" : "; start the server, or check the URL");
+    if (!status && outcome->failure)
+        return fail(error, outcome->failure == FAILURE_PROTOCOL ? EXIT_USAGE : EXIT_ENVIRONMENT,
+                    "%s does not answer as an HTTP server: %s; check the port, and http:// against "
+                    "https://",
+                    client->url.authority, outcome->message);
+    if (status == 401 || status == 403)
+        return fail(error, EXIT_USAGE,
+                    "the server %s (%s); put the right key in the variable that api_key_env names "
+                    "(OPENAI_API_KEY unless set)",
+                    client->settings.api_key ? "refused the API key" : "wants an API key",
+                    outcome->message);
+    return status / 100 != 3 || fail(error, EXIT_USAGE,
+                                     "the server answered %s; redirects are not followed, so use "
+                                     "the final address as the URL",
+                                     outcome->message);
+}
+
+/* The URL may be the server's root, its API, or a whole endpoint. */
+static void guess_prefix(const struct url *url, char *prefix, size_t size, bool *added_version)
+{
+    static const char *const endpoints[] = {"/chat/completions", "/completions", "/models"};
+    struct slice path = slice_of(url->path);
+
+    for (size_t i = 0; i < COUNT_OF(endpoints) && path.length == strlen(url->path); i++)
+        if (path.length >= strlen(endpoints[i]) &&
+            slice_is(slice_from(path, path.length - strlen(endpoints[i])), endpoints[i]))
+            path.length -= strlen(endpoints[i]);
+    *added_version = path.length < 3 || !slice_is(slice_from(path, path.length - 3), "/v1");
+    snprintf(prefix, size, "%.*s%s", (int)path.length, path.data, *added_version ? "/v1" : "");
+}
+
+static const struct reply *get_models(struct client *client, const char *prefix,
+                                      const struct notices *notices, struct error *error)
+{
+    nanos deadline = clock_now() + client->settings.first_output_timeout;
+    char path[1100];
+
+    snprintf(path, sizeof path, "%s/models", prefix);
+    for (bool said = false;; said = true) {
+        const struct reply *reply = request_get(client, path, LIST_TIMEOUT, error);
+
+        if (!reply || reply->outcome.http_status != 503 ||
+            !strcasestr(reply->outcome.message, "loading"))
+            return reply;
+        if (clock_now() > deadline) {
+            error_set(error, EXIT_ENVIRONMENT,
+                      "the server is still loading its model; wait, or raise request_timeout_s");
+            return NULL;
+        }
+        if (!said)
+            notify(notices, "the server is loading its model; waiting");
+        if (!interrupt_sleep_until(clock_now() + SECOND / 4, error))
+            return NULL;
+    }
+}
+
+static bool take_models(struct identity *identity, const struct reply *reply)
+{
+    json_t *page = parse(reply), *data = json_object_get(page, "data");
+
+    if (json_is_array(data) || json_is_null(data)) { /* Ollama with no models says null */
+        identity->models = json_array();
+        for (size_t i = 0; i < json_array_size(data); i++)
+            if (json_get_text(json_array_get(data, i), "id"))
+                json_array_append(identity->models, json_array_get(data, i));
+        snprintf(identity->server, sizeof identity->server, "%s", reply->server);
+    }
+    json_decref(page);
+    return identity->models != NULL;
+}
+
+bool identity_find_api(struct client *client, const struct notices *notices,
+                       struct identity *identity, struct error *error)
+{
+    bool added_version = false;
+    char bare[sizeof identity->prefix];
+
+    *identity = (struct identity){.facts = json_object()};
+    guess_prefix(&client->url, identity->prefix, sizeof identity->prefix, &added_version);
+
+    const struct reply *reply = get_models(client, identity->prefix, notices, error);
+    if (!reply)
+        return false;
+    if (take_models(identity, reply))
+        return true;
+    /* A key may be good for generating and not for listing, so 403 is left to the generation. */
+    if (reply->outcome.http_status != 403 && !identity_check_access(client, &reply->outcome, error))
+        return false;
+    if (reply->outcome.http_status >= 502 && reply->outcome.http_status <= 504)
+        return fail(error, EXIT_ENVIRONMENT, "the server is not ready (%s); try again once it is",
+                    reply->outcome.message);
+    if (!added_version || !client->url.path[0])
+        return true;
+
+    /* Some gateways have an API with no /v1 in it. */
+    slice_copy((struct slice){identity->prefix, strlen(identity->prefix) - 3}, bare, sizeof bare);
+    if (!(reply = get_models(client, bare, notices, error)))
+        return false;
+    if (take_models(identity, reply))
+        memcpy(identity->prefix, bare, sizeof bare);
+    return true;
+}
+
+static struct slice plain_name(const char *id)
+{
+    static const char *const endings[] = {":latest", ".gguf"};
+    struct slice name = slice_of(path_last_part(id));
+
+    for (size_t i = 0; i < COUNT_OF(endings); i++)
+        if (name.length > strlen(endings[i]) &&
+            slice_is(slice_from(name, name.length - strlen(endings[i])), endings[i]))
+            name.length -= strlen(endings[i]);
+    return name;
+}
+
+const json_t *identity_model(const struct identity *identity, const char *name)
+{
+    const json_t *alike = NULL;
+    char plain[512];
+
+    slice_copy(plain_name(name), plain, sizeof plain);
+    for (size_t i = 0; i < json_array_size(identity->models); i++) {
+        const json_t *model = json_array_get(identity->models, i);
+        const char *id = json_get_text(model, "id");
+
+        if (!strcmp(id, name) || json_list_has(json_object_get(model, "aliases"), name))
+            return model;
+        if (!alike && slice_is_any_case(plain_name(id), plain))
+            alike = model;
+    }
+    return alike;
+}
+
+/* NULL if there is no such page; and if interrupted, which the caller checks at the end. */
+static json_t *get_page(struct client *client, const struct identity *identity, const char *route)
+{
+    size_t root = strlen(identity->prefix);
+    struct error ignored;
+    char path[1100];
+
+    if (root >= 3 && !strcmp(identity->prefix + root - 3, "/v1"))
+        root -= 3;
+    snprintf(path, sizeof path, "%.*s%s", (int)root, identity->prefix, route);
+    return parse(request_get(client, path, FACT_TIMEOUT, &ignored));
+}
+
+/* `path` is keys joined by dots. */
+static void take_fact(json_t *facts, const char *name, const json_t *page, const char *path,
+                      json_type type)
+{
+    for (struct slice rest = slice_of(path ? path : "-"); page && rest.length;) {
+        struct slice key = slice_split(&rest, '.');
+        page = json_object_getn(page, key.data, key.length);
+    }
+    if (page && json_typeof(page) == type && (type != JSON_STRING || json_string_length(page)))
+        json_object_set(facts, name, (json_t *)page);
+}
+
+static void ask_ollama(struct client *client, struct identity *identity, const json_t *model)
+{
+    json_t *page = get_page(client, identity, "/api/ps"), *loaded = json_object_get(page, "models");
+
+    for (size_t i = 0; i < json_array_size(loaded); i++) {
+        const json_t *entry = json_array_get(loaded, i);
+
+        if (!json_same(json_object_get(entry, "name"), json_object_get(model, "id")))
+            continue;
+        take_fact(identity->facts, "quant", entry, "details.quantization_level", JSON_STRING);
+        take_fact(identity->facts, "context_tokens", entry, "context_length", JSON_INTEGER);
+    }
+    json_decref(page);
+}
+
+bool identity_find_engine(struct client *client, const char *name, struct identity *identity,
+                          struct error *error)
+{
+    const json_t *model = identity_model(identity, name);
+    const char *owner =
+        json_get_text(model ? model : json_array_get(identity->models, 0), "owned_by");
+    json_t *facts = identity->facts;
+
+    json_object_update_new(facts, json_pack("{snsnsnsnsn}", "engine", "engine_version", "quant",
+                                            "context_tokens", "slots"));
+    take_fact(facts, "context_tokens", model, "max_model_len", JSON_INTEGER);
+    if (!strcmp(identity->server, "llama.cpp"))
+        owner = "llamacpp";
+    for (size_t i = 0; i < COUNT_OF(engines) && !json_get_text(facts, "engine_version"); i++) {
+        const struct engine *engine = &engines[i];
+
+        if (engine->by_route ? json_get_text(facts, "engine") != NULL
+                             : !owner || strcmp(owner, engine->owner) != 0)
+            continue;
+
+        json_t *page = get_page(client, identity, engine->route);
+        take_fact(facts, "engine_version", page, engine->version, JSON_STRING);
+        if (json_get_text(facts, "engine_version") || (engine->owner && *engine->owner)) {
+            json_put_text(facts, "engine", engine->name);
+            take_fact(facts, "context_tokens", page, engine->context, JSON_INTEGER);
+            take_fact(facts, "slots", page, engine->slots, JSON_INTEGER);
+        }
+        json_decref(page);
+    }
+    if (!strcmp(json_get_text_or(facts, "engine", ""), "ollama"))
+        ask_ollama(client, identity, model);
+    return interrupt_check(error);
+}
+
+void identity_free(struct identity *identity)
+{
+    json_decref(identity->models);
+    json_decref(identity->facts);
+    *identity = (struct identity){0};
+}

@@ -1,0 +1,32 @@
+/* What a server says about itself, asked with GETs alone. */
+#pragma once
+
+#include "wire/request.h"
+
+#define MOCK_ENGINE "tokdyno-mock"
+
+struct identity {
+    char prefix[1040]; /* the path of its API, such as /v1 */
+    json_t *models;    /* the entries of /models, or NULL if it has no such route */
+    /* engine, engine_version, quant, context_tokens and slots; each null if unknown */
+    json_t *facts;
+    char server[32]; /* its Server header */
+};
+
+/* Finds the API under the URL. Waits while the server says that it is loading a model. */
+bool identity_find_api(struct client *client, const struct notices *notices,
+                       struct identity *identity, struct error *error);
+
+/* Fills `facts`. Best called after a generation, which makes Ollama load the model. */
+bool identity_find_engine(struct client *client, const char *model, struct identity *identity,
+                          struct error *error);
+
+/* The entry of `models` that this name means, allowing for paths, tags and letter case. */
+const json_t *identity_model(const struct identity *identity, const char *name);
+
+void identity_free(struct identity *identity);
+
+/* Fails for the replies after which no request can succeed: no connection, no answer, a refused
+ * key, a redirect. */
+bool identity_check_access(const struct client *client, const struct outcome *outcome,
+                           struct error *error);

@@ -1,0 +1,267 @@
+#include "server/probe.h"
+
+#include "base/interrupt.h"
+#include "base/json.h"
+#include "base/text.h"
+
+#define RECOVERY_PATIENCE (15 * SECOND)
+#define CLOSE_WATCH (20 * MILLISECOND) /* for a server that hangs up after every stream */
+
+enum { PROBE_TOKENS = 4, MODELS_NAMED = 5 };
+
+static bool is_refusal(const struct outcome *outcome)
+{
+    return outcome->http_status == 400 || outcome->http_status == 422;
+}
+
+static void name_models(const json_t *models, const char *wanted, struct buffer *out)
+{
+    size_t count = json_array_size(models);
+    struct nearest nearest = {.word = wanted};
+
+    for (size_t i = 0; i < count; i++) {
+        const char *id = json_get_text(json_array_get(models, i), "id");
+
+        if (i < MODELS_NAMED)
+            buffer_printf(out, "%s%.100s", i ? ", " : "", id);
+        if (wanted)
+            nearest_offer(&nearest, id);
+    }
+    if (count > MODELS_NAMED)
+        buffer_printf(out, " and %zu more", count - MODELS_NAMED);
+    if (count > MODELS_NAMED && wanted)
+        buffer_printf(out, " (the nearest is %.100s)", nearest.best);
+}
+
+static bool complain_of_model(const struct probe *probe, const char *wanted, const char *advice,
+                              struct error *error)
+{
+    struct buffer names = {0};
+
+    name_models(probe->identity.models, wanted, &names);
+    if (wanted)
+        error_set(error, EXIT_USAGE, "the server has no model \"%s\", only %s; %s", wanted,
+                  buffer_text(&names), advice);
+    else
+        error_set(error, EXIT_USAGE, "the server has several models: %s; %s", buffer_text(&names),
+                  advice);
+    buffer_free(&names);
+    return false;
+}
+
+static bool choose_model(const struct target *target, const struct probe *probe, const char **model,
+                         struct error *error)
+{
+    const json_t *models = probe->identity.models;
+
+    if (*model)
+        return true;
+    if (json_array_size(models) > 1)
+        return complain_of_model(probe, NULL, "choose one with --model", error);
+    *model = json_get_text(json_array_get(models, 0), "id");
+    return *model || fail(error, EXIT_USAGE,
+                          "%s lists no model at %s/models; check the URL, or name one with --model",
+                          target->client->url.authority, probe->identity.prefix);
+}
+
+/* Asks with the target's fields and, if given, one more. NULL if interrupted. */
+static const struct outcome *ask_with(struct target *target, const char *key, json_t *value,
+                                      struct error *error)
+{
+    struct dialect trial = target->dialect;
+
+    trial.fields = json_copy(trial.fields);
+    if (key)
+        json_object_set(trial.fields, key, value);
+
+    const struct reply *reply = target_ask(target, &trial, PROBE_TOKENS, error);
+    json_decref(trial.fields);
+    return reply ? &reply->outcome : NULL;
+}
+
+static bool add_accepted(struct target *target, const json_t *fields, bool required,
+                         struct probe *probe, const struct notices *notices, struct error *error)
+{
+    const char *key = NULL;
+    json_t *value = NULL;
+
+    json_object_foreach((json_t *)fields, key, value)
+    {
+        if (json_object_get(target->dialect.fields, key))
+            continue;
+
+        const struct outcome *outcome = ask_with(target, key, value, error);
+        if (!outcome)
+            return false;
+        if (!is_refusal(outcome)) {
+            json_object_set(target->dialect.fields, key, value);
+        } else if (required) {
+            return fail(error, EXIT_USAGE, "the server refuses the field %s (%s); leave it out",
+                        key, outcome->message);
+        } else {
+            json_array_append_new(probe->refused, json_string(key));
+            notify(notices, "the server refuses the field %s, so it is left out", key);
+        }
+    }
+    return true;
+}
+
+/* Starts again from the bare request, and adds one field at a time. If even the bare request is
+ * refused, the fields are not the cause, and the caller's next request will show what is. */
+static bool find_refused(struct target *target, const struct probe_wishes *wishes,
+                         struct probe *probe, struct error *error)
+{
+    struct dialect *dialect = &target->dialect;
+    json_t *bare =
+        json_pack("{sOsb}", "model", json_object_get(dialect->fields, "model"), "stream", true);
+
+    json_decref(dialect->fields);
+    dialect->fields = bare;
+
+    const struct outcome *outcome = ask_with(target, NULL, NULL, error);
+    if (outcome && is_refusal(outcome) && dialect->chat) {
+        dialect->cap_field = "max_completion_tokens";
+        outcome = ask_with(target, NULL, NULL, error);
+        if (outcome && is_refusal(outcome))
+            dialect->cap_field = "max_tokens";
+        else
+            json_array_append_new(probe->refused, json_string("max_tokens"));
+    }
+    if (!outcome || is_refusal(outcome))
+        return outcome != NULL;
+    return add_accepted(target, wishes->required, true, probe, &wishes->notices, error) &&
+           add_accepted(target, wishes->optional, false, probe, &wishes->notices, error);
+}
+
+static bool judge(const struct target *target, const struct probe *probe,
+                  const struct outcome *outcome, const struct notices *notices, struct error *error)
+{
+    const struct dialect *dialect = &target->dialect;
+    int status = outcome->http_status;
+    bool listed = probe->identity.models != NULL;
+
+    if (!outcome->failure)
+        return true;
+    if (outcome->failure == FAILURE_TIMEOUT && !outcome->outputs)
+        return fail(error, EXIT_ENVIRONMENT, "the server gave %s to a short request; check its log",
+                    outcome->message);
+    if ((status || !listed) && !identity_check_access(target->client, outcome, error))
+        return false;
+    if (json_array_size(probe->identity.models) && !identity_model(&probe->identity, probe->model))
+        return complain_of_model(probe, probe->model, "choose one with --model", error);
+    if (is_refusal(outcome))
+        return fail(error, EXIT_USAGE, "the server refuses even a short, plain request (%s)%s",
+                    outcome->message,
+                    dialect->chat ? "; for a model with no chat template use --api completions"
+                                  : "");
+    if ((status / 100 == 4 && status != 429 && status != 408) || status == 501 ||
+        (!listed && outcome->failure == FAILURE_PROTOCOL))
+        return fail(error, EXIT_USAGE,
+                    "%s%s%s/completions does not serve the model \"%s\" (%s); "
+                    "check the URL, --model and --api",
+                    target->client->url.authority, dialect->prefix, dialect->chat ? "/chat" : "",
+                    probe->model, outcome->message);
+    notify(notices, "a short test request failed (%s); measuring all the same", outcome->message);
+    return true;
+}
+
+/* llama-server answers to any name, and the results would carry the wrong one. */
+static bool check_unlisted_model(struct target *target, const struct probe *probe,
+                                 struct error *error)
+{
+    if (!json_array_size(probe->identity.models) || identity_model(&probe->identity, probe->model))
+        return true;
+
+    json_t *nonsense = json_string("tokdyno-no-such-model");
+    const struct outcome *outcome = ask_with(target, "model", nonsense, error);
+    json_decref(nonsense);
+    return outcome &&
+           (outcome->failure ||
+            complain_of_model(probe, probe->model,
+                              "it answers to any name, so use the listed one for --model "
+                              "and put yours in --model-label",
+                              error));
+}
+
+bool probe_server(struct target *target, const struct probe_wishes *wishes, struct probe *probe,
+                  struct error *error)
+{
+    struct dialect *dialect = &target->dialect;
+
+    *probe = (struct probe){.refused = json_array(), .model = wishes->model};
+    if (!identity_find_api(target->client, &wishes->notices, &probe->identity, error) ||
+        !choose_model(target, probe, &probe->model, error))
+        return false;
+    *dialect = (struct dialect){.chat = wishes->chat, .cap_field = "max_tokens"};
+    memcpy(dialect->prefix, probe->identity.prefix, sizeof dialect->prefix);
+    dialect->fields = json_pack("{sssb}", "model", probe->model, "stream", true);
+    json_object_update(dialect->fields, (json_t *)wishes->optional);
+    json_object_update(dialect->fields, (json_t *)wishes->required);
+
+    const struct outcome *outcome = ask_with(target, NULL, NULL, error);
+    if (outcome && is_refusal(outcome))
+        outcome =
+            find_refused(target, wishes, probe, error) ? ask_with(target, NULL, NULL, error) : NULL;
+    if (!outcome || !judge(target, probe, outcome, &wishes->notices, error))
+        return false;
+    probe->generated = !outcome->failure;
+    probe->sends_usage = !outcome_tokens_estimated(outcome);
+    probe->streams = client_lane(target->client, 0)->reply.form == FORM_EVENTS;
+    return interrupt_sleep_until(clock_now() + CLOSE_WATCH, error) &&
+           check_unlisted_model(target, probe, error) &&
+           identity_find_engine(target->client, probe->model, &probe->identity, error);
+}
+
+void probe_free(struct probe *probe)
+{
+    identity_free(&probe->identity);
+    json_decref(probe->refused);
+    *probe = (struct probe){0};
+}
+
+static bool is_down(const struct outcome *outcome)
+{
+    int status = outcome->http_status;
+
+    return outcome->failure && !outcome->outputs &&
+           (!status || (status >= 502 && status <= 504) || outcome->failure == FAILURE_TIMEOUT);
+}
+
+static bool is_same_server(struct target *target, const struct probe *probe, struct error *error)
+{
+    struct identity now;
+    bool found = identity_find_api(target->client, NULL, &now, error) &&
+                 identity_find_engine(target->client, probe->model, &now, error);
+    bool same =
+        found && json_equal(now.facts, probe->identity.facts) &&
+        !identity_model(&now, probe->model) == !identity_model(&probe->identity, probe->model);
+
+    identity_free(&now);
+    return same || (found && fail(error, EXIT_ENVIRONMENT,
+                                  "the server came back with another model, version or settings; "
+                                  "start the earlier one and run the same command to go on"));
+}
+
+bool probe_recovery(struct target *target, const struct probe *probe, const struct notices *notices,
+                    struct error *error)
+{
+    nanos deadline = clock_now() + RECOVERY_PATIENCE;
+
+    for (bool was_down = false;; was_down = true) {
+        const struct outcome *outcome = ask_with(target, NULL, NULL, error);
+
+        if (!outcome)
+            return false;
+        if (!is_down(outcome))
+            return !was_down || is_same_server(target, probe, error);
+        if (clock_now() > deadline)
+            return fail(error, EXIT_ENVIRONMENT,
+                        "the server stays down (%s); start it and run the same command to go on",
+                        outcome->message);
+        if (!was_down)
+            notify(notices, "the server is down; waiting up to %.0f s for it",
+                   to_seconds(RECOVERY_PATIENCE));
+        if (!interrupt_sleep_until(clock_now() + SECOND / 2, error))
+            return false;
+    }
+}

@@ -1,0 +1,30 @@
+/* Before any load: which model, which engine, and which request fields the server refuses. */
+#pragma once
+
+#include "load/load.h"
+#include "server/identity.h"
+
+struct probe_wishes {
+    const char *model; /* NULL: the server's only one */
+    bool chat;
+    const json_t *required; /* body members that the user asked for; a refusal is an error */
+    const json_t *optional; /* ours; a refused one is left out, and that is recorded */
+    struct notices notices;
+};
+
+struct probe {
+    struct identity identity;
+    json_t *refused; /* the names of the fields that had to go */
+    const char *model;
+    bool generated, sends_usage, streams;
+};
+
+/* Sets the target's dialect. A wrong URL, key, model or field fails with EXIT_USAGE. */
+bool probe_server(struct target *target, const struct probe_wishes *wishes, struct probe *probe,
+                  struct error *error);
+void probe_free(struct probe *probe);
+
+/* After a failed cell: waits a little for the server to generate again, and fails with
+ * EXIT_ENVIRONMENT if it stays down or comes back as another engine. */
+bool probe_recovery(struct target *target, const struct probe *probe, const struct notices *notices,
+                    struct error *error);

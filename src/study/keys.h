@@ -1,0 +1,35 @@
+/* The option table of a study: every key of [run], which is also a flag of `tokdyno run`. */
+#pragma once
+
+#include "base/option.h"
+
+enum key_trait {
+    KEY_FIXED = 1, /* part of what is measured, so a resumed run must not change it */
+    KEY_INPUT = 2, /* a file, sought in the current folder and then beside the study */
+};
+
+struct settings {
+    const char *base_url, *model, *api, *api_key_env, *ca_file;
+    const json_t *headers, *extra_body;
+
+    const char *preset, *load;
+    const json_t *output_tokens, *concurrency, *idle_gap_s;
+    long long repeats, seed, requests, requests_per_user, warmup, max_cells;
+    double min_window_s, duration_s;
+
+    const char *prompts;
+    bool fresh_prompts, ignore_eos;
+    double temperature, top_p;
+    long long top_k;
+    double request_timeout_s, stall_timeout_s;
+
+    const json_t *power;
+    const char *powermetrics_file, *sysfs;
+    double idle_seconds, price_per_hour, price_per_kwh, co2_g_per_kwh;
+
+    const char *name, *results_dir, *out;
+    const char *model_label, *engine, *engine_version, *hardware, *quant, *topology;
+    long long devices, nodes;
+};
+
+extern const struct option study_keys[];

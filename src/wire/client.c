@@ -1,0 +1,236 @@
+#include "wire/client.h"
+
+#include "base/interrupt.h"
+#include "base/secret.h"
+#include "wire/lane.h"
+#include "wire/socket.h"
+
+#include <ctype.h>
+#include <openssl/evp.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#define DEADLINE_INTERVAL (50 * MILLISECOND)
+
+static bool has_line_break(const char *text)
+{
+    for (; *text; text++)
+        if (iscntrl((unsigned char)*text) && *text != '\t')
+            return true;
+    return false;
+}
+
+bool client_check_header(const char *line, struct error *error)
+{
+    static const char *const ours[] = {"content-length", "transfer-encoding", "x-request-id"};
+    size_t length = 0;
+
+    while (isalnum((unsigned char)line[length]) ||
+           (line[length] && strchr("!#$%&'*+-.^_`|~", line[length])))
+        length++;
+    if (!length || line[length] != ':')
+        return fail(error, EXIT_USAGE, "write each header as \"Name: value\"");
+    if (has_line_break(line))
+        return fail(error, EXIT_USAGE, "the header %.*s holds a line break or control character",
+                    (int)length, line);
+    for (size_t i = 0; i < COUNT_OF(ours); i++)
+        if (slice_is_any_case((struct slice){line, length}, ours[i]))
+            return fail(error, EXIT_USAGE, "the header %.*s is set for each request; leave it out",
+                        (int)length, line);
+    return true;
+}
+
+/* The user's own headers win over ours. */
+static void add_default_header(struct client *client, const char *name, const char *lead,
+                               const char *value)
+{
+    const json_t *given = client->settings.headers;
+    struct slice ignored;
+
+    for (size_t i = 0; i < json_array_size(given); i++)
+        if (http_header_is(slice_of(json_string_value(json_array_get(given, i))), name, &ignored))
+            return;
+    buffer_printf(&client->headers, "%s: %s%s\r\n", name, lead, value);
+}
+
+static bool write_headers(struct client *client, struct error *error)
+{
+    const struct client_settings *settings = &client->settings;
+    const char *credentials = client->url.credentials;
+    unsigned char encoded[sizeof client->url.credentials * 2];
+
+    add_default_header(client, "Host", "", client->url.authority);
+    add_default_header(client, "User-Agent", "tokdyno/", TOKDYNO_VERSION);
+    add_default_header(client, "Accept", "", "*/*");
+    add_default_header(client, "Accept-Encoding", "", "identity");
+    add_default_header(client, "Content-Type", "", "application/json");
+    if (*credentials) {
+        EVP_EncodeBlock(encoded, (const unsigned char *)credentials, (int)strlen(credentials));
+        secret_register(slice_of((const char *)encoded));
+        add_default_header(client, "Authorization", "Basic ", (const char *)encoded);
+    } else if (settings->api_key) {
+        if (has_line_break(settings->api_key))
+            return fail(error, EXIT_USAGE, "the API key holds a line break or control character");
+        secret_register(slice_of(settings->api_key));
+        add_default_header(client, "Authorization", "Bearer ", settings->api_key);
+    }
+    for (size_t i = 0; i < json_array_size(settings->headers); i++) {
+        const char *line = json_string_value(json_array_get(settings->headers, i));
+        struct slice value = slice_of(line), name = slice_split(&value, ':');
+
+        if (!client_check_header(line, error))
+            return false;
+        buffer_printf(&client->headers, "%s\r\n", line);
+        if (secret_by_name(name)) {
+            value = slice_trim(value);
+            secret_register(value);
+            slice_split(&value, ' '); /* and without a scheme such as Bearer */
+            secret_register(value);
+        }
+    }
+    return true;
+}
+
+static bool resolve(struct client *client, struct error *error)
+{
+    const struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV};
+    int cause = getaddrinfo(client->url.host, client->url.port, &hints, &client->addresses);
+
+    if (cause)
+        return fail(error, EXIT_ENVIRONMENT, "cannot find the host %s: %s; check the URL",
+                    client->url.host, gai_strerror(cause));
+    client->good_address = client->addresses;
+    client->is_local = socket_address_is_local(client->addresses->ai_addr);
+    return true;
+}
+
+void client_note_waking(struct client *client)
+{
+    if (client->woke_this_turn)
+        return;
+    client->woke_this_turn = true;
+    timekeeper_woke(&client->time, clock_now());
+    timekeeper_check_offset(&client->time, clock_wall_offset());
+}
+
+static void before_sleep(uv_prepare_t *handle)
+{
+    struct client *client = handle->data;
+
+    timekeeper_sleeps(&client->time, clock_now());
+    client->woke_this_turn = false;
+}
+
+/* Deadlines are judged after reading, so a client that was paused does not blame the server. */
+static void after_reads(uv_check_t *handle)
+{
+    struct client *client = handle->data;
+    bool polled_before_now = client->woke_this_turn;
+
+    client_note_waking(client);
+
+    nanos now = client->time.turn_began;
+    if (now - client->deadlines_checked < DEADLINE_INTERVAL ||
+        (!polled_before_now && client->time.absence > DEADLINE_INTERVAL))
+        return;
+    client->deadlines_checked = now;
+    for (size_t i = 0; i < client->lanes.count; i++)
+        lane_check_deadline(client->lanes.items[i], now - client->time.absence);
+}
+
+static void on_tick(uv_timer_t *timer)
+{
+    (void)timer; /* waking the loop is all that it is for */
+}
+
+static bool start_loop(struct client *client, struct error *error)
+{
+    const uint64_t tick_ms = TIMEKEEPER_TICK / MILLISECOND;
+    int cause = uv_loop_init(&client->loop);
+
+    if (cause)
+        return fail(error, EXIT_ENVIRONMENT, "cannot start an event loop: %s", uv_strerror(cause));
+    client->loop.data = client->before_sleep.data = client->after_reads.data = client;
+    uv_timer_init(&client->loop, &client->tick);
+    uv_timer_start(&client->tick, on_tick, tick_ms, tick_ms);
+    uv_prepare_init(&client->loop, &client->before_sleep);
+    uv_prepare_start(&client->before_sleep, before_sleep);
+    uv_check_init(&client->loop, &client->after_reads);
+    uv_check_start(&client->after_reads, after_reads);
+    timekeeper_start(&client->time, clock_now(), clock_wall_offset());
+    return true;
+}
+
+struct client *client_new(const struct url *url, const struct client_settings *settings,
+                          struct error *error)
+{
+    struct client *client = memory_zeroed(1, sizeof *client);
+
+    client->url = *url;
+    client->settings = *settings;
+    client->stamp_holder = socket_hold_stamps();
+    if (write_headers(client, error) &&
+        (!url->secure || (client->tls = tls_context_new(settings->ca_file, error))) &&
+        resolve(client, error) && start_loop(client, error))
+        return client;
+    client_free(client);
+    return NULL;
+}
+
+void client_free(struct client *client)
+{
+    if (!client)
+        return;
+    for (size_t i = 0; i < client->lanes.count; i++)
+        lane_free(client->lanes.items[i]);
+    if (client->loop.data) {
+        uv_close((uv_handle_t *)&client->tick, NULL);
+        uv_close((uv_handle_t *)&client->before_sleep, NULL);
+        uv_close((uv_handle_t *)&client->after_reads, NULL);
+        uv_run(&client->loop, UV_RUN_DEFAULT);
+        uv_loop_close(&client->loop);
+    }
+    if (client->addresses)
+        freeaddrinfo(client->addresses);
+    if (client->stamp_holder >= 0)
+        close(client->stamp_holder);
+    tls_context_free(client->tls);
+    buffer_free(&client->headers);
+    free(client->lanes.items);
+    free(client);
+}
+
+struct lane *client_lane(struct client *client, size_t index)
+{
+    while (client->lanes.count <= index) {
+        struct lane *lane = memory_zeroed(1, sizeof *lane);
+
+        lane->client = client;
+        ARRAY_PUSH(client->lanes, lane);
+    }
+    return client->lanes.items[index];
+}
+
+void client_poll(struct client *client)
+{
+    uv_run(&client->loop, UV_RUN_NOWAIT);
+}
+
+bool client_wait(struct client *client, struct error *error)
+{
+    const atomic_bool *cancel = client->settings.cancel;
+
+    while (!(cancel ? *cancel : interrupt_pending())) {
+        if (!client->waiting)
+            return true;
+        uv_run(&client->loop, UV_RUN_ONCE);
+    }
+    client_close_lanes(client);
+    return fail(error, EXIT_INTERRUPTED, "interrupted");
+}
+
+void client_close_lanes(struct client *client)
+{
+    for (size_t i = 0; i < client->lanes.count; i++)
+        lane_close(client->lanes.items[i]);
+}

@@ -1,0 +1,97 @@
+/* The HTTP client: one event loop and any number of lanes to one server. A lane is one
+ * connection that carries one request at a time. Everything runs on the calling thread. */
+#pragma once
+
+#include "wire/reply.h"
+#include "wire/timekeeper.h"
+#include "wire/tls.h"
+#include "wire/url.h"
+
+#include <jansson.h>
+#include <netdb.h>
+#include <stdatomic.h>
+#include <uv.h>
+
+struct client_settings {
+    const char *api_key;   /* sent as a bearer token, or NULL */
+    const json_t *headers; /* a list of "Name: value", or NULL */
+    const char *ca_file;
+    nanos first_output_timeout, stall_timeout;
+    const atomic_bool *cancel; /* ends a wait, in place of Ctrl-C; or NULL */
+};
+
+enum lane_state { LANE_CLOSED, LANE_CONNECTING, LANE_SHAKING_HANDS, LANE_IDLE, LANE_BUSY };
+
+struct lane {
+    struct buffer request; /* the caller writes it before lane_send */
+    struct reply reply;
+
+    /* Of the last request. */
+    nanos sent;
+    nanos doubt_first; /* how much earlier its first output may have come, had we been reading */
+    nanos doubt_later; /* the time for which later outputs piled up unread */
+    bool reused, resent, stamped;
+
+    /* private */
+    struct client *client;
+    enum lane_state state;
+    int fd, watched;
+    uv_poll_t *poll;
+    SSL *tls;
+    const struct addrinfo *address;
+    size_t addresses_tried;
+    struct buffer sealed;
+    struct slice unsent;
+    bool send_when_open, has_served;
+    nanos since, last_read;
+    char *connect_problem;
+};
+
+struct client {
+    struct url url;
+    struct client_settings settings;
+    struct buffer headers; /* the lines that every request carries */
+    bool is_local;
+    struct timekeeper time;
+
+    /* private */
+    uv_loop_t loop;
+    uv_timer_t tick;
+    uv_prepare_t before_sleep;
+    uv_check_t after_reads;
+    bool woke_this_turn;
+    struct addrinfo *addresses;
+    const struct addrinfo *good_address;
+    SSL_CTX *tls;
+    int stamp_holder;
+    ARRAY(struct lane *) lanes;
+    size_t waiting; /* lanes that are connecting or busy */
+    nanos progressed, deadlines_checked;
+    bool server_drops_idle; /* it promises keep-alive and closes all the same */
+    char received[65536], plain[16384];
+};
+
+/* Resolves the host, but does not connect yet. NULL on failure. */
+struct client *client_new(const struct url *url, const struct client_settings *settings,
+                          struct error *error);
+void client_free(struct client *client);
+
+/* Checks a "Name: value" line. Fails with EXIT_USAGE, without repeating the value. */
+bool client_check_header(const char *line, struct error *error);
+
+/* The lane of that number, made if need be. */
+struct lane *client_lane(struct client *client, size_t index);
+
+/* Handles what has arrived, without waiting. */
+void client_poll(struct client *client);
+
+/* Runs until no lane is connecting or busy. Fails only when interrupted, and then drops them. */
+bool client_wait(struct client *client, struct error *error);
+
+void client_close_lanes(struct client *client);
+
+/* Starts connecting, unless the lane is open. A failure shows in the next request's outcome. */
+void lane_connect(struct lane *lane);
+
+/* Sends `request`, connecting first if need be. Call reply_expect beforehand. */
+void lane_send(struct lane *lane);

@@ -1,0 +1,132 @@
+#include "wire/event.h"
+
+#include "base/scan.h"
+
+/* Whether a value holds anything: servers send "", [], {} and null for nothing. */
+static bool has_content(struct scanner *s)
+{
+    struct slice value = scan_skip(s);
+
+    if (s->failed || value.length < 3 || !strchr("\"[{", value.data[0]))
+        return false;
+    return value.data[0] == '"' ||
+           slice_trim((struct slice){value.data + 1, value.length - 2}).length;
+}
+
+static void read_delta(struct scanner *s, struct event *event)
+{
+    struct slice key;
+
+    for (bool open = scan_object(s); open && scan_member(s, &key);) {
+        if (slice_is(key, "content") || slice_is(key, "tool_calls") ||
+            slice_is(key, "function_call") || slice_is(key, "refusal"))
+            event->has_answer |= has_content(s);
+        else if (slice_is(key, "reasoning") || slice_is(key, "reasoning_content"))
+            event->has_reasoning |= has_content(s);
+        else
+            scan_skip(s);
+    }
+}
+
+static void read_choice(struct scanner *s, struct event *event)
+{
+    struct slice key;
+
+    for (bool open = scan_object(s); open && scan_member(s, &key);) {
+        event->has_choice = true;
+        if (slice_is(key, "text"))
+            event->has_answer |= has_content(s);
+        else if (slice_is(key, "delta") || slice_is(key, "message"))
+            read_delta(s, event);
+        else if (slice_is(key, "finish_reason"))
+            scan_string(s, &event->finish_reason);
+        else
+            scan_skip(s);
+    }
+}
+
+static void read_inner_count(struct scanner *s, const char *name, int64_t *count)
+{
+    struct slice key;
+
+    for (bool open = scan_object(s); open && scan_member(s, &key);) {
+        if (slice_is(key, name))
+            scan_count(s, count);
+        else
+            scan_skip(s);
+    }
+}
+
+static void read_usage(struct scanner *s, struct usage *usage)
+{
+    struct slice key;
+
+    for (bool open = scan_object(s); open && scan_member(s, &key);) {
+        if (slice_is(key, "prompt_tokens"))
+            scan_count(s, &usage->prompt);
+        else if (slice_is(key, "completion_tokens"))
+            scan_count(s, &usage->generated);
+        else if (slice_is(key, "prompt_tokens_details"))
+            read_inner_count(s, "cached_tokens", &usage->cached);
+        else
+            scan_skip(s);
+    }
+}
+
+/* "text", or {"message": "text"}. False for null and its kin. */
+static bool read_message(struct scanner *s, struct slice *message)
+{
+    struct scanner inner = *s;
+    struct slice key;
+
+    if (!has_content(s))
+        return false;
+    if (scan_peek(&inner) == '"')
+        return scan_string(&inner, message);
+    for (bool open = scan_object(&inner); open && scan_member(&inner, &key);) {
+        if (slice_is(key, "message"))
+            scan_string(&inner, message);
+        else
+            scan_skip(&inner);
+    }
+    return true;
+}
+
+bool event_parse(struct slice json, struct event *event)
+{
+    struct scanner s = scan_start(json);
+    struct slice key, kind;
+
+    *event = (struct event){.usage = NO_USAGE};
+    if (!scan_object(&s))
+        return false;
+    while (scan_member(&s, &key)) {
+        if (slice_is(key, "choices")) {
+            for (bool open = scan_array(&s); open && scan_element(&s);)
+                read_choice(&s, event);
+        } else if (slice_is(key, "usage")) {
+            read_usage(&s, &event->usage);
+        } else if (slice_is(key, "timings")) {
+            read_inner_count(&s, "cache_n", &event->usage.cached);
+        } else if (slice_is(key, "error")) {
+            event->is_error |= read_message(&s, &event->message);
+        } else if (slice_is(key, "message") || slice_is(key, "detail")) {
+            read_message(&s, &event->message);
+        } else if (slice_is(key, "object")) {
+            event->is_error |= scan_string(&s, &kind) && slice_is(kind, "error");
+        } else {
+            scan_skip(&s);
+        }
+    }
+    return scan_finished(&s);
+}
+
+void event_explain(struct slice body, struct buffer *out)
+{
+    struct event event;
+
+    if (event_parse(body, &event) && event.message.length)
+        scan_unescape(event.message, out);
+    else
+        buffer_add_slice(out, slice_trim(body));
+}

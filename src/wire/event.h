@@ -1,0 +1,28 @@
+/* What one JSON event of an OpenAI-style reply says, in any of the servers' dialects. */
+#pragma once
+
+#include "base/buffer.h"
+
+#include <stdint.h>
+
+struct usage {
+    int64_t prompt, generated, cached; /* negative: not reported */
+};
+
+#define NO_USAGE ((struct usage){-1, -1, -1})
+
+/* The slices point into the event and are still JSON-escaped. */
+struct event {
+    bool has_choice;
+    bool has_answer;    /* non-empty text or a tool call */
+    bool has_reasoning; /* non-empty reasoning */
+    bool is_error;
+    struct slice finish_reason, message;
+    struct usage usage;
+};
+
+/* False unless the text is one JSON object. Allocates nothing. */
+bool event_parse(struct slice json, struct event *event);
+
+/* Appends the message from an error body of any shape, or the body itself. */
+void event_explain(struct slice body, struct buffer *out);

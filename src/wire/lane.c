@@ -1,0 +1,411 @@
+#include "wire/lane.h"
+
+#include "wire/socket.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#define CONNECT_TIMEOUT (16 * SECOND)    /* past the fourth SYN, for short listen queues */
+#define FRAMING_TIMEOUT (SECOND / 4)     /* from [DONE] to the end of the body */
+#define USAGE_TIMEOUT (10 * SECOND)      /* from the finish reason to the usage event */
+#define PROMPT_CLOSE (250 * MILLISECOND) /* a close this soon is habit, not an idle timeout */
+
+enum { READS_PER_TURN = 16 }; /* so that one flood cannot starve the other lanes */
+
+static void on_ready(uv_poll_t *poll, int status, int events);
+static void transmit(struct lane *lane);
+
+static bool is_waiting(enum lane_state state)
+{
+    return state != LANE_CLOSED && state != LANE_IDLE;
+}
+
+static void set_state(struct lane *lane, enum lane_state state)
+{
+    lane->client->waiting += is_waiting(state);
+    lane->client->waiting -= is_waiting(lane->state);
+    lane->state = state;
+}
+
+static void watch(struct lane *lane, int events)
+{
+    if (lane->watched != events)
+        uv_poll_start(lane->poll, events, on_ready);
+    lane->watched = events;
+}
+
+static void free_handle(uv_handle_t *handle)
+{
+    free(handle);
+}
+
+void lane_close(struct lane *lane)
+{
+    if (lane->poll) {
+        uv_close((uv_handle_t *)lane->poll, free_handle);
+        close(lane->fd);
+    }
+    tls_free(lane->tls);
+    free(lane->connect_problem);
+    buffer_clear(&lane->sealed);
+    lane->poll = NULL;
+    lane->tls = NULL;
+    lane->connect_problem = NULL;
+    lane->watched = 0;
+    lane->unsent.length = 0;
+    lane->has_served = lane->send_when_open = false;
+    set_state(lane, LANE_CLOSED);
+}
+
+void lane_free(struct lane *lane)
+{
+    lane_close(lane);
+    buffer_free(&lane->request);
+    buffer_free(&lane->sealed);
+    reply_free(&lane->reply);
+    free(lane);
+}
+
+static void fail_to_connect(struct lane *lane, const char *problem)
+{
+    bool had_request = lane->send_when_open;
+
+    lane_close(lane);
+    if (had_request)
+        reply_abandon(&lane->reply, FAILURE_CONNECT, "cannot connect to %s: %s",
+                      lane->client->url.authority, problem);
+    else
+        lane->connect_problem = memory_copy_text(problem);
+}
+
+static int start_socket(struct lane *lane)
+{
+    lane->fd = socket_connect(lane->address->ai_addr, lane->address->ai_addrlen);
+    if (lane->fd < 0)
+        return errno;
+
+    uv_poll_t *poll = memory_zeroed(1, sizeof *poll);
+    int cause = -uv_poll_init_socket(&lane->client->loop, poll, lane->fd);
+    if (cause) {
+        close(lane->fd);
+        free(poll);
+        return cause;
+    }
+    poll->data = lane;
+    lane->poll = poll;
+    lane->since = clock_now();
+    set_state(lane, LANE_CONNECTING);
+    watch(lane, UV_WRITABLE);
+    return 0;
+}
+
+/* Tries each of the host's addresses once, starting with the one that worked last. `cause` is
+ * why the previous one failed, or 0 for the first. */
+static void try_next_address(struct lane *lane, int cause)
+{
+    const struct client *client = lane->client;
+    bool had_request = lane->send_when_open;
+    size_t count = 0;
+
+    for (const struct addrinfo *address = client->addresses; address; address = address->ai_next)
+        count++;
+    lane_close(lane);
+    lane->send_when_open = had_request;
+    if (!cause)
+        lane->addresses_tried = 0;
+    while (lane->addresses_tried < count) {
+        if (!lane->addresses_tried++)
+            lane->address = client->good_address;
+        else
+            lane->address = lane->address->ai_next ? lane->address->ai_next : client->addresses;
+
+        int refusal = start_socket(lane);
+        if (!refusal)
+            return;
+        if (cause != ECONNREFUSED) /* says more than a missing IPv6 route */
+            cause = refusal;
+    }
+    fail_to_connect(lane, strerror(cause));
+}
+
+void lane_connect(struct lane *lane)
+{
+    if (lane->state == LANE_CLOSED)
+        try_next_address(lane, 0);
+}
+
+static void flush(struct lane *lane)
+{
+    while (lane->unsent.length) {
+        ssize_t sent = socket_send(lane->fd, lane->unsent.data, lane->unsent.length);
+
+        if (sent > 0)
+            lane->unsent = slice_from(lane->unsent, (size_t)sent);
+        else if (errno == EAGAIN)
+            break;
+        else if (errno != EINTR)
+            lane->unsent.length = 0; /* the read will tell, and may yet find a 413 */
+    }
+    watch(lane, lane->unsent.length ? UV_READABLE | UV_WRITABLE : UV_READABLE);
+}
+
+/* Drops what has left already, so that TLS can append more. */
+static void compact_sealed(struct lane *lane)
+{
+    buffer_drop_front(&lane->sealed, lane->sealed.length - lane->unsent.length);
+}
+
+static void become_open(struct lane *lane)
+{
+    set_state(lane, LANE_IDLE);
+    flush(lane);
+    if (lane->send_when_open)
+        transmit(lane);
+}
+
+static void shake_hands(struct lane *lane)
+{
+    char problem[256];
+
+    compact_sealed(lane);
+    int result = tls_handshake(lane->tls, &lane->sealed);
+    lane->unsent = buffer_slice(&lane->sealed);
+    if (result == TLS_FAILED) {
+        tls_explain(lane->tls, problem, sizeof problem);
+        fail_to_connect(lane, problem);
+    } else if (result == TLS_NEEDS_MORE) {
+        flush(lane);
+    } else {
+        become_open(lane);
+    }
+}
+
+static void on_connected(struct lane *lane)
+{
+    struct client *client = lane->client;
+
+    client->good_address = lane->address;
+    if (!client->tls) {
+        become_open(lane);
+        return;
+    }
+    lane->tls = tls_new(client->tls, client->url.host);
+    if (!lane->tls) {
+        fail_to_connect(lane, "TLS could not start");
+        return;
+    }
+    set_state(lane, LANE_SHAKING_HANDS);
+    shake_hands(lane);
+}
+
+static void finish(struct lane *lane)
+{
+    if (!lane->reply.reusable || lane->unsent.length || lane->client->server_drops_idle) {
+        lane_close(lane);
+        return;
+    }
+    lane->has_served = true;
+    lane->since = lane->last_read;
+    set_state(lane, LANE_IDLE);
+}
+
+static void transmit(struct lane *lane)
+{
+    char problem[256];
+
+    lane->send_when_open = false;
+    lane->reused = lane->has_served;
+    set_state(lane, LANE_BUSY);
+    if (lane->tls) {
+        compact_sealed(lane);
+        if (!tls_seal(lane->tls, buffer_slice(&lane->request), &lane->sealed)) {
+            tls_explain(lane->tls, problem, sizeof problem);
+            lane->send_when_open = true;
+            fail_to_connect(lane, problem);
+            return;
+        }
+    }
+    lane->unsent = buffer_slice(lane->tls ? &lane->sealed : &lane->request);
+    lane->sent = lane->last_read = clock_now();
+    flush(lane);
+}
+
+void lane_send(struct lane *lane)
+{
+    lane->sent = lane->doubt_first = lane->doubt_later = 0;
+    lane->reused = lane->resent = lane->stamped = false;
+    if (lane->state == LANE_IDLE) {
+        transmit(lane);
+        return;
+    }
+    lane->send_when_open = true;
+    if (lane->connect_problem) { /* lane_connect has failed: nothing is tried twice */
+        char *problem = lane->connect_problem;
+
+        lane->connect_problem = NULL;
+        fail_to_connect(lane, problem);
+        free(problem);
+    } else {
+        lane_connect(lane);
+    }
+}
+
+static void on_closed(struct lane *lane, const char *cause)
+{
+    nanos now = clock_now();
+
+    if (lane->state == LANE_SHAKING_HANDS) {
+        fail_to_connect(lane, "the server hung up during the TLS handshake; if it speaks plain "
+                              "HTTP, use http://");
+    } else if (lane->state == LANE_IDLE) {
+        if (lane->has_served && lane->reply.max_tokens && !lane->reply.outcome.failure &&
+            now - lane->since < PROMPT_CLOSE)
+            lane->client->server_drops_idle = true;
+        lane_close(lane);
+    } else if (lane->reused && !lane->reply.started) {
+        /* The server closed an idle connection just as we used it: the only retry that there is. */
+        lane_close(lane);
+        lane->resent = lane->send_when_open = true;
+        lane_connect(lane);
+    } else {
+        reply_closed(&lane->reply, cause, now);
+        lane_close(lane);
+    }
+}
+
+static void on_plain(struct lane *lane, struct slice bytes, nanos arrival)
+{
+    if (lane->state != LANE_BUSY) { /* unasked, as some servers announce an idle timeout */
+        lane_close(lane);
+        return;
+    }
+    reply_feed(&lane->reply, bytes, arrival);
+    if (lane->reply.over)
+        finish(lane);
+}
+
+static void on_sealed(struct lane *lane, struct slice bytes, nanos arrival)
+{
+    struct client *client = lane->client;
+    char problem[256];
+
+    tls_feed(lane->tls, bytes);
+    if (lane->state == LANE_SHAKING_HANDS)
+        shake_hands(lane);
+    while (lane->state == LANE_BUSY || lane->state == LANE_IDLE) {
+        ssize_t length = tls_read(lane->tls, client->plain, sizeof client->plain);
+
+        if (length == TLS_NEEDS_MORE)
+            return;
+        if (length == TLS_FAILED)
+            tls_explain(lane->tls, problem, sizeof problem);
+        if (length > 0)
+            on_plain(lane, (struct slice){client->plain, (size_t)length}, arrival);
+        else
+            on_closed(lane, length ? problem : NULL);
+    }
+}
+
+/* Returns whether more may be waiting. */
+static bool receive(struct lane *lane)
+{
+    struct client *client = lane->client;
+    nanos stamp = 0;
+    ssize_t length = socket_receive(lane->fd, client->received, sizeof client->received, &stamp);
+
+    if (length <= 0) {
+        if (!length || (errno != EAGAIN && errno != EINTR))
+            on_closed(lane, length ? strerror(errno) : NULL);
+        return false;
+    }
+
+    nanos now = clock_now(), previous = lane->last_read;
+    nanos arrival = timekeeper_arrival(&client->time, stamp, previous, now);
+    struct slice bytes = {client->received, (size_t)length};
+    uint32_t outputs_before = lane->reply.outcome.outputs;
+
+    lane->last_read = arrival;
+    (lane->tls ? on_sealed : on_plain)(lane, bytes, arrival);
+
+    uint32_t outputs = lane->reply.outcome.outputs - outputs_before;
+    if (outputs) {
+        /* Events that pile up share the last one's stamp. */
+        bool stamped = arrival != now;
+        nanos doubt = outputs == 1 && stamped
+                          ? 0
+                          : earlier(timekeeper_lateness(&client->time, now), arrival - previous);
+
+        client->progressed = now;
+        if (!outputs_before) {
+            lane->stamped = stamped;
+            lane->doubt_first = doubt;
+        } else if (doubt > TIMEKEEPER_LONG_ABSENCE) {
+            lane->doubt_later += doubt;
+        }
+    }
+    return (size_t)length == sizeof client->received;
+}
+
+static void on_ready(uv_poll_t *poll, int status, int events)
+{
+    struct lane *lane = poll->data;
+
+    client_note_waking(lane->client);
+    if (lane->state == LANE_CONNECTING) {
+        int cause = socket_error(lane->fd);
+
+        if (cause || status)
+            try_next_address(lane, cause ? cause : ECONNRESET);
+        else
+            on_connected(lane);
+        return;
+    }
+    if (status) { /* libuv has stopped watching; what came before the error still counts */
+        for (int i = 0; i < READS_PER_TURN * 16 && lane->poll == poll; i++)
+            receive(lane);
+        if (lane->poll == poll)
+            on_closed(lane, strerror(ECONNRESET));
+        return;
+    }
+    if (events & UV_WRITABLE)
+        flush(lane);
+    for (int i = 0; (events & UV_READABLE) && i < READS_PER_TURN && lane->poll == poll; i++)
+        if (!receive(lane))
+            break;
+}
+
+void lane_check_deadline(struct lane *lane, nanos now)
+{
+    const struct client_settings *limits = &lane->client->settings;
+    struct reply *reply = &lane->reply;
+
+    if (lane->state == LANE_CONNECTING || lane->state == LANE_SHAKING_HANDS) {
+        if (now - lane->since <= earlier(CONNECT_TIMEOUT, limits->first_output_timeout))
+            return;
+        if (lane->state == LANE_CONNECTING)
+            try_next_address(lane, ETIMEDOUT);
+        else
+            fail_to_connect(lane, "the TLS handshake timed out");
+    } else if (lane->state != LANE_BUSY) {
+        return;
+    } else if (reply->progressed) {
+        nanos patience = reply->said_done  ? FRAMING_TIMEOUT
+                         : reply->finished ? earlier(USAGE_TIMEOUT, limits->stall_timeout)
+                                           : limits->stall_timeout;
+
+        if (now - reply->progressed <= patience)
+            return;
+        reply_abandon(reply, FAILURE_TIMEOUT,
+                      "the stream fell silent for %g s (stall_timeout_s) after %u output events",
+                      to_seconds(patience), reply->outcome.outputs);
+        lane_close(lane);
+    } else if (now - later(lane->sent, lane->client->progressed) > limits->first_output_timeout) {
+        /* While other streams progress this one may just be queued, so its clock restarts. */
+        reply_abandon(reply, FAILURE_TIMEOUT, "no %s within %g s%s",
+                      reply->max_tokens ? "output" : "answer",
+                      to_seconds(limits->first_output_timeout),
+                      reply->max_tokens ? " (request_timeout_s)" : "");
+        lane_close(lane);
+    }
+}

@@ -1,0 +1,20 @@
+/* http and https URLs. */
+#pragma once
+
+#include "base/buffer.h"
+
+struct url {
+    bool secure;
+    char host[256]; /* an IPv6 address has no brackets here */
+    char port[6];
+    char authority[272];   /* for the Host header */
+    char path[1024];       /* no trailing slash; may be empty */
+    char query[1024];      /* with its question mark, or empty */
+    char credentials[512]; /* user:password, decoded, or empty */
+};
+
+/* Fails with EXIT_USAGE. Registers the password and the query's keys as secrets. */
+bool url_parse(const char *text, struct url *url, struct error *error);
+
+/* Appends the URL with its credentials and the query's values masked. */
+void url_show(const struct url *url, struct buffer *out);
