@@ -1,0 +1,31 @@
+add_library(fuzz_targets STATIC fuzz/targets.c)
+target_include_directories(fuzz_targets PUBLIC .)
+target_link_libraries(fuzz_targets PUBLIC tokdyno_core)
+add_executable(list_fuzz_targets fuzz/list.c)
+target_link_libraries(list_fuzz_targets PRIVATE fuzz_targets)
+
+add_library(fuzz_driver OBJECT fuzz/driver.c)
+target_link_libraries(fuzz_driver PUBLIC fuzz_targets)
+if(TOKDYNO_FUZZ)
+  add_executable(fuzz)
+  target_link_libraries(fuzz PRIVATE fuzz_driver)
+  target_link_options(fuzz PRIVATE -fsanitize=fuzzer)
+  return()
+endif()
+
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+file(GLOB UNIT_TESTS CONFIGURE_DEPENDS unit/test_*.c)
+foreach(source IN LISTS UNIT_TESTS)
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE fuzz_targets PkgConfig::CMOCKA)
+  target_compile_options(${name} PRIVATE -Wno-unused-parameter) # every test gets a `state`
+  add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+endforeach()
+
+add_library(fake_nvml SHARED standins/fake_nvml.c)
+target_include_directories(fake_nvml PRIVATE ../src)
+target_link_libraries(fake_nvml PRIVATE m)
+target_compile_options(fake_nvml PRIVATE -Wno-missing-prototypes)
+set_target_properties(fake_nvml PROPERTIES OUTPUT_NAME nvidia-ml SUFFIX .so.1
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/standins)

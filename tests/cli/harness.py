@@ -1,0 +1,170 @@
+"""Runs the built program as a user would."""
+
+import dataclasses
+import json
+import os
+import shlex
+import subprocess
+import sys
+import time
+import urllib.request
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("TOKDYNO_BUILD", ROOT / "build"))
+STANDINS = ROOT / "tests" / "standins"
+SANITIZER_EXIT = 99
+
+# One short cell; a later flag wins over these.
+ONE_CELL = shlex.split("--output-tokens 20 --concurrency 1 --repeats 1 --min-window-s 0 --out run")
+
+
+def reference(name):
+    """A file of the reference data beside the checkout; skips the test without it."""
+    path = ROOT.parent / "shared" / "data" / name
+    if not path.exists():
+        pytest.skip(f"../shared/data/{name} is absent")
+    return path
+
+
+def standin(name, *arguments):
+    """The shell command that runs a stand-in script."""
+    return shlex.join([sys.executable, str(STANDINS / name), *map(str, arguments)])
+
+
+def get(url):
+    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(
+        url, timeout=10
+    ) as reply:
+        return reply.read().decode()
+
+
+def wait_for(condition, patience=60):
+    deadline = time.monotonic() + patience
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.005)
+    return value
+
+
+def read_lines(path):
+    return [json.loads(line) for line in path.read_text().splitlines()]
+
+
+@dataclasses.dataclass
+class Result:
+    code: int
+    out: str
+    err: str
+    folder: Path
+
+    @property
+    def summary(self):
+        return json.loads((self.folder / "summary.json").read_text())
+
+    @property
+    def cells(self):
+        return self.summary["cells"]
+
+    @property
+    def cell(self):
+        (cell,) = self.cells
+        return cell
+
+    @property
+    def variant(self):
+        return self.summary["variants"][0]
+
+    @property
+    def requests(self):
+        return read_lines(self.folder / "requests.jsonl")
+
+    @property
+    def sensors(self):
+        return read_lines(self.folder / "power.jsonl")
+
+    def ends(self, code):
+        assert self.code == code, self.err
+        return self
+
+    def refuses(self, code, *words):
+        """Ended with that code and one line of complaint that has all the words."""
+        self.ends(code)
+        (line,) = [line for line in self.err.splitlines() if not line.startswith("note: ")]
+        assert line.startswith("tokdyno: ")
+        assert [word for word in words if word not in line] == [], line
+        assert self.out == ""
+        return self
+
+
+class Tokdyno:
+    """The program, in a folder of the test's own. The run folder is `run` unless a flag says so."""
+
+    def __init__(self, home):
+        self.home = home
+        self.started = []
+        (home / "bin").mkdir()
+        self.env = {
+            "PATH": f"{home / 'bin'}:{os.environ['PATH']}",
+            "ASAN_OPTIONS": f"exitcode={SANITIZER_EXIT}",
+            "UBSAN_OPTIONS": f"exitcode={SANITIZER_EXIT}:print_stacktrace=1",
+        }
+
+    def start(self, *arguments, env=None, **options):
+        streams = {
+            "stdin": subprocess.DEVNULL,
+            "stdout": subprocess.PIPE,
+            "stderr": subprocess.PIPE,
+        }
+        process = subprocess.Popen(
+            [BUILD / "tokdyno", *map(str, arguments)],
+            cwd=self.home,
+            env=self.env | (env or {}),
+            encoding="utf-8",
+            **streams | options,
+        )
+        self.started.append(process)
+        return process
+
+    def finish(self, process):
+        out, err = process.communicate(timeout=180)
+        assert process.returncode != SANITIZER_EXIT, err
+        return Result(process.returncode, out, err, self.home / "run")
+
+    def __call__(self, *arguments, **options):
+        return self.finish(self.start(*arguments, **options))
+
+    def start_run(self, server, flags="", *more, **options):
+        """ONE_CELL, with no meter unless the flags name one."""
+        words = [*shlex.split(flags), *more]
+        power = [] if "--power" in words else ["--power", "none"]
+        url = getattr(server, "url", server)
+        return self.start("run", "--url", url, *ONE_CELL, *power, *words, **options)
+
+    def run(self, server, flags="", *more, **options):
+        return self.finish(self.start_run(server, flags, *more, **options))
+
+    def mock(self, flags="", **options):
+        """Starts `tokdyno mock`, and returns its URL."""
+        process = self.start(
+            "mock", "--port", 0, "--lifetime-s", 300, *shlex.split(flags), **options
+        )
+        return process.stdout.readline().strip()
+
+    def install(self, name, script):
+        """Puts a shell script on the program's PATH."""
+        path = self.home / "bin" / name
+        path.write_text(f"#!/bin/sh\n{script}\n")
+        path.chmod(0o755)
+
+    def use_fake_nvml(self, device, **settings):
+        self.env |= {"LD_LIBRARY_PATH": str(BUILD / "standins"), "FAKE_NVML_LOG": str(device.log)}
+        self.env |= {f"FAKE_NVML_{name.upper()}": str(value) for name, value in settings.items()}
+
+    def stop_all(self):
+        for process in self.started:
+            if process.returncode is None:
+                process.terminate()
+                self.finish(process)

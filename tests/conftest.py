@@ -1,0 +1,34 @@
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from device import Device  # noqa: E402
+from harness import Tokdyno  # noqa: E402
+from scripted_server import ScriptedServer  # noqa: E402
+
+
+@pytest.fixture
+def tokdyno(tmp_path):
+    program = Tokdyno(tmp_path)
+    yield program
+    program.stop_all()
+
+
+@pytest.fixture
+def serve():
+    """Starts scripted servers, and stops them after the test."""
+    servers = []
+
+    def start(*arguments, **options):
+        servers.append(ScriptedServer(*arguments, **options))
+        return servers[-1]
+
+    yield start
+    for server in servers:
+        server.stop()
+        assert server.faults == []
+
+
+@pytest.fixture
+def device(tmp_path):
+    return Device(tmp_path / "device.log")

@@ -1,0 +1,132 @@
+#include "fuzz/targets.h"
+
+#include "base/file.h"
+#include "base/json.h"
+#include "base/scan.h"
+#include "meter/sources/powermetrics_format.h"
+#include "meter/sources/prometheus_series.h"
+#include "wire/reply.h"
+#include "wire/url.h"
+#include "workload/prompts.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+static void require(bool promise)
+{
+    if (!promise)
+        abort();
+}
+
+static void require_utf8(const char *text, size_t length)
+{
+    json_t *value = json_stringn(text, length);
+
+    require(value);
+    json_decref(value);
+}
+
+/* The outcome does not depend on how the bytes are cut. */
+static void feed_reply(struct slice input)
+{
+    struct reply whole = {0}, bytewise = {0};
+
+    reply_expect(&whole, 100);
+    reply_expect(&bytewise, 100);
+    reply_feed(&whole, input, 1);
+    for (size_t i = 0; i < input.length; i++)
+        reply_feed(&bytewise, (struct slice){input.data + i, 1}, 1);
+    reply_closed(&whole, NULL, 1);
+    reply_closed(&bytewise, NULL, 1);
+    require(whole.over && whole.outcome.failure == bytewise.outcome.failure);
+    require(outcome_tokens(&whole.outcome) == outcome_tokens(&bytewise.outcome));
+    require(whole.outcome.failure ? whole.outcome.message != NULL : whole.outcome.finish_reason[0]);
+    if (whole.outcome.message)
+        require_utf8(whole.outcome.message, strlen(whole.outcome.message));
+    reply_free(&whole);
+    reply_free(&bytewise);
+}
+
+/* The scanner accepts whatever jansson does, and decodes a string as it does. */
+static void feed_json(struct slice input)
+{
+    json_t *value = json_loadb(input.data, input.length, JSON_DECODE_ANY | JSON_ALLOW_NUL, NULL);
+    struct scanner scanner = scan_start(input);
+    struct buffer text = {0};
+    struct slice escaped;
+    size_t brackets = 0;
+
+    for (size_t i = 0; i < input.length; i++)
+        brackets += input.data[i] == '[' || input.data[i] == '{';
+    if (scan_string(&scanner, &escaped))
+        scan_unescape(escaped, &text);
+    require_utf8(buffer_text(&text), text.length);
+    if (value && brackets <= 64 && !memchr(input.data, 0, input.length))
+        require(scan_finished(&scanner));
+    if (json_is_string(value))
+        require(text.length == json_string_length(value) &&
+                !memcmp(buffer_text(&text), json_string_value(value), text.length));
+    json_decref(value);
+    buffer_free(&text);
+}
+
+static void feed_url(struct slice input)
+{
+    struct buffer text = {0};
+    struct error error;
+    struct url url;
+
+    buffer_add_slice(&text, input);
+    if (url_parse(text.data, &url, &error))
+        require(url.host[0] && !strpbrk(url.authority, " \r\n@") && !strpbrk(url.path, " \r\n"));
+    buffer_free(&text);
+}
+
+static void feed_prompts(struct slice input)
+{
+    struct buffer text = {0};
+    struct prompts prompts;
+    struct error error;
+
+    buffer_add_slice(&text, input);
+    file_normalize_text(&text);
+    if (prompts_parse(&prompts, buffer_slice(&text), "prompts", &error))
+        for (size_t i = 0; i < prompts.list.count; i++)
+            require_utf8(prompts.list.items[i].text.data, prompts.list.items[i].text.length);
+    prompts_free(&prompts);
+    buffer_free(&text);
+}
+
+static void feed_powermetrics(struct slice input)
+{
+    struct buffer pending = {0};
+    struct powermetrics_sample sample;
+
+    buffer_add_slice(&pending, input);
+    for (enum powermetrics_step step; (step = powermetrics_next(&pending, &sample));)
+        require(step == POWERMETRICS_BROKEN || (sample.length > 0 && isfinite(sample.watts)));
+    buffer_free(&pending);
+}
+
+static void feed_prometheus(struct slice input)
+{
+    static const char *const selectors[] = {"", "pdu_watts{outlet=\"3\"}", "{gpu=\"0\"}"};
+    struct scrape scrape = {0};
+
+    for (size_t i = 0; i < COUNT_OF(selectors); i++) {
+        prometheus_find_sensors(input, selectors[i], "host", &scrape);
+        for (size_t j = 0; j < scrape.sensors.count; j++)
+            require(scrape.sensors.items[j].description.boundary <= BOUNDARY_SYSTEM);
+    }
+    free(scrape.sensors.items);
+}
+
+const struct fuzz_target fuzz_targets[] = {
+    {"reply", feed_reply},
+    {"json", feed_json},
+    {"url", feed_url},
+    {"prompts", feed_prompts},
+    {"powermetrics", feed_powermetrics},
+    {"prometheus", feed_prometheus},
+    {NULL, NULL},
+};
