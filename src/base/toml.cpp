@@ -9,10 +9,27 @@
 #include <string_view>
 
 #define TOML_HEADER_ONLY 1
+#define TOML_MAX_NESTED_VALUES 16
 #include <toml++/toml.h>
 
 namespace
 {
+
+constexpr size_t MOST_DOTS = 200;
+
+// toml++ recurses once for each part of a dotted key, without a limit. Gives the line, or 0.
+size_t find_endless_key(std::string_view text)
+{
+    size_t line = 1, dots = 0;
+
+    for (const char c : text) {
+        line += c == '\n';
+        dots = c == '\n' || c == '=' || c == ',' ? 0 : dots + (c == '.');
+        if (dots > MOST_DOTS)
+            return line;
+    }
+    return 0;
+}
 
 json_t *convert(const toml::node &node, const std::string &path, json_t *lines)
 {
@@ -52,6 +69,11 @@ json_t *convert(const toml::node &node, const std::string &path, json_t *lines)
 bool toml_parse(const char *text, size_t length, const char *name, toml_document *document,
                 error *error)
 {
+    if (const size_t line = find_endless_key({text, length})) {
+        error_set(error, EXIT_USAGE, "%s:%zu: over %zu dots in one key or phrase; break the line",
+                  name, line, MOST_DOTS);
+        return false;
+    }
     try {
         const toml::table table = toml::parse(std::string_view(text, length));
         document->lines = json_object();

@@ -8,7 +8,8 @@
 
 /* Sensors smooth, so the range that they show understates the real one. Near an edge, power is
  * taken to vary by at least this share of its mean. */
-#define LEAST_SWING 0.2
+#define LEAST_SWING 0.25
+#define LEAST_GAUGE_SWING 0.1 /* its edges are wider, so more of the variation cancels in them */
 
 #define MOST_DISAGREEMENT 0.10
 
@@ -165,11 +166,10 @@ static struct estimate from_gauge(const struct trace *trace, nanos from, nanos u
         return UNKNOWN;
 
     double joules = gauge_integral(power, from, until);
-    double least = LEAST_SWING * joules / to_seconds(until - from);
-    double swings =
-        fmax(least, gauge_swing(power, from, blur)) + fmax(least, gauge_swing(power, until, blur));
-    /* A step at an edge is smeared over `blur`; if the lag is unknown, all of it on one side. */
-    double smear = to_seconds(blur) * (trace->averaging_known ? 0.2 : 0.3);
+    double least = LEAST_GAUGE_SWING * joules / to_seconds(until - from);
+    double swings = fmax(least, gauge_swing(power, from, blur / 2)) +
+                    fmax(least, gauge_swing(power, until, blur / 2));
+    double smear = to_seconds(blur) / 4; /* of a step at an edge, about this much is misplaced */
 
     return (struct estimate){joules, swings * smear + sampling_error(trace, from, until)};
 }

@@ -104,12 +104,12 @@ static bool resolve(struct client *client, struct error *error)
     return true;
 }
 
-void client_note_waking(struct client *client)
+void client_note_waking(struct client *client, bool with_events)
 {
     if (client->woke_this_turn)
         return;
     client->woke_this_turn = true;
-    timekeeper_woke(&client->time, clock_now());
+    timekeeper_woke(&client->time, clock_now(), with_events);
     timekeeper_check_offset(&client->time, clock_wall_offset());
 }
 
@@ -121,17 +121,15 @@ static void before_sleep(uv_prepare_t *handle)
     client->woke_this_turn = false;
 }
 
-/* Deadlines are judged after reading, so a client that was paused does not blame the server. */
+/* Deadlines leave out our own absence, so a client that was paused does not blame the server. */
 static void after_reads(uv_check_t *handle)
 {
     struct client *client = handle->data;
-    bool polled_before_now = client->woke_this_turn;
 
-    client_note_waking(client);
+    client_note_waking(client, false);
 
     nanos now = client->time.turn_began;
-    if (now - client->deadlines_checked < DEADLINE_INTERVAL ||
-        (!polled_before_now && client->time.absence > DEADLINE_INTERVAL))
+    if (now - client->deadlines_checked < DEADLINE_INTERVAL)
         return;
     client->deadlines_checked = now;
     for (size_t i = 0; i < client->lanes.count; i++)

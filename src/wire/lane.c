@@ -351,7 +351,7 @@ static void on_ready(uv_poll_t *poll, int status, int events)
 {
     struct lane *lane = poll->data;
 
-    client_note_waking(lane->client);
+    client_note_waking(lane->client, true);
     if (lane->state == LANE_CONNECTING) {
         int cause = socket_error(lane->fd);
 

@@ -8,4 +8,4 @@ void lane_check_deadline(struct lane *lane, nanos now);
 void lane_free(struct lane *lane);
 
 /* Starts the loop's turn if this is its first callback. */
-void client_note_waking(struct client *client);
+void client_note_waking(struct client *client, bool with_events);

@@ -13,14 +13,16 @@ void timekeeper_start(struct timekeeper *keeper, nanos now, nanos wall_offset)
     *keeper = (struct timekeeper){.wall_offset = wall_offset, .turn_began = now, .slept_at = now};
 }
 
-void timekeeper_woke(struct timekeeper *keeper, nanos now)
+void timekeeper_woke(struct timekeeper *keeper, nanos now, bool with_events)
 {
     nanos working = keeper->slept_at - keeper->turn_began;
     nanos overslept = now - keeper->slept_at - TIMEKEEPER_TICK - TICK_ROUNDING;
+    nanos absence = working + (overslept > 0 ? now - keeper->slept_at : 0);
 
-    keeper->absence = working + (overslept > 0 ? now - keeper->slept_at : 0);
-    if (keeper->absence > TIMEKEEPER_LONG_ABSENCE)
-        keeper->away += keeper->absence;
+    keeper->absence = absence + keeper->unproven;
+    keeper->unproven = with_events ? 0 : absence;
+    if (absence > TIMEKEEPER_LONG_ABSENCE)
+        keeper->away += absence;
     keeper->turn_began = keeper->slept_at = now;
 }
 

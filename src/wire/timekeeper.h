@@ -4,6 +4,8 @@
 
 #include "base/clock.h"
 
+#include <stdbool.h>
+
 /* The loop never sleeps longer than this, so any longer absence is lateness. */
 #define TIMEKEEPER_TICK (5 * MILLISECOND)
 
@@ -17,12 +19,14 @@ struct timekeeper {
     nanos turn_began; /* when the loop last woke */
     nanos slept_at;   /* when it last went to sleep */
     nanos absence;    /* how long bytes that this turn finds can have waited for us */
+    nanos unproven;   /* an absence that the next turn inherits */
 };
 
 void timekeeper_start(struct timekeeper *keeper, nanos now, nanos wall_offset);
 
-/* The loop has woken, or is about to sleep. */
-void timekeeper_woke(struct timekeeper *keeper, nanos now);
+/* The loop has woken, or is about to sleep. A wake without events does not prove that there are
+ * none: a process that was stopped resumes with an empty, interrupted poll. */
+void timekeeper_woke(struct timekeeper *keeper, nanos now, bool with_events);
 void timekeeper_sleeps(struct timekeeper *keeper, nanos now);
 
 /* Call with a fresh clock_wall_offset at the start of each turn. */

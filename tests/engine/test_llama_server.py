@@ -1,0 +1,79 @@
+"""Against a real llama-server with a tiny random model. `./dev engine-test` runs these."""
+
+import contextlib
+import os
+import subprocess
+import sys
+
+import pytest
+
+import llama_server
+from harness import ROOT
+
+PROGRAM = os.environ.get("LLAMA_SERVER")
+pytestmark = pytest.mark.skipif(not PROGRAM, reason="LLAMA_SERVER names no llama-server")
+
+
+@pytest.fixture
+def start(tmp_path, monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    monkeypatch.setenv("MKL_NUM_THREADS", "1")
+    with contextlib.ExitStack() as servers:
+
+        def start_server(flags="-c 8192", emit="ascii"):
+            model = tmp_path / "tiny.gguf"
+            # Big enough that a token takes longer than the client's turn on a shared core.
+            making = [ROOT / "tools/make_tiny_gguf.py", model, "--emit", emit, "--dim", "512"]
+            subprocess.run([sys.executable, *making], check=True, capture_output=True)
+            words = f"-t 1 -np 4 {flags}".split()
+            return servers.enter_context(
+                llama_server.serving(PROGRAM, model, words, tmp_path / "log")
+            )
+
+        yield start_server
+
+
+@pytest.mark.parametrize("api", ["chat", "completions"])
+def test_lengths_are_exact_and_totals_equal_the_servers_counter(tokdyno, start, api):
+    url = start(emit="ascii+eos")  # this model stops early unless it is told not to
+    result = tokdyno.run(
+        url, f"--api {api} --output-tokens 10,200 --concurrency 1,4,16 --min-window-s 0.5"
+    )
+    assert {(r["ok"], r["generated_tokens"] - r["output_tokens"]) for r in result.requests} == {
+        (True, 0)
+    }
+    assert {flag for cell in result.cells for flag in cell["flags"]} <= {"client_bound"}
+    total = (
+        sum(cell["generated_tokens"] for cell in result.cells) + result.variant["unmeasured_tokens"]
+    )
+    assert total == llama_server.generated_tokens(url)
+    assert (result.variant["engine"], result.variant["server"]["slots"]) == ("llama.cpp", 4)
+    assert sum(cell["n_resent"] for cell in result.cells) == 0  # though it hangs up after each
+
+
+def test_fresh_prompts_keep_the_prefix_cache_from_serving_them(tokdyno, start):
+    url = start()
+    (tokdyno.home / "p.txt").write_text("one long prompt " * 20)
+    fresh = tokdyno.run(url, "--api completions --prompts p.txt --requests 5").cell
+    stale = tokdyno.run(
+        url, "--api completions --prompts p.txt --requests 5 --no-fresh-prompts --out b"
+    )
+    stale.folder = tokdyno.home / "b"
+    assert fresh["cached_tokens"] < 0.05 * fresh["prompt_tokens"]
+    assert stale.cell["cached_tokens"] > 0.7 * stale.cell["prompt_tokens"]
+
+
+def test_a_context_that_is_too_small(tokdyno, start):
+    url = start("-c 1024")
+    assert "short_output" in tokdyno.run(url, "--output-tokens 400").ends(1).cell["flags"]
+    (tokdyno.home / "p.txt").write_text("word " * 200)
+    cell = tokdyno.run(url, "--prompts p.txt").ends(1).cell
+    assert cell["status"] == "refused" and "context" in cell["reason"]
+
+
+def test_a_wrong_key_or_model(tokdyno, start):
+    url = start("-c 1024 --api-key the-right-key")
+    tokdyno.run(url).refuses(2, "API key")
+    tokdyno.run(url, "--model llama-70b", env={"OPENAI_API_KEY": "the-right-key"}).refuses(
+        2, "tiny.gguf"
+    )

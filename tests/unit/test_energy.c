@@ -1,0 +1,278 @@
+/* The energy method against simulated loads and sensors, in simulated time. Each case goes as a
+ * cell does by default: idle, a wake request, padding, the window, padding, idle. */
+#include "base/random.h"
+#include "base/stats.h"
+#include "meter/energy.h"
+
+#include "check.h"
+
+enum { CASES = 200 };
+
+enum kind { COUNTER, INTERVAL_MEANS, GAUGE };
+
+struct sensor {
+    const char *name;
+    enum kind kind;
+    double period_s, poll_s, averaging_s; /* a poll of 0: it prints each update itself */
+    bool tells_averaging;
+    double tolerance; /* 0: none is promised, and 10% is reported */
+};
+
+static const struct sensor sensors[] = {
+    {"100 ms counter (nvml)", COUNTER, 0.1, 0.02, 0, false, 0.02},
+    {"1 ms counter (rapl)", COUNTER, 0.001, 0.05, 0, false, 0.02},
+    {"1 s counter (dcgm-exporter)", COUNTER, 1, 0.05, 0, false, 0.02},
+    {"100 ms interval means (powermetrics)", INTERVAL_MEANS, 0.108, 0, 0, false, 0.02},
+    {"1 s interval means (powermetrics file)", INTERVAL_MEANS, 1.008, 0, 0, false, 0.03},
+    {"1 s running mean (nvml without counter)", GAUGE, 0.1, 0.02, 1, true, 0.03},
+    {"1 s means, printed (cmd)", GAUGE, 1, 0, 1, false, 0.03},
+    {"1 s means, polled (ipmi)", GAUGE, 1, 0.25, 1, false, 0.03},
+    {"1 s instant samples (cmd)", GAUGE, 1, 0, 0.001, false, 0},
+};
+
+struct step {
+    double time, watts, joules;
+};
+
+struct world {
+    struct random random;
+    const struct sensor *sensor;
+    ARRAY(struct step) steps;
+    struct trace trace;
+    double now, phase, next_reading, idle_w, decode_w, prefill_w;
+};
+
+static double between(struct world *world, double low, double high)
+{
+    return low + (high - low) * random_unit(&world->random);
+}
+
+static double true_joules(const struct world *world, double time)
+{
+    size_t at = world->steps.count - 1;
+
+    while (at && world->steps.items[at].time > time)
+        at--;
+    return world->steps.items[at].joules +
+           world->steps.items[at].watts * (time - world->steps.items[at].time);
+}
+
+static double true_watts(const struct world *world, double from, double until)
+{
+    return (true_joules(world, until) - true_joules(world, from)) / (until - from);
+}
+
+static void take_reading(struct world *world, double time)
+{
+    const struct sensor *sensor = world->sensor;
+    double update =
+        sensor->poll_s
+            ? floor((time - world->phase) / sensor->period_s) * sensor->period_s + world->phase
+            : time;
+    nanos seen = from_seconds(time + between(world, 0, 0.002));
+
+    if (sensor->kind == COUNTER)
+        trace_counter(&world->trace, seen, true_joules(world, update), -1);
+    else if (sensor->kind == INTERVAL_MEANS)
+        trace_mean(&world->trace, seen, from_seconds(sensor->period_s),
+                   true_watts(world, time - sensor->period_s, time));
+    else
+        trace_gauge(&world->trace, seen, true_watts(world, update - sensor->averaging_s, update));
+}
+
+/* Real power is never quite steady. */
+static void spend(struct world *world, double seconds, double watts)
+{
+    for (double end = world->now + seconds; world->now < end;) {
+        struct step step = {world->now, watts * between(world, 0.97, 1.03),
+                            world->steps.count ? true_joules(world, world->now) : 1e4};
+        ARRAY_PUSH(world->steps, step);
+        world->now = fmin(end, world->now + 0.05);
+        while (world->next_reading <= world->now) {
+            take_reading(world, world->next_reading);
+            world->next_reading += world->sensor->poll_s
+                                       ? world->sensor->poll_s * between(world, 1, 1.05)
+                                       : world->sensor->period_s;
+        }
+    }
+}
+
+/* Prefill, decoding, and a moment of idleness while the next batch is on its way. */
+static void batches(struct world *world, double each_s, double prefill_s, double at_least_s)
+{
+    double start = world->now;
+
+    do {
+        spend(world, between(world, 0.001, 0.004), world->idle_w);
+        spend(world, prefill_s, world->prefill_w);
+        spend(world, (each_s - prefill_s) * between(world, 0.97, 1.03), world->decode_w);
+    } while (world->now - start < at_least_s);
+}
+
+struct verdict {
+    double error, bound; /* both as shares of the energy */
+};
+
+static struct verdict run_case(const struct sensor *sensor, uint64_t seed, bool pads)
+{
+    struct world world = {.random = {seed}, .sensor = sensor, .now = 100};
+    struct trace *trace = &world.trace;
+    double batch_s = 0.1 * pow(300, random_unit(&world.random));
+    double prefill_s = fmin(batch_s * between(&world, 0.05, 0.4), 0.4);
+    double short_s = fmin(batch_s, prefill_s + between(&world, 0.08, 0.4)); /* 16 tokens */
+
+    world.idle_w = between(&world, 1, 100);
+    world.decode_w = world.idle_w + between(&world, 50, 500);
+    world.prefill_w = world.decode_w * between(&world, 1, 1.5);
+    world.phase = between(&world, 0, 1);
+    world.next_reading = world.now + 2 + world.phase;
+    trace->averaging = sensor->tells_averaging ? from_seconds(sensor->averaging_s) : 0;
+    trace->averaging_known = sensor->tells_averaging;
+    spend(&world, 10, world.idle_w);
+    spend(&world, 0.05, world.decode_w);
+
+    pads = pads && trace_resolution(trace) >= SECOND / 4;
+    assert_near(to_seconds(trace_resolution(trace)),
+                fmax(fmax(sensor->period_s, sensor->poll_s), sensor->averaging_s), 0.13);
+    if (pads)
+        batches(&world, short_s, prefill_s, to_seconds(energy_reach_before(trace)));
+
+    double from = world.now;
+    batches(&world, batch_s, prefill_s, fmax(5, 5 * to_seconds(trace_resolution(trace))));
+
+    double until = world.now;
+    if (pads)
+        batches(&world, short_s, prefill_s, to_seconds(energy_reach_after(trace)));
+    while (!energy_is_settled(trace, from_seconds(until)))
+        spend(&world, 0.01, world.idle_w);
+
+    struct energy energy = energy_between(trace, from_seconds(from), from_seconds(until));
+    double truth = true_joules(&world, until) - true_joules(&world, from);
+    assert_string_equal(energy.fault, "");
+    trace_free(trace);
+    free(world.steps.items);
+    return (struct verdict){fabs(energy.joules - truth) / energy.joules,
+                            energy.error_joules / energy.joules};
+}
+
+static void judge_sensors(bool pads)
+{
+    for (const struct sensor *sensor = sensors; sensor < sensors + COUNT_OF(sensors); sensor++) {
+        double errors[CASES], bounds[CASES];
+        int within = 0, covered = 0;
+
+        for (int i = 0; i < CASES; i++) {
+            struct verdict verdict = run_case(sensor, (uint64_t)i, pads);
+
+            errors[i] = verdict.error;
+            bounds[i] = verdict.bound;
+            within += verdict.error <= (sensor->tolerance ? sensor->tolerance : 0.10);
+            covered += verdict.error <= verdict.bound;
+        }
+
+        double median_bound = stats_median(bounds, CASES),
+               median_error = stats_median(errors, CASES);
+        print_message("%-40s error: median %.2f%%, worst %.2f%%, %3d in tolerance; bar: median "
+                      "%.1f%%, covers %d\n",
+                      sensor->name, 100 * median_error, 100 * errors[CASES - 1], within,
+                      100 * median_bound, covered);
+        assert_in_range(covered, CASES * 95 / 100, CASES);
+        if (pads && sensor->tolerance)
+            assert_in_range(within, CASES * 97 / 100, CASES);
+        if (pads && sensor->tolerance)
+            assert_true(median_bound < 0.10);
+    }
+}
+
+TEST(by_default_power_is_accurate_and_the_error_bar_covers_the_truth)
+{
+    judge_sensors(true);
+}
+
+TEST(without_warmup_the_error_bar_still_covers_the_truth)
+{
+    judge_sensors(false);
+}
+
+static struct energy steady_counter(double stops_s, double resumes_s, double jump_j)
+{
+    struct trace trace = {0};
+
+    for (int tick = 1; tick <= 200; tick++) {
+        double time = tick / 10.0, shown = time > stops_s && time < resumes_s ? stops_s : time;
+        trace_counter(&trace, from_seconds(time), 1e4 + 100 * shown + (time > 7 ? jump_j : 0), 0);
+    }
+
+    struct energy energy = energy_between(&trace, 5 * SECOND, 10 * SECOND);
+    trace_free(&trace);
+    return energy;
+}
+
+TEST(faults_inside_the_window_are_named_and_those_outside_are_not)
+{
+    assert_near(steady_counter(1, 4, 0).joules, 500, 1e-6);
+    assert_string_equal(steady_counter(1, 4, 0).fault, "");
+    assert_contains(steady_counter(6, 9, 0).fault, "stood still for 3.0 s");
+    assert_contains(steady_counter(6, 99, 0).fault, "froze");
+    assert_contains(steady_counter(0, 0, -5000).fault, "backwards");
+    assert_contains(steady_counter(0, 0, 1e12).fault, "impossible");
+    assert_true(isnan(steady_counter(0, 0, -5000).joules));
+}
+
+TEST(a_steady_gauge_that_follows_the_load_is_not_taken_for_a_slow_one)
+{
+    struct trace trace = {0};
+
+    for (int tick = 1; tick < 1000; tick++)
+        trace_gauge(&trace, tick * SECOND / 10, tick / 50 % 2 ? 250 : 50);
+    assert_int_equal(trace_resolution(&trace), SECOND / 10);
+    trace_free(&trace);
+}
+
+/* Polls of real cards through a load step, whose power updates about every 100 ms. */
+static void check_real_step(const char *name, double joules)
+{
+    struct buffer text = read_reference(name);
+    struct slice rest = buffer_slice(&text), heading = slice_split(&rest, '\n');
+    struct trace trace = {0};
+    size_t column = 0;
+
+    while (!slice_starts(slice_trim(slice_split(&heading, ',')), "power.draw [W]"))
+        column++;
+    while (rest.length) {
+        struct slice line = slice_split(&rest, '\n');
+        const char *clock = strchr(line.data, ':');
+
+        for (size_t i = 0; i < column; i++)
+            slice_split(&line, ',');
+        trace_gauge(&trace, from_seconds(60 * strtod(clock + 1, NULL) + strtod(clock + 4, NULL)),
+                    strtod(line.data, NULL));
+    }
+    assert_near(to_seconds(trace_resolution(&trace)), 0.1, 0.012);
+
+    const struct point *readings = trace.power.items;
+    assert_near(
+        energy_between(&trace, readings[0].time, readings[trace.power.count - 1].time - SECOND / 16)
+            .joules,
+        joules, joules * 0.01);
+    trace_free(&trace);
+    buffer_free(&text);
+}
+
+TEST(the_real_update_period_is_found_however_fast_the_polling)
+{
+    check_real_step("power-samples/nvidia-smi-step-a100.csv", 1775.9);
+    check_real_step("power-samples/nvidia-smi-step-rtx4090.csv", 2843.8);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(by_default_power_is_accurate_and_the_error_bar_covers_the_truth),
+        cmocka_unit_test(without_warmup_the_error_bar_still_covers_the_truth),
+        cmocka_unit_test(faults_inside_the_window_are_named_and_those_outside_are_not),
+        cmocka_unit_test(a_steady_gauge_that_follows_the_load_is_not_taken_for_a_slow_one),
+        cmocka_unit_test(the_real_update_period_is_found_however_fast_the_polling),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

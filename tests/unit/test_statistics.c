@@ -1,0 +1,147 @@
+#include "base/random.h"
+#include "base/stats.h"
+#include "results/rows.h"
+#include "results/wake.h"
+
+#include "check.h"
+
+static double normal(struct random *random)
+{
+    return sqrt(-2 * log(1 - random_unit(random))) * cos(2 * M_PI * random_unit(random));
+}
+
+TEST(quantiles_interpolate_linearly)
+{
+    const double values[] = {1, 2, 4, 8};
+
+    assert_near(stats_quantile(values, 4, 0.5), 3, 1e-12);
+    assert_near(stats_quantile(values, 4, 0.9), 6.8, 1e-12);
+    assert_near(stats_quantile(values, 4, 1), 8, 0);
+    assert_near(stats_quantile(values, 1, 0.99), 1, 0);
+    assert_true(isnan(stats_quantile(values, 0, 0.5)));
+    assert_true(isnan(stats_deviation(values, 1)));
+}
+
+TEST(a_quantile_has_its_share_of_the_sample_below_it)
+{
+    struct random random = {1};
+    double values[50];
+
+    for (int round = 0; round < 2000; round++) {
+        size_t count = 1 + random_below(&random, COUNT_OF(values)), below = 0;
+        double share = random_unit(&random);
+
+        for (size_t i = 0; i < count; i++)
+            values[i] = normal(&random);
+        stats_sort(values, count);
+        for (size_t i = 0; i < count; i++)
+            below += values[i] <= stats_quantile(values, count, share);
+        assert_int_equal(below, (size_t)(share * (double)(count - 1)) + 1);
+    }
+}
+
+TEST(students_t_matches_the_tables)
+{
+    assert_near(stats_student_95(2), 4.3027, 1e-4);
+    assert_near(stats_student_95(7), 2.3646, 2e-4);
+    assert_near(stats_student_95(30), 2.0423, 1e-4);
+}
+
+TEST(intervals_cover_the_truth_95_times_in_100)
+{
+    struct random random = {2};
+    double values[8], low = 0, high = 0;
+
+    for (size_t count = 2; count <= COUNT_OF(values); count++) {
+        int covered = 0;
+
+        for (int round = 0; round < 4000; round++) {
+            for (size_t i = 0; i < count; i++)
+                values[i] = 100 + 5 * normal(&random);
+            stats_interval(values, count, &low, &high);
+            covered += low <= 100 && 100 <= high;
+        }
+        assert_near(covered / 4000.0, 0.95, 0.012);
+    }
+}
+
+TEST(a_row_is_the_median_of_valid_repeats)
+{
+    json_t *cells = json_loads("[{\"concurrency\":1,\"valid\":true,\"energy_valid\":true,"
+                               "\"attempt\":3,\"throughput_tok_s\":100,\"tok_per_j\":2},"
+                               " {\"concurrency\":1,\"valid\":true,\"energy_valid\":false,"
+                               "\"attempt\":1,\"throughput_tok_s\":110,\"tok_per_j\":900},"
+                               " {\"concurrency\":1,\"valid\":true,\"energy_valid\":true,"
+                               "\"attempt\":1,\"throughput_tok_s\":150,\"tok_per_j\":3},"
+                               " {\"concurrency\":1,\"valid\":false,\"energy_valid\":true,"
+                               "\"attempt\":1,\"throughput_tok_s\":1,\"tok_per_j\":1},"
+                               " {\"concurrency\":2,\"valid\":false,\"throughput_tok_s\":1},"
+                               " {\"concurrency\":1,\"valid\":true,\"origin\":\"simulated\",\"run_"
+                               "id\":\"z\",\"throughput_tok_s\":7}]",
+                               0, NULL);
+    json_t *rows = rows_from_cells(cells), *row = json_array_get(rows, 0);
+    const json_t *spread = json_object_get(json_object_get(row, "spread"), "throughput_tok_s");
+
+    assert_int_equal(json_array_size(rows), 2);
+    assert_near(json_get_number(row, "throughput_tok_s"), 110, 0);
+    assert_near(json_get_number(row, "tok_per_j"), 2.5, 0);
+    assert_near(json_get_number(spread, "cv_pct"), 100 * sqrt(700) / 120, 1e-9);
+    assert_int_equal(json_get_integer(row, "n_repeats"), 3);
+    assert_int_equal(json_get_integer(row, "n_energy_repeats"), 2);
+    assert_int_equal(json_get_integer(row, "n_invalid"), 3);
+    assert_true(json_is_null(json_object_get(row, "ttft_p50_ms")));
+    assert_true(json_list_has(json_object_get(row, "flags"), "noisy"));
+    assert_int_equal(json_array_size(json_object_get(json_array_get(rows, 1), "flags")), 0);
+    json_decref(rows);
+    json_decref(cells);
+}
+
+/* The wake preset's cells, with noise and an occasional outlier. */
+static json_t *judge_waking(struct random *random, double step_ms)
+{
+    static const double gaps[] = {0, 0.05, 0.1, 0.25, 0.5, 1, 2, 5};
+    json_t *cells = json_array(), *variant = json_object();
+
+    for (size_t i = 0; i < 8 * COUNT_OF(gaps); i++) {
+        double gap = gaps[i % COUNT_OF(gaps)];
+        double ttft = 70 + 7 * normal(random) + (gap >= 2 ? step_ms : 0) +
+                      (random_unit(random) < 0.02 ? 300 : 0);
+
+        json_array_append_new(
+            cells, json_pack("{sbsfsf}", "valid", true, "idle_gap_s", gap, "ttft_p50_ms", ttft));
+    }
+    wake_find_step(variant, cells);
+    json_decref(cells);
+    return variant;
+}
+
+TEST(a_wake_step_is_found_where_there_is_one_and_only_there)
+{
+    struct random random = {3};
+    int found = 0, invented = 0;
+
+    for (int round = 0; round < 300; round++) {
+        json_t *with = judge_waking(&random, 160), *without = judge_waking(&random, 0);
+
+        found += json_get_number(with, "wake_gap_s") == 2 &&
+                 fabs(json_get_number(with, "wake_step_ms") - 160) < 10;
+        invented += json_known(json_object_get(without, "wake_gap_s"));
+        json_decref(with);
+        json_decref(without);
+    }
+    assert_in_range(found, 295, 300);
+    assert_in_range(invented, 0, 1);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(quantiles_interpolate_linearly),
+        cmocka_unit_test(a_quantile_has_its_share_of_the_sample_below_it),
+        cmocka_unit_test(students_t_matches_the_tables),
+        cmocka_unit_test(intervals_cover_the_truth_95_times_in_100),
+        cmocka_unit_test(a_row_is_the_median_of_valid_repeats),
+        cmocka_unit_test(a_wake_step_is_found_where_there_is_one_and_only_there),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

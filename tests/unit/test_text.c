@@ -1,0 +1,132 @@
+#include "base/csv.h"
+#include "base/random.h"
+#include "base/scan.h"
+#include "base/text.h"
+#include "wire/url.h"
+
+#include "check.h"
+
+static bool scans(const char *text)
+{
+    struct scanner scanner = scan_start(slice_of(text));
+
+    scan_skip(&scanner);
+    return scan_finished(&scanner);
+}
+
+TEST(the_scanner_refuses_broken_json)
+{
+    static const char *const broken[] = {
+        "",   "{", "[1,]", "[,1]", "{\"a\":1,}", "{\"a\" 1}", "{a:1}", "[1 2]", "\"a\\\"",
+        "1.", "-", "1e",   "tru",  "{}}",        "[}",        "{} x",  "[[]1]"};
+    struct buffer deep = {0};
+
+    for (size_t i = 0; i < COUNT_OF(broken); i++)
+        if (scans(broken[i]))
+            fail_msg("%s was accepted", broken[i]);
+    assert_true(scans(" {\"a\":[-Infinity,NaN,-1.5E-3,{},[]],\"b\":\"\\\\\"} "));
+    buffer_repeat(&deep, "[", 1000000);
+    assert_false(scans(deep.data));
+    buffer_free(&deep);
+}
+
+TEST(written_json_reads_back_the_same)
+{
+    struct random random = {1};
+    struct buffer text = {0};
+
+    for (int round = 0; round < 5000; round++) {
+        uint64_t bits = random_next(&random);
+        double number = 0;
+        json_t *record = json_object();
+
+        memcpy(&number, &bits, sizeof number);
+        json_put_number(record, "any", number);
+        json_put_number(record, "whole", (double)(bits % 1000));
+        json_put_integer(record, "integer", (long long)(bits >> 1));
+        json_object_set_new(record, "te\"xt",
+                            json_text((struct slice){(const char *)&bits, sizeof bits}));
+        buffer_clear(&text);
+        json_write(&text, record, round % 2);
+
+        json_t *again = json_loads(text.data, 0, NULL);
+        assert_true(json_equal(record, again));
+        json_decref(record);
+        json_decref(again);
+    }
+    buffer_free(&text);
+}
+
+TEST(csv_keeps_text_as_text)
+{
+    json_t *values = json_pack("[sssfn[ss]sb]", "=1+1", "a,\"b\"", " @x", -0.1, "p", "q",
+                               "line\nbreak\033", true);
+    struct buffer line = {0};
+
+    csv_add_line(&line, values);
+    assert_string_equal(line.data,
+                        "'=1+1,\"a,\"\"b\"\"\",' @x,-0.1,,\"p;q\",line break\xEF\xBF\xBD,true\n");
+    buffer_free(&line);
+    json_decref(values);
+}
+
+TEST(files_read_alike_however_they_were_saved)
+{
+#define SAVED(bytes)                                                                               \
+    {                                                                                              \
+        bytes, sizeof(bytes) - 1                                                                   \
+    }
+    static const struct slice saved[] = {
+        SAVED("a\né\n"),
+        SAVED("\xEF\xBB\xBF"
+              "a\r\né\r\n"),
+        SAVED("a\ré\r"),
+        SAVED("a\n\xEF\xBB\xBFé\n"),
+        SAVED("\xFF\xFE"
+              "a\0\r\0\n\0\xE9\0\n\0"),
+        SAVED("\xFE\xFF\0a\0\n\0\xE9\0\n"),
+        SAVED("a\0\n\0\xE9\0\n\0"),
+    };
+    struct buffer text = {0};
+
+    for (size_t i = 0; i < COUNT_OF(saved); i++) {
+        buffer_clear(&text);
+        buffer_add_slice(&text, saved[i]);
+        file_normalize_text(&text);
+        assert_string_equal(text.data, "a\né\n");
+    }
+    buffer_free(&text);
+}
+
+TEST(urls_are_taken_apart_and_shown_without_secrets)
+{
+    static const char *const wrong[] = {
+        "localhost:8000", "ftp://a",     "http://",       "http://a:0",   "http://a:70000",
+        "http://a:8x",    "http://[::1", "http://::1:80", "http://a/b c", "http://a/\r\nX: y"};
+    struct buffer shown = {0};
+    struct error error;
+    struct url url;
+
+    assert_true(url_parse(" HTTPS://me:p%40ss@[::1]/a/v1/?key=abc&x=1#f ", &url, &error));
+    assert_string_equal(url.host, "::1");
+    assert_string_equal(url.port, "443");
+    assert_string_equal(url.credentials, "me:p@ss");
+    url_show(&url, &shown);
+    assert_string_equal(shown.data, "https://***@[::1]/a/v1?key=***&x=***");
+    for (size_t i = 0; i < COUNT_OF(wrong); i++)
+        if (url_parse(wrong[i], &url, &error))
+            fail_msg("%s was accepted", wrong[i]);
+    buffer_free(&shown);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_scanner_refuses_broken_json),
+        cmocka_unit_test(written_json_reads_back_the_same),
+        cmocka_unit_test(csv_keeps_text_as_text),
+        cmocka_unit_test(files_read_alike_however_they_were_saved),
+        cmocka_unit_test(urls_are_taken_apart_and_shown_without_secrets),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
