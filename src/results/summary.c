@@ -7,6 +7,7 @@
 #include "results/store.h"
 #include "results/wake.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 enum { LARGEST_SUMMARY = 1 << 30 };
@@ -44,6 +45,36 @@ static bool all_objects(const json_t *list)
     return json_is_array(list);
 }
 
+/* A file that went through another program may have 4.0 for 4; anything else is refused. */
+static bool conform(json_t *cell, const struct field *field)
+{
+    const json_t *value = json_object_get(cell, field->name);
+    double number = json_get_number(cell, field->name);
+
+    if (field->type == FIELD_INTEGER && json_is_real(value) && number == floor(number) &&
+        fabs(number) < 1e18) {
+        json_put_integer(cell, field->name, (long long)number);
+        return true;
+    }
+    return !json_known(value) || (field->type == FIELD_TEXT      ? json_is_string(value)
+                                  : field->type == FIELD_INTEGER ? json_is_integer(value)
+                                  : field->type == FIELD_REAL    ? json_is_number(value)
+                                  : field->type == FIELD_BOOLEAN ? json_is_boolean(value)
+                                                                 : json_is_array(value));
+}
+
+static bool conform_cells(const json_t *cells, const char *path, struct error *error)
+{
+    for (size_t i = 0; i < json_array_size(cells); i++)
+        for (const struct field *field = cell_fields; field->name; field++)
+            if (!conform(json_array_get(cells, i), field))
+                return fail(
+                    error, EXIT_USAGE,
+                    "%s: %s of cell %zu has the wrong type; report on the run folder instead", path,
+                    field->name, i + 1);
+    return true;
+}
+
 static json_t *read_json(const char *path, struct error *error)
 {
     struct buffer text = {0};
@@ -66,12 +97,12 @@ static json_t *read_json(const char *path, struct error *error)
     else if (format > RESULTS_FORMAT)
         error_set(error, EXIT_USAGE, "%s has format %g, from a newer tokdyno; upgrade to read it",
                   path, format);
-    else if (format >= 1 && all_objects(json_object_get(summary, "cells")) &&
-             all_objects(json_object_get(summary, "variants")))
-        return summary;
-    else
+    else if (!(format >= 1) || !all_objects(json_object_get(summary, "cells")) ||
+             !all_objects(json_object_get(summary, "variants")))
         error_set(error, EXIT_USAGE, "%s is not a run folder, a run.sqlite or a summary.json",
                   path);
+    else if (conform_cells(json_object_get(summary, "cells"), path, error))
+        return summary;
     json_decref(summary);
     return NULL;
 }

@@ -25,7 +25,7 @@ def cell(tokens, users, repeat, speed, **more):
 @pytest.fixture
 def source(tokdyno):
     cells = [cell(10, 1, n, speed) for n, speed in enumerate([99, 100, 101])]
-    cells += [cell(10, 16, 0, 800), cell(10, 16, 1, 840), cell(10, 16, 2, 5, valid=False)]
+    cells += [cell(10.0, 16.0, 0, 800), cell(10, 16, 1, 840), cell(10, 16, 2, 5, valid=False)]
     cells += [
         cell(200, 1, 0, 5, valid=False),
         cell(200, 16, 0, None, valid=False, status="refused"),
@@ -130,6 +130,7 @@ def test_wrong_usage(tokdyno, source, line, words):
         ('{"format": 1,\n"cells": [', ["x:2", "cut"]),
         ('{"format": 2}', ["newer"]),
         ("hello", ["not a run"]),
+        ('{"format": 1, "variants": [], "cells": [{"valid": "no"}]}', ["valid", "cell 1"]),
     ],
 )
 def test_a_wrong_source(tokdyno, text, words):
