@@ -19,7 +19,6 @@ foreach(source IN LISTS UNIT_TESTS)
   get_filename_component(name ${source} NAME_WE)
   add_executable(${name} ${source})
   target_link_libraries(${name} PRIVATE fuzz_targets PkgConfig::CMOCKA)
-  target_compile_options(${name} PRIVATE -Wno-unused-parameter) # every test gets a `state`
   add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endforeach()
 

@@ -12,11 +12,11 @@ struct embedded_file {
 /* Written by cmake/embed.cmake; ends with a NULL path. */
 extern const struct embedded_file embedded_files[];
 
-/* `data` is NULL if there is no such file. */
+/* Empty if there is no such file. */
 static inline struct slice embedded(const char *path)
 {
     for (const struct embedded_file *file = embedded_files; file->path; file++)
         if (!strcmp(file->path, path))
             return (struct slice){(const char *)file->bytes, file->length};
-    return (struct slice){NULL, 0};
+    return slice_of("");
 }

@@ -58,14 +58,15 @@ void secret_hide(struct buffer *text)
 
 bool secret_by_name(struct slice name)
 {
-    static const char *const signs[] = {"auth",   "key",        "secret",   "passw",
-                                        "cookie", "credential", "signature"};
+    static const char *const signs[] = {
+        "auth",       "api-key", "api_key",      "apikey",    "subscription-key",
+        "access_key", "secret",  "passw",        "cookie",    "credential",
+        "signature",  "-token",  "access_token", "api_token", "hf_token"};
     char text[128];
 
     slice_copy(name, text, sizeof text);
     for (size_t i = 0; i < COUNT_OF(signs); i++)
         if (strcasestr(text, signs[i]))
             return true;
-    const char *token = strcasestr(text, "token");
-    return token && !token[5]; /* not min_tokens or stop_token_ids */
+    return slice_is_any_case(name, "token") || slice_is_any_case(name, "key");
 }

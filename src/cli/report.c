@@ -2,6 +2,7 @@
 
 #include "cli/command.h"
 #include "cli/terminal.h"
+#include "results/store.h"
 #include "results/summary.h"
 
 #include <stdint.h>
@@ -42,6 +43,10 @@ static bool write_report(const json_t *sources, const struct flags *flags,
 {
     if (!json_array_size(sources))
         return fail(error, EXIT_USAGE, "name a run folder, as in `tokdyno report results/run`");
+
+    if (flags->out && store_is_store(flags->out))
+        return fail(error, EXIT_USAGE, "--out %s is a run's record; choose another file",
+                    flags->out);
 
     json_t *summary = summary_read(sources, flags->where, error),
            *metrics = split_names(flags->metric);

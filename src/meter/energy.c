@@ -11,6 +11,7 @@
 #define LEAST_SWING 0.25
 #define LEAST_GAUGE_SWING 0.1 /* its edges are wider, so more of the variation cancels in them */
 
+#define USUAL_AVERAGING SECOND
 #define MOST_DISAGREEMENT 0.10
 
 struct estimate {
@@ -97,11 +98,11 @@ static nanos gauge_lag(const struct trace *trace)
     return (trace->averaging_known ? trace->averaging / 2 : 0) + held / 2;
 }
 
-/* A gauge that does not say may be a mean over its period. */
+/* A gauge that does not say may be a mean over its period, or a running mean as NVIDIA's is. */
 static nanos gauge_averaging(const struct trace *trace)
 {
     return trace->averaging_known ? trace->averaging
-                                  : later(trace->averaging, trace_gauge_period(trace));
+                                  : later(USUAL_AVERAGING, trace_gauge_period(trace));
 }
 
 static double gauge_at(const point_list *power, size_t interval, nanos time)
@@ -123,9 +124,9 @@ static double gauge_integral(const point_list *power, nanos from, nanos until)
     return joules;
 }
 
-static double gauge_swing(const point_list *power, nanos time, nanos reach)
+static double gauge_swing(const point_list *power, nanos from, nanos until)
 {
-    size_t first = point_before(power, time - reach), last = interval_at(power, time + reach) + 1;
+    size_t first = point_before(power, from), last = interval_at(power, until) + 1;
     double low = INFINITY, high = 0;
 
     for (size_t i = first == power->count ? 0 : first; i <= last; i++) {
@@ -167,8 +168,8 @@ static struct estimate from_gauge(const struct trace *trace, nanos from, nanos u
 
     double joules = gauge_integral(power, from, until);
     double least = LEAST_GAUGE_SWING * joules / to_seconds(until - from);
-    double swings = fmax(least, gauge_swing(power, from, blur / 2)) +
-                    fmax(least, gauge_swing(power, until, blur / 2));
+    double swings = fmax(least, gauge_swing(power, from - blur / 2, from + blur / 2)) +
+                    fmax(least, gauge_swing(power, until - blur / 2, until));
     double smear = to_seconds(blur) / 4; /* of a step at an edge, about this much is misplaced */
 
     return (struct estimate){joules, swings * smear + sampling_error(trace, from, until)};
@@ -178,7 +179,9 @@ nanos energy_reach_before(const struct trace *trace)
 {
     if (trace_counts_energy(trace))
         return 2 * trace_counter_period(trace);
-    return gauge_averaging(trace) + trace_gauge_period(trace);
+    /* Readings that hardly vary can hide a period, so an unknown gauge is given room for one. */
+    return gauge_averaging(trace) +
+           later(trace_gauge_period(trace), trace->averaging_known ? 0 : USUAL_AVERAGING);
 }
 
 nanos energy_reach_after(const struct trace *trace)
@@ -204,6 +207,16 @@ static nanos longest_interval(const point_list *points, nanos from, nanos until)
     for (size_t i = interval_at(points, from), last = interval_at(points, until); i <= last; i++)
         longest = later(longest, points->items[i + 1].time - points->items[i].time);
     return longest;
+}
+
+/* A working device never draws exactly nothing; a sensor that has lost it says so. */
+static bool drops_to_zero(const point_list *power, nanos from, nanos until)
+{
+    for (size_t i = interval_at(power, from); i <= interval_at(power, until) + 1; i++)
+        if (power->items[i].value == 0 && power->items[i].time >= from &&
+            power->items[i].time <= until)
+            return true;
+    return false;
 }
 
 static void find_fault(const struct trace *trace, nanos from, nanos until, struct energy *energy)
@@ -234,8 +247,9 @@ static void find_fault(const struct trace *trace, nanos from, nanos until, struc
                  trace->counter_seen && counted ? "the energy counter stood still"
                                                 : "there was no reading",
                  to_seconds(silence));
-    } else if (energy->joules <= 0) {
-        snprintf(energy->fault, sizeof energy->fault, "it read 0 W all through the window");
+    } else if (energy->joules <= 0 ||
+               (!counted && drops_to_zero(&trace->power, from + lag, until + lag))) {
+        snprintf(energy->fault, sizeof energy->fault, "it read 0 W, which is no reading");
         energy->joules = NAN;
     }
 }

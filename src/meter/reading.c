@@ -8,6 +8,7 @@
 
 enum { MOST_TRACE_POINTS = 600 };
 
+/* A window that has been measured is worth a short wait even after Ctrl-C. */
 static bool await_channel(struct channel *channel, nanos until, struct error *error)
 {
     for (;;) {
@@ -17,10 +18,11 @@ static bool await_channel(struct channel *channel, nanos until, struct error *er
         nanos deadline = until + energy_reach_after(trace) +
                          energy_longest_silence(trace_resolution(trace)) + channel->source->delay;
         pthread_mutex_unlock(&channel->source->lock);
-        if (settled || clock_now() > deadline)
+        if (settled ||
+            clock_now() > (interrupt_pending() ? earlier(deadline, until + 3 * SECOND) : deadline))
             return true;
-        if (!interrupt_sleep_until(clock_now() + 5 * MILLISECOND, error))
-            return false;
+        (void)error;
+        clock_sleep(5 * MILLISECOND);
     }
 }
 

@@ -181,13 +181,13 @@ static void *keep_reading(void *argument)
 
             backoff /= 2;
             if (source->poll_interval) /* a costly reading gets at most half of the time */
-                rest(source, later(source->poll_interval - spent, spent));
+                rest(source, later(source->poll_interval - spent, earlier(spent, SECOND / 2)));
             continue;
         }
         source_trouble(source, "%s", error.text);
         shut(source);
         is_open = false;
-        backoff = earlier(2 * backoff + 50 * MILLISECOND, 2 * SECOND);
+        backoff = earlier(2 * backoff + 50 * MILLISECOND, SECOND);
         rest(source, backoff);
     }
     shut(source);

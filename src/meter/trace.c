@@ -7,9 +7,16 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define FROZEN_AFTER (2 * SECOND)
 #define MOST_WATTS 1e6 /* no one sensor reads more; such a value is an error code */
 
-enum { POINTS_KEPT = 8, CONTINUOUS = 8, MOST_TROUBLES = 256 };
+enum {
+    POINTS_KEPT = 8,
+    CONTINUOUS = 8,
+    LIVELY_CHANGES = 16,
+    FROZEN_REPEATS = 3,
+    MOST_TROUBLES = 256
+};
 
 static void rhythm_beat(struct rhythm *rhythm, nanos time)
 {
@@ -97,6 +104,8 @@ void trace_counter(struct trace *trace, nanos time, double joules, nanos age)
         trace_trouble(trace, time, "the counter's value made no sense");
         return;
     }
+    if (changed && trace->updates.seen) /* after a pause in polling, the value is still recent */
+        unseen = earlier(unseen, trace_counter_period(trace));
     if (changed && gained < 0)
         trace_trouble(trace, time, "the counter went backwards");
     else if (changed && last && gained > MOST_WATTS * fmax(1, to_seconds(time - last->time)))
@@ -137,16 +146,31 @@ void trace_mean(struct trace *trace, nanos end, nanos length, double watts)
     add_energy(trace, end, watts * to_seconds(end - start), llabs(end - start - length));
 }
 
+/* A steady reading alone proves nothing: coarse sensors repeat themselves for long. */
+static bool gauge_is_frozen(const struct trace *trace, nanos time)
+{
+    if (trace->repeats < FROZEN_REPEATS)
+        return false;
+    return trace->was_lively && time - trace->changes.last > FROZEN_AFTER;
+}
+
 void trace_gauge(struct trace *trace, nanos time, double watts)
 {
     const struct point *last = last_of(&trace->power);
 
     if (!believable(trace, time, watts))
         return;
+    trace->repeats = last && watts == last->value ? trace->repeats + 1 : 0;
+    if (!trace_counts_energy(trace) && gauge_is_frozen(trace, time)) {
+        trace_trouble(trace, time, "its reading, which used to move all the time, froze");
+        return;
+    }
     if (last && watts != last->value) {
         trace->new_levels += watts != trace->earlier_watts;
         trace->earlier_watts = last->value;
         rhythm_beat(&trace->changes, time);
+        trace->was_lively = trace->changes.seen >= LIVELY_CHANGES &&
+                            trace->changes.seen * 20 >= trace->readings.seen * 19;
     }
     rhythm_beat(&trace->readings, time);
     add_point(trace, &trace->power, (struct point){time, watts, 0});
@@ -181,7 +205,8 @@ nanos trace_gauge_period(const struct trace *trace)
     size_t count = rhythm_sort(&trace->changes, sorted), single = 0, on_beat = 0;
     nanos interval = trace_gauge_interval(trace), least = later(interval, trace->stated_period);
 
-    if (count < 2 || trace->new_levels * 2 <= trace->changes.seen + 2)
+    if (count < 2 || sorted[0] < 1.5 * (double)interval ||
+        trace->new_levels * 2 <= trace->changes.seen + 2)
         return least;
     while (single < count && sorted[single] <= 1.2 * sorted[0] + 2.2 * (double)interval)
         single++;

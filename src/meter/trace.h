@@ -40,9 +40,9 @@ struct trace {
     /* private */
     struct rhythm updates, readings, changes;
     double counter, earlier_watts;
-    size_t new_levels, changes_in_a_row;
+    size_t new_levels, changes_in_a_row, repeats;
     nanos polled;
-    bool counter_seen, broken;
+    bool counter_seen, was_lively, broken;
 };
 
 void trace_free(struct trace *trace);

@@ -30,6 +30,13 @@ const struct verdict verdicts[FLAG_COUNT] = {
     [FLAG_TOKENS_ESTIMATED] = {"tokens_estimated", EFFECT_WARNING,
                                "An event can hold several tokens, so speeds may read low; have the "
                                "server send usage."},
+    [FLAG_SILENT_TAIL] =
+        {"silent_tail", EFFECT_WARNING,
+         "If the server spent that time on tokens without text, speeds read high; have it send "
+         "special tokens (skip_special_tokens = false in extra_body)."},
+    [FLAG_IDLE_IN_WINDOW] = {"idle_in_window", EFFECT_WARNING,
+                             "Its energy includes that idle time; measure from nearer the server, "
+                             "or with longer outputs."},
     [FLAG_THROTTLED] = {"throttled", EFFECT_WARNING,
                         "The figures are those of a slowed device; check its cooling and power "
                         "supply."},

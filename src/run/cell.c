@@ -71,8 +71,9 @@ static bool measure(struct bench *bench, const struct planned_cell *planned, str
     if (!padding.after || any_failed(window) ||
         window->end - window->start > LONG_WINDOW_REACHES * padding.after)
         return true;
-    return bench_exercise(bench, planned->concurrency, planned->output_tokens, padding.after,
-                          error);
+    /* Ctrl-C now must not cost the window; the next wait will see it again. */
+    bench_exercise(bench, planned->concurrency, planned->output_tokens, padding.after, error);
+    return true;
 }
 
 static bool judge_and_save(struct bench *bench, json_t *cell, const struct window *window,

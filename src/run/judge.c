@@ -5,10 +5,11 @@
 
 #define SAME_PIECE (100 * MICROSECOND) /* no engine makes a stream's tokens this fast */
 #define TOLERANCE 0.01
+#define LONG_TAIL 0.05
 /* Less lateness than this, for each request, is any machine's scheduler. */
 #define LEAST_DOUBT (2 * MILLISECOND)
 
-enum { LONG_STREAM = 8, SATURATED_CPU_PCT = 95 };
+enum { LONG_STREAM = 8, MOST_TOKENS_AN_EVENT = 32, SATURATED_CPU_PCT = 95 };
 
 static bool is_refusal(const struct outcome *outcome)
 {
@@ -55,8 +56,11 @@ static void judge_lengths(json_t *cell, const struct window *window, bool forced
         good++;
         estimated += guessed;
         /* Events are not tokens, so without a count the finish reason has to tell. */
-        if (guessed ? strcmp(outcome->finish_reason, "length") != 0 && outcome->outputs < asked
-                    : outcome_tokens(outcome) != asked) {
+        if (guessed
+                ? outcome->outputs *
+                          (strcmp(outcome->finish_reason, "length") ? 1LL : MOST_TOKENS_AN_EVENT) <
+                      asked
+                : outcome_tokens(outcome) != asked) {
             wrong++;
             example = example ? example : outcome;
         }
@@ -80,14 +84,20 @@ static bool was_held_back(const struct window *window, const struct exchange *ex
 {
     const struct outcome *outcome = &exchange->outcome;
     nanos span = outcome->last_output - outcome->first_output;
-    size_t pieces = 1, in_first_piece = 1;
+    size_t pieces = 1, in_first_piece = 1, in_piece = 1, in_largest_piece = 1;
 
     if (outcome->outputs < LONG_STREAM) /* many tokens in a few events, or not streamed at all */
         return span < SAME_PIECE;
     for (size_t i = 0; i < exchange->gap_count; i++) {
-        pieces += window->gaps.items[exchange->first_gap + i] > SAME_PIECE / MICROSECOND;
+        bool apart = window->gaps.items[exchange->first_gap + i] > SAME_PIECE / MICROSECOND;
+
+        pieces += apart;
         in_first_piece += pieces == 1;
+        in_piece = apart ? 1 : in_piece + 1;
+        in_largest_piece = in_piece > in_largest_piece ? in_piece : in_largest_piece;
     }
+    if (in_largest_piece >= 2 * LONG_STREAM && in_largest_piece * 5 > (size_t)outcome->outputs * 4)
+        return true;
     if (in_first_piece >= LONG_STREAM && pieces * LONG_STREAM <= outcome->outputs)
         return true;
     /* A proxy that lets go of its store an event at a time. */
@@ -114,6 +124,27 @@ static void judge_buffering(json_t *cell, const struct window *window)
                       "%zu of %zu streams arrived in one piece or a few large ones, as through a "
                       "buffering proxy",
                       held, long_streams);
+}
+
+/* The server counted tokens that no event showed, and went on for a while after the last output. */
+static void judge_tail(json_t *cell, const struct window *window)
+{
+    nanos tail = 0, e2e = 0;
+
+    for (size_t i = 0; i < window->exchanges.count; i++) {
+        const struct outcome *outcome = &window->exchanges.items[i].outcome;
+
+        if (outcome->failure)
+            continue;
+        e2e += outcome->last_output - window->exchanges.items[i].sent;
+        if (outcome_tokens(outcome) >
+            outcome->outputs + 1) /* the end token is counted, never sent */
+            tail += later(0, outcome->finished - outcome->last_output);
+    }
+    if ((double)tail > LONG_TAIL * (double)e2e)
+        verdict_raise(cell, FLAG_SILENT_TAIL,
+                      "the finish reason came %.0f%% later than the last output",
+                      100 * (double)tail / (double)e2e);
 }
 
 static void judge_client(json_t *cell, const struct window *window)
@@ -159,5 +190,6 @@ void judge_window(json_t *cell, const struct window *window, bool forced)
     judge_errors(cell, window);
     judge_lengths(cell, window, forced);
     judge_buffering(cell, window);
+    judge_tail(cell, window);
     judge_client(cell, window);
 }

@@ -8,8 +8,9 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* With a faster sensor the edges of a window cost well under 1% as they are. */
-#define SLOW_SENSOR (SECOND / 4)
+/* With a sensor that reaches less far, the edges of a window cost well under 1% as they are. */
+#define LONG_REACH (SECOND / 2)
+#define MOST_IDLE_SHARE 0.15
 #define JOULES_PER_KWH 3.6e6
 
 enum { LEAST_PERIODS = 4, USUAL_PERIODS = 5 };
@@ -97,7 +98,7 @@ struct padding metering_padding(const struct bench *bench, const struct planned_
     struct meter_timing timing = meter_timing(&bench->meter);
 
     /* A window of 0 asks for single batches as they come, bias and all. */
-    if (!bench->study->is.warmup || !isnan(cell->idle_gap_s) || timing.resolution < SLOW_SENSOR ||
+    if (!bench->study->is.warmup || !isnan(cell->idle_gap_s) || timing.reach_before < LONG_REACH ||
         !metering_min_window(bench))
         return (struct padding){0, 0};
     return (struct padding){timing.reach_before, timing.reach_after};
@@ -138,6 +139,10 @@ static void judge_energy(const struct bench *bench, json_t *cell, const struct r
     if (reading->fault[0])
         verdict_raise(cell, FLAG_METER_FAULT, "%s", reading->fault);
     scope_judge(bench, cell, window);
+    if (!(json_get_number(cell, "idle_gap_s") > 0) && json_get_bool(cell, "valid") &&
+        (double)(length - window->busy) > MOST_IDLE_SHARE * (double)length)
+        verdict_raise(cell, FLAG_IDLE_IN_WINDOW, "%.0f%% of the window passed between batches",
+                      100 * (double)(length - window->busy) / (double)length);
     if (reading->throttled_by)
         verdict_raise(cell, FLAG_THROTTLED, "the device slowed down for %s", reading->throttled_by);
 }

@@ -185,11 +185,12 @@ static bool warm_up(struct run *run, struct error *error)
     if (!bench->study->is.warmup)
         return true;
     bench_announce(bench, "warming up");
-    for (size_t i = 0; i < json_array_size(levels); i++)
+    for (size_t i = 0; i < json_array_size(levels); i++) {
         if (!bench_exercise(bench, json_integer_value(json_array_get(levels, i)), UNMEASURED_TOKENS,
                             0, error))
             return false;
-    client_close_lanes(bench->target.client);
+        client_close_lanes(bench->target.client);
+    }
     return true;
 }
 

@@ -5,6 +5,8 @@
 #include "base/secret.h"
 #include "base/text.h"
 
+#include <stdlib.h>
+
 /* Any header may be a credential, so no value is kept. A digest shows a change, except where the
  * name says that it is a secret, which may be renewed in mid-run. */
 static void mask_header(const char *line, struct buffer *out)
@@ -56,6 +58,8 @@ json_t *variant_public_study(const struct study *study)
     url_show(&study->url, &url);
     json_put_text(shown, "base_url", url.data);
     buffer_free(&url);
+    if (strcmp(study->is.api_key_env, "OPENAI_API_KEY") != 0 && !getenv(study->is.api_key_env))
+        json_put_text(shown, "api_key_env", SECRET_MASK); /* it may be the key itself */
     mask_list(json_object_get(shown, "headers"), mask_header);
     mask_list(json_object_get(shown, "power"), meter_show_spec);
     mask_members(json_object_get(shown, "extra_body"));
@@ -103,6 +107,7 @@ static json_t *all_conditions(const struct bench *bench, const json_t *meter)
     json_object_set(conditions, "the server's engine_version",
                     json_object_get(facts, "engine_version"));
     json_object_set(conditions, "the server's quant", json_object_get(facts, "quant"));
+    json_object_set(conditions, "the server's weights", json_object_get(facts, "weights"));
     json_object_set(conditions, "the server's slots", json_object_get(facts, "slots"));
     json_object_set(conditions, "the fields that the server refuses", bench->probe.refused);
     json_object_set_new(conditions, "the metered device (power)",

@@ -209,10 +209,30 @@ static void ask_ollama(struct client *client, struct identity *identity, const j
 
         if (!json_same(json_object_get(entry, "name"), json_object_get(model, "id")))
             continue;
+        take_fact(identity->facts, "weights", entry, "digest", JSON_STRING);
         take_fact(identity->facts, "quant", entry, "details.quantization_level", JSON_STRING);
         take_fact(identity->facts, "context_tokens", entry, "context_length", JSON_INTEGER);
     }
     json_decref(page);
+}
+
+/* Something that tells apart two models served under one name, but not a folder that has moved. */
+static void note_weights(json_t *facts, const json_t *model)
+{
+    const json_t *meta = json_object_get(model, "meta");
+    struct slice root = slice_of(json_get_text_or(model, "root", "")), name = root;
+
+    while (root.length) {
+        struct slice part = slice_split(&root, '/');
+        name = part.length ? part : name;
+    }
+    if (json_get_integer(meta, "size"))
+        json_object_set_new(facts, "weights",
+                            json_sprintf("%lld parameters in %lld bytes",
+                                         json_get_integer(meta, "n_params"),
+                                         json_get_integer(meta, "size")));
+    else if (name.length)
+        json_object_set_new(facts, "weights", json_text(name));
 }
 
 bool identity_find_engine(struct client *client, const char *name, struct identity *identity,
@@ -223,9 +243,10 @@ bool identity_find_engine(struct client *client, const char *name, struct identi
         json_get_text(model ? model : json_array_get(identity->models, 0), "owned_by");
     json_t *facts = identity->facts;
 
-    json_object_update_new(facts, json_pack("{snsnsnsnsn}", "engine", "engine_version", "quant",
-                                            "context_tokens", "slots"));
+    json_object_update_new(facts, json_pack("{snsnsnsnsnsn}", "engine", "engine_version", "quant",
+                                            "weights", "context_tokens", "slots"));
     take_fact(facts, "context_tokens", model, "max_model_len", JSON_INTEGER);
+    note_weights(facts, model);
     if (!strcmp(identity->server, "llama.cpp"))
         owner = "llamacpp";
     for (size_t i = 0; i < COUNT_OF(engines) && !json_get_text(facts, "engine_version"); i++) {

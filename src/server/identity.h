@@ -8,7 +8,7 @@
 struct identity {
     char prefix[1040]; /* the path of its API, such as /v1 */
     json_t *models;    /* the entries of /models, or NULL if it has no such route */
-    /* engine, engine_version, quant, context_tokens and slots; each null if unknown */
+    /* engine, engine_version, quant, weights, context_tokens and slots; each null if unknown */
     json_t *facts;
     char server[32]; /* its Server header */
 };

@@ -227,19 +227,39 @@ static bool is_down(const struct outcome *outcome)
            (!status || (status >= 502 && status <= 504) || outcome->failure == FAILURE_TIMEOUT);
 }
 
+/* A busy server may fail to say something; only a different answer is a change. */
+static const char *changed_fact(const struct probe *probe, const struct identity *now)
+{
+    const char *name = NULL;
+    json_t *value = NULL;
+
+    if (now->models && identity_model(&probe->identity, probe->model) &&
+        !identity_model(now, probe->model))
+        return "model";
+    json_object_foreach(now->facts, name, value)
+    {
+        const json_t *before = json_object_get(probe->identity.facts, name);
+
+        if (json_known(value) && json_known(before) && !json_equal(value, before))
+            return name;
+    }
+    return NULL;
+}
+
+/* A restart can be too quick to be seen, so this follows every failed cell. */
 static bool is_same_server(struct target *target, const struct probe *probe, struct error *error)
 {
     struct identity now;
     bool found = identity_find_api(target->client, NULL, &now, error) &&
                  identity_find_engine(target->client, probe->model, &now, error);
-    bool same =
-        found && json_equal(now.facts, probe->identity.facts) &&
-        !identity_model(&now, probe->model) == !identity_model(&probe->identity, probe->model);
+    const char *changed = found ? changed_fact(probe, &now) : NULL;
+    bool same = !changed || fail(error, EXIT_ENVIRONMENT,
+                                 "the server came back with another %s; start the earlier one and "
+                                 "run the same command to go on",
+                                 changed);
 
     identity_free(&now);
-    return same || (found && fail(error, EXIT_ENVIRONMENT,
-                                  "the server came back with another model, version or settings; "
-                                  "start the earlier one and run the same command to go on"));
+    return same && interrupt_check(error);
 }
 
 bool probe_recovery(struct target *target, const struct probe *probe, const struct notices *notices,
@@ -253,7 +273,7 @@ bool probe_recovery(struct target *target, const struct probe *probe, const stru
         if (!outcome)
             return false;
         if (!is_down(outcome))
-            return !was_down || is_same_server(target, probe, error);
+            return is_same_server(target, probe, error);
         if (clock_now() > deadline)
             return fail(error, EXIT_ENVIRONMENT,
                         "the server stays down (%s); start it and run the same command to go on",

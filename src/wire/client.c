@@ -81,12 +81,11 @@ static bool write_headers(struct client *client, struct error *error)
         if (!client_check_header(line, error))
             return false;
         buffer_printf(&client->headers, "%s\r\n", line);
-        if (secret_by_name(name)) {
-            value = slice_trim(value);
+        value = slice_trim(value);
+        secret_register(value);   /* whatever its name: a gateway's credential can have any */
+        slice_split(&value, ' '); /* and without a scheme such as Bearer */
+        if (secret_by_name(name))
             secret_register(value);
-            slice_split(&value, ' '); /* and without a scheme such as Bearer */
-            secret_register(value);
-        }
     }
     return true;
 }

@@ -42,7 +42,7 @@ struct lane {
     size_t addresses_tried;
     struct buffer sealed;
     struct slice unsent;
-    bool send_when_open, has_served;
+    bool send_when_open, has_served, unanswered;
     nanos since, last_read;
     char *connect_problem;
 };
@@ -65,9 +65,11 @@ struct client {
     SSL_CTX *tls;
     int stamp_holder;
     ARRAY(struct lane *) lanes;
-    size_t waiting; /* lanes that are connecting or busy */
+    size_t waiting;    /* lanes that are connecting or busy */
+    size_t unanswered; /* busy lanes that have had no byte yet */
     nanos progressed, deadlines_checked;
     bool server_drops_idle; /* it promises keep-alive and closes all the same */
+    bool server_lingers;    /* it leaves the body open after [DONE] */
     char received[65536], plain[16384];
 };
 

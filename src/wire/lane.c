@@ -6,9 +6,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#define CONNECT_TIMEOUT (16 * SECOND)    /* past the fourth SYN, for short listen queues */
-#define FRAMING_TIMEOUT (SECOND / 4)     /* from [DONE] to the end of the body */
-#define USAGE_TIMEOUT (10 * SECOND)      /* from the finish reason to the usage event */
+#define CONNECT_TIMEOUT (16 * SECOND) /* past the fourth SYN, for short listen queues */
+#define FRAMING_TIMEOUT (SECOND / 4)  /* from [DONE] to the end of the body */
+#define USAGE_TIMEOUT (10 * SECOND)   /* from the finish reason to the usage event */
+#define STALE_CLOSE SECOND /* a later close means that the server had taken the request */
 #define PROMPT_CLOSE (250 * MILLISECOND) /* a close this soon is habit, not an idle timeout */
 
 enum { READS_PER_TURN = 16 }; /* so that one flood cannot starve the other lanes */
@@ -26,6 +27,13 @@ static void set_state(struct lane *lane, enum lane_state state)
     lane->client->waiting += is_waiting(state);
     lane->client->waiting -= is_waiting(lane->state);
     lane->state = state;
+}
+
+static void set_unanswered(struct lane *lane, bool unanswered)
+{
+    lane->client->unanswered += unanswered;
+    lane->client->unanswered -= lane->unanswered;
+    lane->unanswered = unanswered;
 }
 
 static void watch(struct lane *lane, int events)
@@ -55,6 +63,7 @@ void lane_close(struct lane *lane)
     lane->watched = 0;
     lane->unsent.length = 0;
     lane->has_served = lane->send_when_open = false;
+    set_unanswered(lane, false);
     set_state(lane, LANE_CLOSED);
 }
 
@@ -201,7 +210,12 @@ static void on_connected(struct lane *lane)
 
 static void finish(struct lane *lane)
 {
-    if (!lane->reply.reusable || lane->unsent.length || lane->client->server_drops_idle) {
+    const struct client *client = lane->client;
+
+    /* In a server with a fixed pool of threads an idle connection holds one, and the requests
+     * that have heard nothing yet may be waiting for it. */
+    if (!lane->reply.reusable || lane->unsent.length || client->server_drops_idle ||
+        client->unanswered) {
         lane_close(lane);
         return;
     }
@@ -217,6 +231,7 @@ static void transmit(struct lane *lane)
     lane->send_when_open = false;
     lane->reused = lane->has_served;
     set_state(lane, LANE_BUSY);
+    set_unanswered(lane, true);
     if (lane->tls) {
         compact_sealed(lane);
         if (!tls_seal(lane->tls, buffer_slice(&lane->request), &lane->sealed)) {
@@ -263,7 +278,7 @@ static void on_closed(struct lane *lane, const char *cause)
             now - lane->since < PROMPT_CLOSE)
             lane->client->server_drops_idle = true;
         lane_close(lane);
-    } else if (lane->reused && !lane->reply.started) {
+    } else if (lane->reused && !lane->reply.started && now - lane->sent < STALE_CLOSE) {
         /* The server closed an idle connection just as we used it: the only retry that there is. */
         lane_close(lane);
         lane->resent = lane->send_when_open = true;
@@ -280,7 +295,10 @@ static void on_plain(struct lane *lane, struct slice bytes, nanos arrival)
         lane_close(lane);
         return;
     }
+    set_unanswered(lane, false);
     reply_feed(&lane->reply, bytes, arrival);
+    if (lane->reply.said_done && lane->client->server_lingers)
+        reply_abandon(&lane->reply, FAILURE_CUT, "the body was left open");
     if (lane->reply.over)
         finish(lane);
 }
@@ -390,12 +408,13 @@ void lane_check_deadline(struct lane *lane, nanos now)
     } else if (lane->state != LANE_BUSY) {
         return;
     } else if (reply->progressed) {
-        nanos patience = reply->said_done  ? FRAMING_TIMEOUT
-                         : reply->finished ? earlier(USAGE_TIMEOUT, limits->stall_timeout)
-                                           : limits->stall_timeout;
+        nanos patience = reply->said_done          ? FRAMING_TIMEOUT
+                         : reply->outcome.finished ? earlier(USAGE_TIMEOUT, limits->stall_timeout)
+                                                   : limits->stall_timeout;
 
         if (now - reply->progressed <= patience)
             return;
+        lane->client->server_lingers |= reply->said_done;
         reply_abandon(reply, FAILURE_TIMEOUT,
                       "the stream fell silent for %g s (stall_timeout_s) after %u output events",
                       to_seconds(patience), reply->outcome.outputs);

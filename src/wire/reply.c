@@ -114,11 +114,12 @@ static void succeed(struct reply *reply)
 {
     struct outcome *outcome = &reply->outcome;
 
-    /* Special tokens and unfinished characters carry no text. If the server counted tokens that
-     * no event showed, generation went on until the finish reason; stopping the clock at the last
-     * text would credit those tokens with no time. */
-    if (!outcome->outputs || outcome->usage.generated > outcome->outputs)
-        outcome->last_output = later(outcome->last_output, reply->finished);
+    /* Special tokens arrive as events with no text. If the server counted tokens that no output
+     * showed and such events followed the last one, generation went on until the finish reason;
+     * stopping the clock at the last text would credit those tokens with no time. */
+    if (!outcome->outputs ||
+        (reply->ends_in_silence && outcome->usage.generated > outcome->outputs))
+        outcome->last_output = later(outcome->last_output, outcome->finished);
     reply->over = true;
 }
 
@@ -153,8 +154,10 @@ static void on_finish(struct reply *reply, struct slice reason, nanos arrival)
         snprintf(message, sizeof message, "the server ended the stream with finish_reason \"%s\"",
                  reply->outcome.finish_reason);
         fail_plainly(reply, FAILURE_STREAM_ERROR, message);
-    } else if (!slice_is(reason, "load") && !slice_is(reason, "unload") && !reply->finished) {
-        reply->finished = arrival; /* those two are Ollama's words for not having generated */
+    } else if (!slice_is(reason, "load") && !slice_is(reason, "unload") &&
+               !reply->outcome.finished) {
+        reply->outcome.finished =
+            arrival; /* those two are Ollama's words for not having generated */
     }
 }
 
@@ -165,8 +168,8 @@ static void on_event(struct reply *reply, struct sse_event raw, nanos arrival)
 
     reply->any_event = true;
     if (!raw.is_error && slice_is(slice_trim(raw.data), "[DONE]")) {
+        reply->progressed = reply->said_done ? reply->progressed : arrival;
         reply->said_done = true;
-        reply->progressed = arrival;
         return;
     }
     if (!raw.is_error && !event_parse(raw.data, &event)) {
@@ -178,18 +181,24 @@ static void on_event(struct reply *reply, struct sse_event raw, nanos arrival)
         fail_with(reply, FAILURE_STREAM_ERROR, "", raw.data);
         return;
     }
+    bool has_output = event.has_answer || event.has_reasoning;
+    bool counted_more =
+        reply->outcome.outputs && event.usage.generated > later(0, usage->generated);
+    if (has_output || counted_more || (event.finish_reason.length && !reply->outcome.finished))
+        reply->progressed = arrival; /* an empty event alone may be a heartbeat */
+    if (has_output || (event.has_choice && !event.finish_reason.length && !reply->outcome.finished))
+        reply->ends_in_silence = !has_output;
     keep_latest(&usage->prompt, event.usage.prompt);
     keep_latest(&usage->generated, event.usage.generated);
     keep_latest(&usage->cached, event.usage.cached);
-    if (event.has_answer || event.has_reasoning)
+    if (has_output)
         on_output(reply, event.has_answer, arrival);
     if (event.finish_reason.length)
         on_finish(reply, event.finish_reason, arrival);
-    if (!event.has_choice || reply->over || !(reply->outcome.outputs || reply->finished))
+    if (reply->over || !reply->progressed)
         return;
-    reply->progressed = arrival;
     /* The allowance is for gateways that split tokens into characters. */
-    if (++reply->choice_events > 8 * reply->max_tokens + 256)
+    if (++reply->events > 8 * reply->max_tokens + 256)
         fail_plainly(reply, FAILURE_PROTOCOL, "the stream ran far past max_tokens and was cut off");
 }
 
@@ -279,7 +288,7 @@ static void on_end(struct reply *reply, nanos arrival)
 
     if (reply->over)
         return;
-    if (reply->finished)
+    if (reply->outcome.finished)
         succeed(reply);
     else if (reply->body.length &&
              !(reply->form == FORM_EVENTS ? reply->any_event : reply->outcome.outputs > 0))
@@ -346,7 +355,7 @@ void reply_abandon(struct reply *reply, enum failure failure, const char *format
     va_end(arguments);
     if (status_is_bad(reply))
         fail_for_status(reply);
-    else if (reply->finished)
+    else if (reply->outcome.finished)
         succeed(reply);
     else if (reply->said_done)
         fail_plainly(reply, FAILURE_CUT, "the stream ended without a finish reason");

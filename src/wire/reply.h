@@ -30,6 +30,7 @@ struct outcome {
     struct usage usage;
     uint32_t outputs; /* events with text, reasoning or a tool call */
     nanos first_output, first_answer, last_output;
+    nanos finished; /* the event with the finish reason */
 };
 
 /* The server's count, or else the number of output events. */
@@ -50,12 +51,11 @@ struct reply {
     bool said_done;   /* [DONE] has come; only framing may follow */
     bool over;        /* the outcome is final */
     bool reusable;    /* the connection can carry another request */
-    nanos progressed; /* the last output, or sign of a token after it */
-    nanos finished;   /* the event with the finish reason */
+    nanos progressed; /* the last output, rise of the token count, finish reason or [DONE] */
 
     /* private */
-    int64_t max_tokens, choice_events;
-    bool declared_events, any_event;
+    int64_t max_tokens, events;
+    bool declared_events, any_event, ends_in_silence;
     enum reply_form form;
     struct http_parser http;
     struct sse_parser sse;

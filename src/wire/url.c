@@ -87,8 +87,8 @@ bool url_parse(const char *text, struct url *url, struct error *error)
     while (query.length) {
         struct slice value = slice_split(&query, '&');
 
-        if (secret_by_name(slice_split(&value, '=')))
-            secret_register(value);
+        slice_split(&value, '=');
+        secret_register(value);
     }
     for (size_t i = authority.length; i-- > 0;) {
         if (authority.data[i] == '@') {

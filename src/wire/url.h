@@ -13,7 +13,7 @@ struct url {
     char credentials[512]; /* user:password, decoded, or empty */
 };
 
-/* Fails with EXIT_USAGE. Registers the password and the query's keys as secrets. */
+/* Fails with EXIT_USAGE. Registers the password and the query's values as secrets. */
 bool url_parse(const char *text, struct url *url, struct error *error);
 
 /* Appends the URL with its credentials and the query's values masked. */

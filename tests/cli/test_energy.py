@@ -196,6 +196,7 @@ def test_cost_and_carbon(tokdyno, serve):
         ),
         ("--power 'cmd:echo no permission >&2; exit 1'", ["status 1", "no permission"]),
         ("--power 'cmd:echo N/A'", ["watts"]),
+        ("--power 'cmd:echo 300; echo 100'", ["several lines", "add them up"]),
         ("--power nvml", ["Driver Not Loaded", "nvidia-smi"]),
     ],
 )
@@ -256,3 +257,14 @@ def test_a_counter_and_a_gauge_that_disagree_are_flagged(tokdyno, serve, device)
     )
     assert (cell["flags"], cell["energy_valid"]) == (["meter_fault"], False)
     assert "power readings give" in cell["notes"]
+
+
+def test_time_between_batches_that_is_charged_as_energy_is_a_warning(tokdyno, serve):
+    def slow_to_finish(request):
+        *output, end = steady(request)
+        return [*output, 0.2, end]
+
+    cell = tokdyno.run(
+        serve(slow_to_finish), "--min-window-s 1 --idle-seconds 0 --power 'cmd:echo 9'"
+    ).cell
+    assert (cell["flags"], cell["energy_valid"]) == (["idle_in_window"], True)

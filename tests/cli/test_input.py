@@ -45,7 +45,8 @@ def test_how_a_file_was_saved_changes_nothing(tokdyno, serve, style, name):
 
 def test_flag_beats_file_beats_preset(tokdyno):
     (tokdyno.home / "my.study.toml").write_text(
-        '[run]\nurl = "http://127.0.0.1:1"\npreset = "quick"\nrepeats = 5\nseed = 3\nignore_eos = false\n'
+        '[run]\nurl = "http://127.0.0.1:1"\npreset = "quick"\nrepeats = 5\n'
+        "seed = 3\nignore_eos = false\n"
         'engine_version = 9222\nheaders = { X-Team = "a" }\nextra_body = { min_p = 0.1 }\n'
     )
     shown = settings(
@@ -83,7 +84,8 @@ def test_flag_beats_file_beats_preset(tokdyno):
 
 def test_modlearns_own_keys_are_understood(tokdyno):
     (tokdyno.home / "s.toml").write_text(
-        '[run]\nbase_url = "http://127.0.0.1:1/v1"\ngpu_indices = [0, 2]\npower = "nvml"\nprewarm = false\n'
+        '[run]\nbase_url = "http://127.0.0.1:1/v1"\n'
+        'gpu_indices = [0, 2]\npower = "nvml"\nprewarm = false\n'
     )
     shown = settings(tokdyno("run", "s.toml", "--dry-run"))
     assert (shown["power"], shown["warmup"]) == ("nvml:0,2", "0")

@@ -42,7 +42,8 @@ def test_the_grid(tokdyno, source):
         "  200                 invalid           refused\n"
     ) in tokdyno("report", source).ends(0).out
     assert (
-        "| output tokens | 1 at once | 16 at once |\n|---|--:|--:|\n| 10 | 100.0 ±1.0% | 820.0 ±3.4% n=2 |\n"
+        "| output tokens | 1 at once | 16 at once |\n|---|--:|--:|\n"
+        "| 10 | 100.0 ±1.0% | 820.0 ±3.4% n=2 |\n"
     ) in tokdyno("report", source, "--format", "md").ends(0).out
 
 
@@ -77,6 +78,7 @@ def test_every_metric_can_be_shown_and_every_way_of_naming_a_run_agrees(tokdyno,
     for path in ("run", "run/run.sqlite", "run/summary.json"):
         assert json.loads(tokdyno("report", path, "--format", "json").out) == result.summary
 
+    tokdyno("report", "run", "--out", "run/run.sqlite").refuses(2, "record")
     tokdyno.run(server, "--out other").ends(0)
     both = json.loads(tokdyno("report", "run", "other", "run/summary.json", "--format", "json").out)
     assert sorted(row["n_repeats"] for row in both["rows"]) == [1, 2]

@@ -154,6 +154,7 @@ def test_repeats_and_axis_values_may_be_added_and_timeouts_changed(tokdyno, serv
         ("--headers X-Route:b", "headers"),
         ("--power 'cmd:echo 5'", "metered device"),
         ("--min-window-s 1", "min_window_s"),
+        ('--extra-body \'{"stop_token": "x"}\'', '"stop_token":"x"'),
     ],
 )
 def test_any_other_change_is_refused_by_name(tokdyno, serve, change, named):
@@ -217,3 +218,38 @@ def test_a_foreign_damaged_or_newer_store_is_left_alone(tokdyno, serve):
         tokdyno.run(server).refuses(2, words)
         tokdyno("report", "run").refuses(2, words)
         assert path.read_bytes() == before
+
+
+def test_other_weights_under_the_same_name_are_refused(tokdyno, serve):
+    def serving(root):
+        return serve(pages={"/v1/models": {"data": [{"id": "m", "root": root}]}})
+
+    tokdyno.run(serving("/models/llama/")).ends(0)
+    tokdyno.run(serving("/moved/llama")).ends(0)
+    tokdyno.run(serving("/models/llama-awq")).refuses(2, "weights", "llama-awq")
+
+
+def test_a_restart_that_was_too_quick_to_see_is_noticed(tokdyno, serve):
+    def upgrade(request):
+        server.pages["/version"] = {"version": "2"}
+        raise HangUp
+
+    pages = {
+        "/v1/models": {"data": [{"id": "m", "owned_by": "vllm"}]},
+        "/version": {"version": "1"},
+    }
+    server = serve(when_measured(upgrade), pages=pages)
+    result = tokdyno.run(server, SIX_CELLS).ends(3)
+    assert "another engine_version" in result.err and len(result.cells) == 1
+
+
+def test_ctrl_c_just_after_a_window_keeps_its_cell(tokdyno, serve):
+    server = serve(
+        lambda request: [600] if server.measured and not request.measured else steady(request)
+    )
+    process = tokdyno.start_run(
+        server, "--repeats 2 --min-window-s 0.01 --idle-seconds 0 --power 'cmd:echo 9'"
+    )
+    wait_for(lambda: server.measured and not server.requests[-1].measured)
+    process.send_signal(signal.SIGINT)
+    assert tokdyno.finish(process).ends(130).cell["valid"]

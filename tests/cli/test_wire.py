@@ -8,7 +8,7 @@ import threading
 
 import pytest
 
-from harness import ROOT
+from harness import ROOT, wait_for
 from scripted_server import (
     DONE,
     HEAD,
@@ -99,19 +99,20 @@ def test_the_key_headers_and_body_are_sent_and_no_secret_is_kept(tokdyno, serve)
         yield refusal(500, f"{request.headers} {request.body['api_key']} {request.path}")
 
     server = serve(when_measured(tattle))
-    flags = """--api-key-env KEY --headers 'X-Api-Key: hush-header' --header 'User-Agent: mine'
-               --extra-body '{"seed": 7, "api_key": "hush-body"}' --idle-seconds 0 --power 'cmd:echo 9 #hush-command'"""
-    result = tokdyno.run(f"{server.url}?token=hush-query", flags, env={"KEY": "hush-key\r\n"}).ends(
-        1
-    )
+    flags = """--api-key-env KEY --headers 'X-Session: hush-header' --header 'User-Agent: mine'
+               --extra-body '{"seed": 7, "api_key": "hush-body"}'
+               --idle-seconds 0 --power 'cmd:echo 9 #hush-command'"""
+    result = tokdyno.run(f"{server.url}?sig=hush-query", flags, env={"KEY": "hush-key\r\n"}).ends(1)
     (request,) = server.measured
     assert request.headers["authorization"] == "Bearer hush-key"
-    assert (request.headers["x-api-key"], request.headers["user-agent"]) == ("hush-header", "mine")
+    assert (request.headers["x-session"], request.headers["user-agent"]) == ("hush-header", "mine")
     assert request.body["seed"] == 7
     assert "***" in result.requests[0]["error_message"]
     dry = tokdyno.run(
         f"http://me:hush-password@127.0.0.1:{server.port}", f"{flags} --dry-run"
     ).ends(0)
+    mistaken = tokdyno.run(server, "--api-key-env hf_hush --dry-run")
+    assert "hush" not in mistaken.out + mistaken.err
     kept = b"".join(path.read_bytes() for path in result.folder.iterdir())
     assert b"hush" not in kept + (result.out + result.err + dry.out + dry.err).encode()
 
@@ -306,8 +307,9 @@ WHOLE_REPLY = {
         [0.3, delta(content="a") * 60 + ending(60)],
         [0.3, delta(content="a") * 30, 0.3, delta(content="a") * 30 + ending(60)],
         [0.3, document(200, WHOLE_REPLY)],
+        [delta(content="a"), 0.3, delta(content="a") * 59 + ending(60)],
     ],
-    ids=["one piece", "a proxy's buffer at a time", "not streamed"],
+    ids=["one piece", "a proxy's buffer at a time", "not streamed", "all but the first"],
 )
 def test_buffered_streams_lose_their_first_token_and_gap_figures_only(tokdyno, serve, steps):
     result = tokdyno.run(serve(when_measured(lambda _: steps)), "--output-tokens 60").ends(0)
@@ -403,3 +405,47 @@ def test_a_server_that_is_loading_is_waited_for(tokdyno, serve):
     answers = iter([captured("llama-health-loading")] * 2)
     server = serve(pages={"/v1/models": lambda _: next(answers, {"data": [{"id": "m"}]})})
     assert "loading" in tokdyno.run(server).ends(0).err
+
+
+def test_idle_connections_do_not_starve_a_server_with_few_threads(tokdyno, serve):
+    def hold_a_worker_until_the_connection_closes(request):
+        if (thread := threading.current_thread()) not in workers:
+            wait_for(
+                lambda: (
+                    sum(worker.is_alive() for worker in workers) < 1 and not workers.append(thread)
+                )
+            )
+        return steady(request, ttft=0.2)
+
+    workers = []
+    server = serve(when_measured(hold_a_worker_until_the_connection_closes))
+    assert (
+        tokdyno.run(server, "--concurrency 3 --request-timeout-s 5").ends(0).cell["n_errors"] == 0
+    )
+
+
+def test_a_request_that_the_server_held_and_then_dropped_is_not_resent(tokdyno, serve):
+    def crash_later(request):
+        yield 1.5
+        raise HangUp
+
+    (request,) = tokdyno.run(serve(when_measured(crash_later))).ends(1).requests
+    assert (request["reused"], request["resent"], request["error"]) == (True, False, "cut")
+
+
+def test_empty_events_do_not_hide_a_stall(tokdyno, serve):
+    beats = when_measured(lambda _: [delta(content="a"), *[0.1, delta(), delta(content="")] * 100])
+    assert tokdyno.run(serve(beats), "--stall-timeout-s 1").requests[0]["error"] == "timeout"
+
+
+def test_a_long_wait_for_the_finish_after_uncounted_tokens_is_a_warning(tokdyno, serve):
+    steps = [0.05, delta(content="a"), 0.05, delta(content="b"), 0.5, ending(20)]
+    assert tokdyno.run(serve(when_measured(lambda _: steps))).ends(0).cell["flags"] == [
+        "silent_tail"
+    ]
+
+
+def test_far_too_few_events_are_short_even_without_usage(tokdyno, serve):
+    steps = [delta(content="a"), 0.01, delta(content="a"), finish("length")]
+    result = tokdyno.run(serve(when_measured(lambda _: steps)), "--output-tokens 2048").ends(1)
+    assert result.cell["flags"] == ["short_output", "tokens_estimated"]

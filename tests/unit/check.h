@@ -15,7 +15,7 @@
 
 #include <cmocka.h>
 
-#define TEST(name) static void name(void **state)
+#define TEST(name) static void name(void **state __attribute__((unused)))
 
 /* Unlike assert_float_equal, this is in double precision and fails for NAN. */
 #define assert_near(actual, expected, tolerance)                                                   \

@@ -26,6 +26,7 @@ static const struct sensor sensors[] = {
     {"1 s interval means (powermetrics file)", INTERVAL_MEANS, 1.008, 0, 0, false, 0.03},
     {"1 s running mean (nvml without counter)", GAUGE, 0.1, 0.02, 1, true, 0.03},
     {"1 s means, printed (cmd)", GAUGE, 1, 0, 1, false, 0.03},
+    {"1 s running mean, printed (cmd)", GAUGE, 0.1, 0, 1, false, 0.03},
     {"1 s means, polled (ipmi)", GAUGE, 1, 0.25, 1, false, 0.03},
     {"1 s instant samples (cmd)", GAUGE, 1, 0, 0.001, false, 0},
 };
@@ -131,9 +132,9 @@ static struct verdict run_case(const struct sensor *sensor, uint64_t seed, bool 
     spend(&world, 10, world.idle_w);
     spend(&world, 0.05, world.decode_w);
 
-    pads = pads && trace_resolution(trace) >= SECOND / 4;
+    pads = pads && energy_reach_before(trace) >= SECOND / 2;
     assert_near(to_seconds(trace_resolution(trace)),
-                fmax(fmax(sensor->period_s, sensor->poll_s), sensor->averaging_s), 0.13);
+                fmax(fmax(sensor->period_s, sensor->poll_s), to_seconds(trace->averaging)), 0.13);
     if (pads)
         batches(&world, short_s, prefill_s, to_seconds(energy_reach_before(trace)));
 
@@ -219,6 +220,27 @@ TEST(faults_inside_the_window_are_named_and_those_outside_are_not)
     assert_true(isnan(steady_counter(0, 0, -5000).joules));
 }
 
+/* Jitters about 100 W ten times a second, and from 7 s to 12 s shows `stuck_w`. */
+static struct energy stuck_gauge(double stuck_w, double from_s)
+{
+    struct trace trace = {0};
+
+    for (int tick = 1; tick <= 200; tick++)
+        trace_gauge(&trace, tick * SECOND / 10,
+                    tick >= 70 && tick < 120 ? stuck_w : 100 + tick % 7);
+
+    struct energy energy = energy_between(&trace, from_seconds(from_s), from_seconds(from_s + 5));
+    trace_free(&trace);
+    return energy;
+}
+
+TEST(a_gauge_that_freezes_or_drops_to_zero_is_a_fault)
+{
+    assert_contains(stuck_gauge(50, 6).fault, "froze");
+    assert_contains(stuck_gauge(0, 2.5).fault, "0 W");
+    assert_string_equal(stuck_gauge(50, 13).fault, "");
+}
+
 TEST(a_steady_gauge_that_follows_the_load_is_not_taken_for_a_slow_one)
 {
     struct trace trace = {0};
@@ -226,6 +248,10 @@ TEST(a_steady_gauge_that_follows_the_load_is_not_taken_for_a_slow_one)
     for (int tick = 1; tick < 1000; tick++)
         trace_gauge(&trace, tick * SECOND / 10, tick / 50 % 2 ? 250 : 50);
     assert_int_equal(trace_resolution(&trace), SECOND / 10);
+    trace_free(&trace);
+    for (int tick = 1; tick < 40; tick++) /* whole watts, which now and then repeat by chance */
+        trace_gauge(&trace, tick * SECOND, 290 + tick * 2 / 3);
+    assert_int_equal(trace_resolution(&trace), SECOND);
     trace_free(&trace);
 }
 
@@ -236,6 +262,7 @@ static void check_real_step(const char *name, double joules)
     struct slice rest = buffer_slice(&text), heading = slice_split(&rest, '\n');
     struct trace trace = {0};
     size_t column = 0;
+    nanos first = 0, last = 0;
 
     while (!slice_starts(slice_trim(slice_split(&heading, ',')), "power.draw [W]"))
         column++;
@@ -245,16 +272,13 @@ static void check_real_step(const char *name, double joules)
 
         for (size_t i = 0; i < column; i++)
             slice_split(&line, ',');
-        trace_gauge(&trace, from_seconds(60 * strtod(clock + 1, NULL) + strtod(clock + 4, NULL)),
-                    strtod(line.data, NULL));
+        last = from_seconds(60 * strtod(clock + 1, NULL) + strtod(clock + 4, NULL));
+        first = first ? first : last;
+        trace_gauge(&trace, last, strtod(line.data, NULL));
     }
     assert_near(to_seconds(trace_resolution(&trace)), 0.1, 0.012);
 
-    const struct point *readings = trace.power.items;
-    assert_near(
-        energy_between(&trace, readings[0].time, readings[trace.power.count - 1].time - SECOND / 16)
-            .joules,
-        joules, joules * 0.01);
+    assert_near(energy_between(&trace, first, last - SECOND / 16).joules, joules, joules * 0.01);
     trace_free(&trace);
     buffer_free(&text);
 }
@@ -271,6 +295,7 @@ int main(void)
         cmocka_unit_test(by_default_power_is_accurate_and_the_error_bar_covers_the_truth),
         cmocka_unit_test(without_warmup_the_error_bar_still_covers_the_truth),
         cmocka_unit_test(faults_inside_the_window_are_named_and_those_outside_are_not),
+        cmocka_unit_test(a_gauge_that_freezes_or_drops_to_zero_is_a_fault),
         cmocka_unit_test(a_steady_gauge_that_follows_the_load_is_not_taken_for_a_slow_one),
         cmocka_unit_test(the_real_update_period_is_found_however_fast_the_polling),
     };

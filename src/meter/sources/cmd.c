@@ -8,14 +8,17 @@
 
 #define RERUN_PAUSE (100 * MILLISECOND)
 
-enum { LONGEST_LINE = 4096 };
+#define SAME_TICK (4 * MILLISECOND)
+
+enum { LONGEST_LINE = 4096, MOST_DEVICES = 64 };
 
 struct command {
     struct child child;
     struct buffer output;
     struct channel *channel;
     nanos heard;
-    bool has_printed; /* in this run of it */
+    int readings, bunches; /* reads with watts in them, and those that had company */
+    bool has_printed;      /* in this run of it */
 };
 
 static bool launch(struct source *source, struct error *error)
@@ -50,6 +53,17 @@ static bool parse_watts(struct slice line, double *watts)
     return text_to_number(line, watts) && *watts >= 0;
 }
 
+/* A tool that prints a line for each device would have them averaged, not added. Lines that were
+ * merely read late come together only now and then, and a flood is no list of devices. */
+static bool lists_devices(struct command *command, int lines, nanos now)
+{
+    bool follows_at_once = command->has_printed && now - command->heard < SAME_TICK;
+
+    command->readings += !follows_at_once;
+    command->bunches += (lines > 1 || follows_at_once) && lines <= MOST_DEVICES;
+    return command->bunches * 2 > command->readings;
+}
+
 /* Lines that arrive together have no times of their own, so they make one reading. */
 static void take_lines(struct source *source, bool ended)
 {
@@ -75,9 +89,14 @@ static void take_lines(struct source *source, bool ended)
     buffer_drop_front(&command->output, command->output.length - rest.length);
     if (!count)
         return;
+    bool ambiguous = lists_devices(command, count, clock_now());
     command->heard = clock_now();
     command->has_printed = true;
-    channel_gauge(command->channel, command->heard, sum / count);
+    if (ambiguous)
+        source_trouble(source, "the command prints several lines at a time; if they are devices, "
+                               "add them up in it, or give one cmd: for each");
+    else
+        channel_gauge(command->channel, command->heard, sum / count);
 }
 
 static bool read_command(struct source *source, struct error *error)
