@@ -3,8 +3,12 @@
 #include "base/file.h"
 #include "base/json.h"
 #include "base/scan.h"
+#include "meter/sources/ipmi_format.h"
+#include "meter/sources/macmon_format.h"
 #include "meter/sources/powermetrics_format.h"
 #include "meter/sources/prometheus_series.h"
+#include "meter/sources/qaic_format.h"
+#include "meter/sources/redfish_format.h"
 #include "wire/reply.h"
 #include "wire/url.h"
 #include "workload/prompts.h"
@@ -121,6 +125,55 @@ static void feed_prometheus(struct slice input)
     free(scrape.sensors.items);
 }
 
+static void feed_macmon(struct slice input)
+{
+    struct macmon_sample sample;
+
+    if (macmon_parse(input, &sample))
+        require(isfinite(sample.watts) && sample.watts >= 0 && sample.stamp >= 0);
+}
+
+/* Every device is on one card, and no card has more devices than an Ultra. */
+static void feed_qaic(struct slice input)
+{
+    qaic_devices devices = {0};
+
+    qaic_parse(input, &devices);
+    for (size_t i = 0; i < devices.count; i++) {
+        const struct qaic_device *device = &devices.items[i];
+        size_t on_card = 0;
+
+        require(device->card <= i && devices.items[device->card].card == device->card);
+        require(!(device->board_watts < 0) && !isinf(device->board_watts));
+        for (size_t j = 0; j < devices.count; j++)
+            on_card += devices.items[j].card == device->card;
+        require(on_card <= (device->is_ultra ? QAIC_ULTRA_DEVICES : 1));
+    }
+    free(devices.items);
+}
+
+static void feed_ipmi(struct slice input)
+{
+    struct error error;
+    double watts = NAN;
+
+    if (ipmi_parse(input, &watts, &error))
+        require(isfinite(watts) && watts > 0);
+}
+
+/* A link can neither leave the host nor break the request line. */
+static void feed_redfish(struct slice input)
+{
+    struct redfish_resource resource;
+
+    redfish_parse(input, &resource);
+    require(isnan(resource.watts) || (isfinite(resource.watts) && resource.watts > 0));
+    for (size_t i = 0; i < resource.links.count; i++)
+        require(resource.links.items[i].path[0] == '/' &&
+                !strpbrk(resource.links.items[i].path, " \r\n"));
+    free(resource.links.items);
+}
+
 const struct fuzz_target fuzz_targets[] = {
     {"reply", feed_reply},
     {"json", feed_json},
@@ -128,5 +181,9 @@ const struct fuzz_target fuzz_targets[] = {
     {"prompts", feed_prompts},
     {"powermetrics", feed_powermetrics},
     {"prometheus", feed_prometheus},
+    {"macmon", feed_macmon},
+    {"qaic", feed_qaic},
+    {"ipmi", feed_ipmi},
+    {"redfish", feed_redfish},
     {NULL, NULL},
 };
