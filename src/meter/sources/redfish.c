@@ -94,7 +94,7 @@ static bool explore(struct state *state, struct redfish_link *link, int depth, s
     struct redfish_resource resource;
     bool had_reading = state->found.path[0];
 
-    if (!interrupt_sleep_until(clock_now(), error)) /* the client does not watch for Ctrl-C */
+    if (!interrupt_check(error)) /* the client does not watch for Ctrl-C */
         return false;
     if (++state->visits > MOST_VISITS)
         return fail(error, EXIT_ENVIRONMENT, "there are too many chassis; put one in the URL");
