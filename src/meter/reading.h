@@ -3,6 +3,9 @@
 
 #include "meter/meter.h"
 
+/* A window of fewer sensor periods than this is mostly its edges. */
+enum { LEAST_PERIODS = 4 };
+
 struct reading {
     double joules, error_joules, sampled_watts; /* over the counted sensors; NAN if unknown */
     nanos resolution;

@@ -13,7 +13,7 @@
 #define MOST_IDLE_SHARE 0.15
 #define JOULES_PER_KWH 3.6e6
 
-enum { LEAST_PERIODS = 4, USUAL_PERIODS = 5 };
+enum { USUAL_PERIODS = 5 };
 
 static bool open_mock_sensor(struct bench *bench, const struct meter_settings *settings,
                              struct error *error)
