@@ -76,6 +76,7 @@ void trace_trouble(struct trace *trace, nanos time, const char *what)
     if (trace->broken)
         return;
     trace->broken = true;
+    trace->troubles_ever++;
     trace->updates.last = trace->readings.last = trace->changes.last = 0;
     if (trace->troubles.count == MOST_TROUBLES) {
         trace->troubles.items[MOST_TROUBLES - 1].until = INT64_MAX;

@@ -32,6 +32,7 @@ struct trace {
     point_list energy; /* joules so far, at each of the sensor's updates */
     point_list power;  /* watts, at each reading */
     ARRAY(struct trouble) troubles;
+    size_t troubles_ever; /* forgotten ones too */
 
     nanos averaging;      /* the time that one power reading is a mean over; 0 if unknown */
     bool averaging_known; /* otherwise `averaging` is the worst that may be the case */
