@@ -1,5 +1,6 @@
 /* prometheus:URL[#SERIES]: our agent, dcgm-exporter, node_exporter, ipmi_exporter, or any series
  * of watts or joules. Readings are dated by our own clock, so the hosts' need not agree. */
+#include "meter/agent.h"
 #include "meter/sources/prometheus_series.h"
 #include "wire/request.h"
 
@@ -8,7 +9,6 @@
 
 #define POLL_INTERVAL (50 * MILLISECOND)
 #define TIMEOUT (4 * SECOND)
-#define TOKEN_VARIABLE "TOKDYNO_METER_TOKEN"
 
 /* A counter that wraps, made to rise for ever. */
 struct unwrapped {
@@ -17,10 +17,17 @@ struct unwrapped {
     nanos time;
 };
 
+/* What our agent last said of a sensor. */
+struct heard {
+    const struct channel *channel;
+    double faults, readings;
+};
+
 struct state {
     struct client *client;
     struct scrape scrape;
     ARRAY(struct unwrapped) counters;
+    ARRAY(struct heard) heard;
 };
 
 static const char *selector_of(const char *argument)
@@ -49,7 +56,7 @@ static bool check_prometheus(const char *argument, struct error *error)
 static bool open_prometheus(struct source *source, struct error *error)
 {
     struct state *state = source->state = memory_zeroed(1, sizeof *state);
-    const char *token = getenv(TOKEN_VARIABLE);
+    const char *token = getenv(METER_TOKEN_VARIABLE);
     struct client_settings settings = {.api_key = token && *token ? token : NULL,
                                        .ca_file = source->settings->ca_file,
                                        .first_output_timeout = TIMEOUT,
@@ -89,13 +96,35 @@ static nanos stated(double seconds)
     return seconds >= 0 && seconds < 86400 ? from_seconds(seconds) : -1;
 }
 
+/* Passes the agent's troubles on, even one that was over between two scrapes. Returns whether the
+ * gauge has a new reading: a repeated one would make a silent sensor look alive. */
+static bool follow_agent(struct state *state, struct channel *channel,
+                         const struct scraped_sensor *sensor)
+{
+    size_t at = 0;
+
+    while (at < state->heard.count && state->heard.items[at].channel != channel)
+        at++;
+    if (at == state->heard.count)
+        ARRAY_PUSH(state->heard, (struct heard){channel, sensor->faults, NAN});
+
+    struct heard *heard = &state->heard.items[at];
+    bool is_new = sensor->readings != heard->readings; /* always, where it is not said */
+    if (sensor->up == 0 || sensor->faults > heard->faults)
+        channel_trouble(channel, "the agent's meter had trouble");
+    *heard = (struct heard){channel, sensor->faults, sensor->readings};
+    return is_new;
+}
+
 static void take_sensor(struct source *source, struct scraped_sensor *sensor, nanos time)
 {
     struct channel *channel = source_channel(source, &sensor->description);
+    bool has_new_watts = follow_agent(source->state, channel, sensor);
+    nanos averaging = later(stated(sensor->averaging_s), stated(sensor->averaging_limit_s));
 
     if (stated(sensor->period_s) >= 0 || stated(sensor->averaging_s) >= 0)
-        channel_set_timing(channel, later(0, stated(sensor->period_s)),
-                           later(0, stated(sensor->averaging_s)), stated(sensor->averaging_s) >= 0);
+        channel_set_timing(channel, later(0, stated(sensor->period_s)), later(0, averaging),
+                           stated(sensor->averaging_s) >= 0);
     if (!isnan(sensor->joules)) {
         /* dcgm-exporter updates every 30 s unless told otherwise, and we must see two updates. */
         source->patience = 65 * SECOND;
@@ -104,8 +133,8 @@ static void take_sensor(struct source *source, struct scraped_sensor *sensor, na
                                       : sensor->joules,
                         stated(sensor->age_s));
     }
-    if (!isnan(sensor->watts))
-        channel_gauge(channel, time, sensor->watts);
+    if (!isnan(sensor->watts) && has_new_watts)
+        channel_gauge(channel, time - later(0, stated(sensor->watts_age_s)), sensor->watts);
     sensor->vitals.time = time;
     channel_vitals(channel, sensor->vitals);
 }
@@ -117,13 +146,13 @@ static bool read_prometheus(struct source *source, struct error *error)
     const struct reply *reply =
         request_get(state->client, url->path[0] ? url->path : "/metrics", TIMEOUT, error);
     nanos time = (client_lane(state->client, 0)->sent + clock_now()) / 2;
-    size_t found = 0;
+    size_t found = 0, down = 0;
 
     if (!reply)
         return false;
     if (reply->outcome.failure)
         return fail(error, EXIT_ENVIRONMENT, "%s; %s", reply->outcome.message,
-                    reply->outcome.http_status == 401 ? "put the token in " TOKEN_VARIABLE
+                    reply->outcome.http_status == 401 ? "put the token in " METER_TOKEN_VARIABLE
                                                       : "check that the exporter runs at that URL");
     prometheus_find_sensors(buffer_slice(&reply->body), selector_of(source->argument),
                             url->authority, &state->scrape);
@@ -131,11 +160,16 @@ static bool read_prometheus(struct source *source, struct error *error)
     for (size_t i = 0; i < state->scrape.sensors.count; i++) {
         struct scraped_sensor *sensor = &state->scrape.sensors.items[i];
 
-        if (isnan(sensor->joules) && isnan(sensor->watts))
+        if (isnan(sensor->joules) && isnan(sensor->watts) && isnan(sensor->up))
             continue;
         take_sensor(source, sensor, time);
         found++;
+        down += sensor->up == 0;
     }
+    if (down && down == found)
+        return fail(error, EXIT_ENVIRONMENT,
+                    "the agent at %s has no working sensor; run `tokdyno doctor` on that host",
+                    url->authority);
     return found || fail(error, EXIT_ENVIRONMENT,
                          "%s shows no matching series of power or energy; name one after the "
                          "URL, as in #my_power_watts",
@@ -149,6 +183,7 @@ static void close_prometheus(struct source *source)
     client_free(state->client);
     free(state->scrape.sensors.items);
     free(state->counters.items);
+    free(state->heard.items);
 }
 
 const struct source_type prometheus_source = {

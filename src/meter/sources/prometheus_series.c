@@ -28,6 +28,12 @@ static const struct family families[] = {
     {"tokdyno_energy_age_seconds", AGENT, BOUNDARY_UNKNOWN, FIGURE(age_s), 1},
     {"tokdyno_sensor_period_seconds", AGENT, BOUNDARY_UNKNOWN, FIGURE(period_s), 1},
     {"tokdyno_sensor_averaging_seconds", AGENT, BOUNDARY_UNKNOWN, FIGURE(averaging_s), 1},
+    {"tokdyno_sensor_averaging_limit_seconds", AGENT, BOUNDARY_UNKNOWN, FIGURE(averaging_limit_s),
+     1},
+    {"tokdyno_sensor_up", AGENT, BOUNDARY_UNKNOWN, FIGURE(up), 1},
+    {"tokdyno_sensor_faults_total", AGENT, BOUNDARY_UNKNOWN, FIGURE(faults), 1},
+    {"tokdyno_power_readings_total", AGENT, BOUNDARY_UNKNOWN, FIGURE(readings), 1},
+    {"tokdyno_power_age_seconds", AGENT, BOUNDARY_UNKNOWN, FIGURE(watts_age_s), 1},
     {"tokdyno_busy_ratio", AGENT, BOUNDARY_UNKNOWN, FIGURE(vitals.busy_pct), 100},
     {"tokdyno_temperature_celsius", AGENT, BOUNDARY_UNKNOWN, FIGURE(vitals.temperature_c), 1},
     {"tokdyno_clock_hertz", AGENT, BOUNDARY_UNKNOWN, FIGURE(vitals.clock_mhz), 1e-6},
@@ -172,9 +178,19 @@ static struct scraped_sensor *sensor_for(struct scrape *scrape, const struct cha
             return &scrape->sensors.items[i];
     if (scrape->sensors.count == MOST_SENSORS)
         return NULL;
-    ARRAY_PUSH(scrape->sensors,
-               (struct scraped_sensor){
-                   *description, NAN, NAN, NAN, NAN, NAN, false, {0, NAN, NAN, NAN, NAN, NULL}});
+    ARRAY_PUSH(scrape->sensors, (struct scraped_sensor){*description,
+                                                        NAN,
+                                                        NAN,
+                                                        NAN,
+                                                        NAN,
+                                                        NAN,
+                                                        false,
+                                                        {0, NAN, NAN, NAN, NAN, NULL},
+                                                        NAN,
+                                                        NAN,
+                                                        NAN,
+                                                        NAN,
+                                                        NAN});
     return &scrape->sensors.items[scrape->sensors.count - 1];
 }
 
@@ -193,7 +209,8 @@ static const struct family *family_of(const struct exposed *series, struct slice
 
 static bool is_power(const struct family *family)
 {
-    return family->figure == FIGURE(joules) || family->figure == FIGURE(watts);
+    return family->figure == FIGURE(joules) || family->figure == FIGURE(watts) ||
+           family->figure == FIGURE(up);
 }
 
 void prometheus_find_sensors(struct slice page, const char *selector, const char *host,

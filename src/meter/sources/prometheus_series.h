@@ -10,6 +10,9 @@ struct scraped_sensor {
     double age_s, period_s, averaging_s; /* only our own agent says these */
     bool wraps;                          /* a raw counter whose range is not told */
     struct vitals vitals;
+
+    /* Only our agent says these. */
+    double up, faults, readings, watts_age_s, averaging_limit_s;
 };
 
 struct scrape {
