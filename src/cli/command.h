@@ -24,7 +24,8 @@ struct command {
     int (*run)(struct arguments *arguments, struct error *error);
 };
 
-extern const struct command run_command, demo_command, report_command, mock_command;
+extern const struct command run_command, demo_command, report_command, mock_command, meter_command,
+    doctor_command, selfcheck_command;
 
 bool arguments_parse(const struct command *command, char **words, struct arguments *arguments,
                      struct error *error);

@@ -6,8 +6,9 @@
 #include <signal.h>
 #include <unistd.h>
 
-static const struct command *const commands[] = {&run_command, &report_command, &demo_command,
-                                                 &mock_command};
+static const struct command *const commands[] = {
+    &run_command,    &report_command,    &demo_command, &meter_command,
+    &doctor_command, &selfcheck_command, &mock_command};
 
 static void stop_for_lack_of_memory(void)
 {

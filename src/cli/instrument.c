@@ -1,0 +1,47 @@
+#include "cli/instrument.h"
+
+#include "base/secret.h"
+#include "cli/terminal.h"
+
+const struct option power_options[] = {
+    {"power", OPTION_TEXTS, offsetof(struct power_flags, power), "SOURCE",
+     "auto, or a source (docs/energy.md); repeat the flag", "auto", .group = "Meters"},
+    {"sysfs", OPTION_TEXT, offsetof(struct power_flags, settings.sysfs), "DIR",
+     "where sysfs is mounted", "/sys"},
+    {"powermetrics_file", OPTION_TEXT, offsetof(struct power_flags, settings.powermetrics_file),
+     "FILE", "a file that powermetrics is writing"},
+    {0},
+};
+
+bool power_flags_take(struct arguments *arguments, struct power_flags *flags, struct error *error)
+{
+    *flags =
+        (struct power_flags){.settings = {.ca_file = json_get_text(arguments->flags, "ca_file"),
+                                          .notices = terminal_notices}};
+    arguments_bind(arguments, power_options, flags);
+    if (meter_check(flags->power, error))
+        return true;
+    error_prefix(error, "--power");
+    return false;
+}
+
+void instrument_write(const struct arguments *arguments, const json_t *record,
+                      instrument_view *view, size_t width, struct buffer *out)
+{
+    if (!strcmp(json_get_text_or(arguments->flags, "format", ""), "json")) {
+        json_write(out, record, 0); /* one line, so that it is found after a command's output */
+        buffer_add_char(out, '\n');
+    } else {
+        view(record, width, out);
+    }
+    secret_hide(out);
+}
+
+bool instrument_print(const struct arguments *arguments, const json_t *record,
+                      instrument_view *view, struct error *error)
+{
+    struct buffer text = {0};
+
+    instrument_write(arguments, record, view, terminal_width(stdout), &text);
+    return terminal_deliver(&text, NULL, error);
+}

@@ -1,0 +1,56 @@
+#include "meter/tally.h"
+
+/* Every cut adds two edges to the stated error, so pieces are long beside the sensor's period. */
+#define SHORTEST_PIECE (3 * SECOND)
+
+enum { PERIODS_IN_A_PIECE = 300 };
+
+static void add_share(json_t *shares, size_t index, const json_t *piece)
+{
+    static const char *const kept[] = {"sensor", "source", "boundary", "counted", "period_s"};
+
+    if (index == json_array_size(shares))
+        json_array_append_new(shares, json_pack("{sf}", "energy_j", 0.0));
+
+    json_t *share = json_array_get(shares, index);
+    for (size_t i = 0; i < COUNT_OF(kept); i++)
+        json_object_set(share, kept[i], json_object_get(piece, kept[i]));
+    json_put_number(share, "energy_j",
+                    json_get_number(share, "energy_j") + json_get_number(piece, "energy_j"));
+    if (!json_get_text(share, "fault"))
+        json_put_text(share, "fault", json_get_text(piece, "fault"));
+}
+
+bool tally_add(struct tally *tally, nanos until, struct error *error)
+{
+    struct reading piece, *sum = &tally->sum;
+
+    if (!meter_read(tally->meter, tally->read_until, until, &piece, error))
+        return false;
+    tally->read_until = until;
+    sum->joules += piece.joules;
+    sum->error_joules += piece.error_joules;
+    sum->resolution = later(sum->resolution, piece.resolution);
+    sum->method = !sum->method || !strcmp(sum->method, piece.method) ? piece.method : "mixed";
+    if (!sum->fault[0])
+        memcpy(sum->fault, piece.fault, sizeof sum->fault);
+    if (piece.throttled_by)
+        sum->throttled_by = piece.throttled_by;
+    if (!sum->sensors)
+        sum->sensors = json_array();
+    for (size_t i = 0; i < json_array_size(piece.sensors); i++)
+        add_share(sum->sensors, i, json_array_get(piece.sensors, i));
+    json_decref(piece.sensors);
+    return true;
+}
+
+void tally_advance(struct tally *tally, nanos now)
+{
+    nanos piece = later(SHORTEST_PIECE, PERIODS_IN_A_PIECE * meter_timing(tally->meter).resolution);
+    struct error interrupted; /* the last piece will meet it again */
+
+    /* Staying half a piece behind means no wait for readings, and no short last piece. */
+    if (now - tally->read_until >= piece + piece / 2 &&
+        tally_add(tally, tally->read_until + piece, &interrupted))
+        meter_forget(tally->meter, tally->read_until);
+}
