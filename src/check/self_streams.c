@@ -21,8 +21,8 @@ static const struct {
 } endings[] = {
     [CLIENT] = {"client", "the client was the limit"},
     [MOCK] = {"mock", "the simulated engine gave out first, not the client"},
-    [CORES] = {"cores", "the cores gave out first, not the client: it had to share them with the "
-                        "simulated engine or other work"},
+    [CORES] = {"cores", "the cores gave out first: the client fell behind before it had a whole "
+                        "one, as it shares them with the simulated engine and other work"},
     [FILES] = {"file_limit", "the limit on open files would be passed (the simulated engine needs "
                              "one for each stream too), so the climb stopped"},
     [ERRORS] = {"errors", "requests failed, so the climb stopped"},
