@@ -149,3 +149,11 @@ def test_the_token_and_a_taken_port(tokdyno):
     tokdyno(*reader).refuses(3, "TOKDYNO_METER_TOKEN")
     tokdyno(*reader, env=env).ends(0)
     tokdyno("meter", *STEADY, "--listen", url.split("/")[2]).refuses(3, "another port")
+
+
+@pytest.mark.parametrize(("address", "warns"), [(":0", False), ("0.0.0.0:0", True)])
+def test_listening_beyond_loopback_without_a_token_is_warned_of(tokdyno, address, warns):
+    agent = tokdyno.start("meter", *STEADY, "--listen", address)
+    assert agent.stdout.readline().endswith("/metrics\n")
+    agent.terminate()
+    assert ("TOKDYNO_METER_TOKEN" in tokdyno.finish(agent).ends(0).err) == warns
