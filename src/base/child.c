@@ -13,19 +13,25 @@ extern char **environ; /* NOLINT(readability-redundant-declaration): macOS decla
 
 enum { COMPLAINT_KEPT = 300 };
 
-static int spawn(pid_t *pid, const char *const *command, int output, int errors)
+void child_init_attributes(posix_spawnattr_t *attributes, short flags)
 {
-    posix_spawn_file_actions_t files;
-    posix_spawnattr_t attributes;
     sigset_t ignored_here;
 
     /* With SIGPIPE restored, a helper ends by itself if this process is killed. */
     sigemptyset(&ignored_here);
     sigaddset(&ignored_here, SIGPIPE);
     sigaddset(&ignored_here, SIGXFSZ);
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigdefault(&attributes, &ignored_here);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGDEF);
+    posix_spawnattr_init(attributes);
+    posix_spawnattr_setsigdefault(attributes, &ignored_here);
+    posix_spawnattr_setflags(attributes, (short)(flags | POSIX_SPAWN_SETSIGDEF));
+}
+
+static int spawn(pid_t *pid, const char *const *command, int output, int errors)
+{
+    posix_spawn_file_actions_t files;
+    posix_spawnattr_t attributes;
+
+    child_init_attributes(&attributes, POSIX_SPAWN_SETPGROUP);
     posix_spawn_file_actions_init(&files);
     posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
     posix_spawn_file_actions_adddup2(&files, output, STDOUT_FILENO);

@@ -1,5 +1,6 @@
 #include "base/foreground.h"
 
+#include "base/child.h"
 #include "base/memory.h"
 
 #include <errno.h>
@@ -48,14 +49,8 @@ static void catch_signals(struct sigaction *before)
 static int spawn(pid_t *pid, char **command)
 {
     posix_spawnattr_t attributes;
-    sigset_t ignored_here;
 
-    sigemptyset(&ignored_here);
-    sigaddset(&ignored_here, SIGPIPE);
-    sigaddset(&ignored_here, SIGXFSZ);
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigdefault(&attributes, &ignored_here);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF);
+    child_init_attributes(&attributes, 0);
 
     int cause = posix_spawnp(pid, command[0], NULL, &attributes, command, environ);
     posix_spawnattr_destroy(&attributes);
