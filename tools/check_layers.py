@@ -20,7 +20,8 @@ MAY_INCLUDE: dict[str, set[str]] = {
     "load": {"workload", "wire"},
     "server": {"load", "wire"},
     "run": MEASURING | {"results"},
-    "cli": MEASURING | {"run", "results", "report", "mock"},
+    "check": MEASURING | {"run", "results", "mock"},
+    "cli": MEASURING | {"check", "run", "results", "report", "mock"},
 }
 
 

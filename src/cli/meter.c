@@ -39,7 +39,6 @@ static bool open_meter(struct meter *meter, const struct power_flags *flags, str
 {
     if (!meter_open(meter, flags->power, &flags->settings, error))
         return false;
-    *error = (struct error){0}; /* `auto` leaves its last miss here */
     return meter_is_on(meter) ||
            fail(error, EXIT_ENVIRONMENT,
                 "no power meter was found; `tokdyno doctor` says why, and --power names one");

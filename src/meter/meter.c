@@ -180,14 +180,14 @@ static bool add_source(struct meter *meter, const struct source_type *type, cons
 static bool open_automatically(struct meter *meter, struct error *error)
 {
     for (const struct source_type *const *type = source_types; *type; type++) {
-        if (!(*type)->in_auto || add_source(meter, *type, NULL, true, error))
-            continue;
-        if (error->code == EXIT_INTERRUPTED)
-            return false;
-        if (error->code != SOURCE_ABSENT)
-            notify(&meter->settings.notices, "not using %s: %s", (*type)->name, error->text);
+        struct error miss;
+
+        if ((*type)->in_auto && !interrupt_pending() &&
+            !add_source(meter, *type, NULL, true, &miss) && miss.code != SOURCE_ABSENT &&
+            miss.code != EXIT_INTERRUPTED)
+            notify(&meter->settings.notices, "not using %s: %s", (*type)->name, miss.text);
     }
-    return true;
+    return interrupt_check(error);
 }
 
 bool meter_open(struct meter *meter, const json_t *specs, const struct meter_settings *settings,
@@ -209,6 +209,11 @@ bool meter_open(struct meter *meter, const json_t *specs, const struct meter_set
         return false;
     }
     meter_recount(meter);
+    for (size_t i = 0; !meter_is_automatic(specs) && i < meter->channels.count; i++)
+        if (!meter->channels.items[i]->counted)
+            notify(&settings->notices,
+                   "%s (%s) overlaps a sensor before it, so it is recorded but not added",
+                   meter->channels.items[i]->id, boundary_name(meter->channels.items[i]->boundary));
     return true;
 }
 

@@ -9,7 +9,7 @@
 enum { MOST_TRACE_POINTS = 600 };
 
 /* A window that has been measured is worth a short wait even after Ctrl-C. */
-static bool await_channel(struct channel *channel, nanos until, struct error *error)
+static void await_channel(struct channel *channel, nanos until)
 {
     for (;;) {
         pthread_mutex_lock(&channel->source->lock);
@@ -20,8 +20,7 @@ static bool await_channel(struct channel *channel, nanos until, struct error *er
         pthread_mutex_unlock(&channel->source->lock);
         if (settled ||
             clock_now() > (interrupt_pending() ? earlier(deadline, until + 3 * SECOND) : deadline))
-            return true;
-        (void)error;
+            return;
         clock_sleep(5 * MILLISECOND);
     }
 }
@@ -126,15 +125,13 @@ static void add_channel(const struct channel *channel, nanos from, nanos until,
         snprintf(reading->fault, sizeof reading->fault, "%s: %s", channel->id, energy.fault);
 }
 
-bool meter_read(const struct meter *meter, nanos from, nanos until, struct reading *reading,
-                struct error *error)
+void meter_read(const struct meter *meter, nanos from, nanos until, struct reading *reading)
 {
     double clocks = 0;
 
     *reading = (struct reading){.temperature_c = NAN, .clock_mhz = NAN, .memory_gb = NAN};
     for (size_t i = 0; i < meter->channels.count; i++)
-        if (!await_channel(meter->channels.items[i], until, error))
-            return false;
+        await_channel(meter->channels.items[i], until);
     reading->sensors = json_array();
     for (size_t i = 0; i < meter->channels.count; i++) {
         struct channel *channel = meter->channels.items[i];
@@ -144,7 +141,6 @@ bool meter_read(const struct meter *meter, nanos from, nanos until, struct readi
         pthread_mutex_unlock(&channel->source->lock);
     }
     reading->clock_mhz = clocks ? reading->clock_mhz / clocks : NAN;
-    return true;
 }
 
 struct activity channel_activity(struct channel *channel, nanos from, nanos until)

@@ -18,10 +18,9 @@ struct reading {
     json_t *sensors;          /* each sensor's share, with its power trace */
 };
 
-/* Waits until the sensors have reported on the window, or are overdue. Fails only when
- * interrupted. Free `sensors` afterwards. */
-bool meter_read(const struct meter *meter, nanos from, nanos until, struct reading *reading,
-                struct error *error);
+/* Waits until the sensors have reported on the window, or are overdue. Free `sensors` afterwards.
+ */
+void meter_read(const struct meter *meter, nanos from, nanos until, struct reading *reading);
 
 /* A quick look at one sensor, without waiting; NAN where unknown. */
 struct activity {

@@ -21,12 +21,11 @@ static void add_share(json_t *shares, size_t index, const json_t *piece)
         json_put_text(share, "fault", json_get_text(piece, "fault"));
 }
 
-bool tally_add(struct tally *tally, nanos until, struct error *error)
+void tally_add(struct tally *tally, nanos until)
 {
     struct reading piece, *sum = &tally->sum;
 
-    if (!meter_read(tally->meter, tally->read_until, until, &piece, error))
-        return false;
+    meter_read(tally->meter, tally->read_until, until, &piece);
     tally->read_until = until;
     sum->joules += piece.joules;
     sum->error_joules += piece.error_joules;
@@ -41,16 +40,14 @@ bool tally_add(struct tally *tally, nanos until, struct error *error)
     for (size_t i = 0; i < json_array_size(piece.sensors); i++)
         add_share(sum->sensors, i, json_array_get(piece.sensors, i));
     json_decref(piece.sensors);
-    return true;
 }
 
 void tally_advance(struct tally *tally, nanos now)
 {
     nanos piece = later(SHORTEST_PIECE, PERIODS_IN_A_PIECE * meter_timing(tally->meter).resolution);
-    struct error interrupted; /* the last piece will meet it again */
-
     /* Staying half a piece behind means no wait for readings, and no short last piece. */
-    if (now - tally->read_until >= piece + piece / 2 &&
-        tally_add(tally, tally->read_until + piece, &interrupted))
-        meter_forget(tally->meter, tally->read_until);
+    if (now - tally->read_until < piece + piece / 2)
+        return;
+    tally_add(tally, tally->read_until + piece);
+    meter_forget(tally->meter, tally->read_until);
 }

@@ -16,5 +16,5 @@ struct tally {
 /* The window is still open at `now`: adds a piece if one is due, and frees its readings. */
 void tally_advance(struct tally *tally, nanos now);
 
-/* Adds what is left until `until`. Fails only when interrupted. */
-bool tally_add(struct tally *tally, nanos until, struct error *error);
+/* Adds what is left until `until`. */
+void tally_add(struct tally *tally, nanos until);

@@ -148,10 +148,12 @@ struct mock *mock_start(const struct mock_settings *settings, struct error *erro
     }
 
     struct mock *mock = memory_zeroed(1, sizeof *mock);
-    *mock =
-        (struct mock){.settings = settings,
-                      .api_key = api_key,
-                      .listener = {.on_request = on_request, .on_gone = on_gone, .context = mock}};
+    *mock = (struct mock){.settings = settings,
+                          .api_key = api_key,
+                          .listener = {.on_request = on_request,
+                                       .on_gone = on_gone,
+                                       .context = mock,
+                                       .longest_body = 32 << 20}};
     if (uv_loop_init(&mock->loop)) {
         free(mock);
         error_set(error, EXIT_ENVIRONMENT,

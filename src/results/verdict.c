@@ -19,11 +19,11 @@ const struct verdict verdicts[FLAG_COUNT] = {
     [FLAG_CLIENT_BOUND] = {"client_bound", EFFECT_INVALID,
                            "Give tokdyno a core of its own, then run the same command again."},
     [FLAG_SHORT_WINDOW] = {"short_window", EFFECT_ENERGY_INVALID,
-                           "Its energy is mostly that of the time around it; raise min_window_s, "
-                           "or use a faster sensor."},
+                           "Its energy is mostly that of the time around it; measure for longer "
+                           "(in a run, raise min_window_s), or use a faster sensor."},
     [FLAG_METER_FAULT] = {"meter_fault", EFFECT_ENERGY_INVALID,
-                          "Check the meter with `tokdyno doctor`, then run the cell again with "
-                          "--redo flags=meter_fault."},
+                          "Check the meter with `tokdyno doctor`, then measure again (in a run, "
+                          "with --redo flags=meter_fault)."},
     [FLAG_METER_SCOPE] = {"meter_scope", EFFECT_ENERGY_INVALID,
                           "Name the devices that serve with --power; on another host, run "
                           "`tokdyno meter --listen` there."},

@@ -80,7 +80,6 @@ static bool judge_and_save(struct bench *bench, json_t *cell, const struct windo
                            struct error *error)
 {
     struct requests requests = {window, bench->target.client->time.wall_offset, false};
-    json_t *sensors = NULL;
 
     json_object_update(cell, bench->labels);
     json_put_text(cell, "run_id", store_run_id(bench->folder.store));
@@ -88,8 +87,7 @@ static bool judge_and_save(struct bench *bench, json_t *cell, const struct windo
     figures_of_cell(cell, window, requests.wall_offset);
     verdict_begin(cell, meter_is_on(&bench->meter));
     judge_window(cell, window, bench->study->is.ignore_eos);
-    if (!metering_apply(bench, cell, window, &sensors, error))
-        return false;
+    json_t *sensors = metering_apply(bench, cell, window);
     requests.buffered = json_list_has(json_object_get(cell, "flags"), verdicts[FLAG_BUFFERED].name);
     variant_count_unmeasured(bench);
 

@@ -73,9 +73,9 @@ bool metering_measure_idle(struct bench *bench, struct error *error)
     /* A device stays at high clocks for a while after work, so only the second half counts. */
     nanos from = clock_now() + later(length / 2, meter_timing(&bench->meter).reach_before);
     nanos until = from + length / 2;
-    if (!interrupt_sleep_until(until, error) ||
-        !meter_read(&bench->meter, from, until, &reading, error))
+    if (!interrupt_sleep_until(until, error))
         return false;
+    meter_read(&bench->meter, from, until, &reading);
     json_decref(reading.sensors);
     if (reading.fault[0])
         notify(&bench->observer->notices, "idle power is unknown: %s", reading.fault);
@@ -161,21 +161,17 @@ static void put_cost(const struct settings *is, json_t *cell)
     json_put_number(cell, "cost_per_mtok", cost * 1e6);
 }
 
-bool metering_apply(struct bench *bench, json_t *cell, const struct window *window,
-                    json_t **sensors, struct error *error)
+json_t *metering_apply(struct bench *bench, json_t *cell, const struct window *window)
 {
-    struct reading reading;
+    struct reading reading = {0};
 
-    *sensors = NULL;
     if (meter_is_on(&bench->meter) && window->end <= window->start) {
         json_put_bool(cell, "energy_valid", false); /* there was no output, so no window */
     } else if (meter_is_on(&bench->meter)) {
-        if (!meter_read(&bench->meter, window->start, window->end, &reading, error))
-            return false;
+        meter_read(&bench->meter, window->start, window->end, &reading);
         put_energy(bench, cell, &reading, to_seconds(window->end - window->start));
         judge_energy(bench, cell, &reading, window);
-        *sensors = reading.sensors;
     }
     put_cost(&bench->study->is, cell);
-    return true;
+    return reading.sensors;
 }

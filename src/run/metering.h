@@ -19,7 +19,6 @@ struct padding {
 
 struct padding metering_padding(const struct bench *bench, const struct planned_cell *cell);
 
-/* Puts energy, cost and their verdicts in a cell that has its other figures. `sensors` gets each
- * sensor's share, or NULL. Fails only when interrupted. */
-bool metering_apply(struct bench *bench, json_t *cell, const struct window *window,
-                    json_t **sensors, struct error *error);
+/* Puts energy, cost and their verdicts in a cell that has its other figures. Returns each
+ * sensor's share, or NULL. */
+json_t *metering_apply(struct bench *bench, json_t *cell, const struct window *window);

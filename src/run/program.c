@@ -21,34 +21,18 @@ static void keep_up(void *measuring, nanos now)
     tally_advance(tally_of(measuring), now);
 }
 
-/* The usual advice, which ends the notes, speaks of cells and study keys. */
-static void replace_advice(json_t *record, enum flag flag, const char *advice)
-{
-    const char *notes = json_get_text(record, "notes");
-    size_t kept = strlen(notes) - strlen(verdicts[flag].advice);
-
-    json_object_set_new(record, "notes", json_sprintf("%.*s%s", (int)kept, notes, advice));
-}
-
 static void judge(json_t *record, const struct reading *sum, nanos length)
 {
     verdict_begin(record, true);
     json_object_del(record, "status"); /* these two are about requests */
     json_object_del(record, "valid");
     json_put_text(record, "notes", NULL);
-    if (length < LEAST_PERIODS * sum->resolution) {
+    if (length < LEAST_PERIODS * sum->resolution)
         verdict_raise(record, FLAG_SHORT_WINDOW,
                       "the command's %.3g s span under %d of the sensor's periods of %.3g s",
                       to_seconds(length), LEAST_PERIODS, to_seconds(sum->resolution));
-        replace_advice(record, FLAG_SHORT_WINDOW,
-                       "Its energy is mostly that of the time around it; repeat the work inside "
-                       "one command, or use a faster sensor.");
-    }
-    if (sum->fault[0]) {
+    if (sum->fault[0])
         verdict_raise(record, FLAG_METER_FAULT, "%s", sum->fault);
-        replace_advice(record, FLAG_METER_FAULT,
-                       "Check the meter with `tokdyno doctor`, then measure again.");
-    }
     if (sum->throttled_by)
         verdict_raise(record, FLAG_THROTTLED, "the device slowed down for %s", sum->throttled_by);
 }
@@ -93,12 +77,11 @@ json_t *program_measure(const struct meter *meter, char **command, int *exit_cod
     *exit_code = EXIT_INTERRUPTED;
     if (!interrupt_sleep_until(clock_now() + meter_timing(meter).reach_before, error))
         return NULL;
-    if (!foreground_run(command, keep_up, &measuring, run, error)) {
-        *exit_code = run->exit_code;
-    } else if (tally_add(tally_of(&measuring), run->ended, error)) {
-        *exit_code = run->exit_code;
+    if (foreground_run(command, keep_up, &measuring, run, error)) {
+        tally_add(tally_of(&measuring), run->ended);
         record = make_record(meter, run, &measuring.tally.sum);
     }
+    *exit_code = run->exit_code;
     json_decref(measuring.tally.sum.sensors);
     return record;
 }

@@ -115,7 +115,7 @@ struct survey {
     const struct channel *missed;   /* serving, and not metered */
     const struct channel *idle;     /* metered, and did nothing */
     bool unmetered_is_busy, metered_is_busy, any_local, any_remote;
-    long long nvidia_gpus;
+    long long gpus;
 };
 
 static bool is_counted(const struct meter *meter, const struct channel *channel)
@@ -148,7 +148,9 @@ static void survey_channel(const struct meter *meter, struct channel *channel,
     survey->stranger = channel->use == USE_NOT_SERVING ? channel : survey->stranger;
     survey->idle = busy_pct == 0 && channel->use != USE_SERVING ? channel : survey->idle;
     survey->metered_is_busy |= busy_pct >= CLEARLY_BUSY_PCT;
-    survey->nvidia_gpus += !strcmp(channel->source->type->name, "nvml");
+    /* A Qualcomm card is one sensor but several devices, and a remote page may be one of many. */
+    survey->gpus += channel->boundary == BOUNDARY_GPU && !channel->source->is_remote &&
+                    strcmp(channel->source->type->name, "qaic") != 0;
     survey->any_remote |= channel->source->is_remote;
     survey->any_local |= !channel->source->is_remote;
 }
@@ -180,9 +182,9 @@ void scope_judge(const struct bench *bench, json_t *cell, const struct window *w
     else if (survey.stranger)
         verdict_raise(cell, FLAG_METER_SCOPE, "%s was metered, but the server does not use it",
                       survey.stranger->id);
-    else if (survey.nvidia_gpus && survey.nvidia_gpus < is->devices)
+    else if (survey.gpus && !survey.any_remote && survey.gpus < is->devices)
         verdict_raise(cell, FLAG_METER_SCOPE, "the study has %lld devices, but %lld GPU%s metered",
-                      is->devices, survey.nvidia_gpus, survey.nvidia_gpus == 1 ? " was" : "s were");
+                      is->devices, survey.gpus, survey.gpus == 1 ? " was" : "s were");
     else if (survey.idle && (survey.unmetered_is_busy || survey.metered_is_busy || at_idle_power))
         verdict_raise(cell, FLAG_METER_SCOPE, "%s was metered, but did no work", survey.idle->id);
 }

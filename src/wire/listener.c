@@ -13,7 +13,7 @@
 
 #define PATIENCE (60 * SECOND) /* for a whole request, and between requests */
 
-enum { LONGEST_BODY = 32 << 20, LONGEST_BACKLOG = 64 << 20 };
+enum { LONGEST_BACKLOG = 64 << 20 };
 
 static const int on = 1;
 
@@ -149,8 +149,8 @@ static void feed(struct visitor *visitor, struct slice bytes)
             buffer_add_slice(&visitor->request_id, value);
         } else if (step == HTTP_BODY) {
             buffer_add_slice(&visitor->body, piece);
-            if (visitor->body.length > LONGEST_BODY)
-                refuse(visitor, 413, "the request is longer than 32 MiB\n");
+            if (visitor->body.length > visitor->listener->longest_body)
+                refuse(visitor, 413, "the request is too long\n");
         } else if (step == HTTP_BROKEN) {
             refuse(visitor, 400, "the request is malformed\n");
         } else if (step == HTTP_END) {

@@ -29,6 +29,7 @@ struct listener {
     void (*on_request)(struct visitor *visitor, void *context);
     void (*on_gone)(struct visitor *visitor, void *context); /* in mid-response; may be NULL */
     void *context;
+    size_t longest_body; /* of a request; a longer one gets 413 */
 
     char url[96]; /* with the port that was really bound */
 

@@ -160,7 +160,7 @@ def test_dcgm_exporter_is_read_at_its_real_period_and_mig_slices_once(
     assert cell["avg_power_w"] == approx(true_watts(device, cell), rel=0.02)
 
 
-def test_node_exporters_rapl_wraps_and_its_inner_domains_are_left_out(
+def test_node_exporters_rapl_wraps_and_its_inner_domains_and_mirrors_are_left_out(
     tokdyno, serve, server, device
 ):
     def page():
@@ -168,6 +168,7 @@ def test_node_exporters_rapl_wraps_and_its_inner_domains_are_left_out(
         return (
             f'node_rapl_package_joules_total{{index="0",path="intel-rapl:0"}} {joules % 300}\n'
             f'node_rapl_package_joules_total{{index="0",path="intel-rapl-mmio:0"}} {joules % 300}\n'
+            f'node_rapl_package_joules_total{{index="1",path="intel-rapl:1"}} {joules % 300}\n'
             f'node_rapl_core_joules_total{{index="0",path="intel-rapl:0:0"}} {joules / 2}\n'
         )
 

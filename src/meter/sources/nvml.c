@@ -174,7 +174,9 @@ static void add_gpu(struct source *source, unsigned index, nvml_device device, b
         description.use = USE_SERVING;
         *any_serving = true;
     }
-    gpu.has_counter = nvml->millijoules && nvml->millijoules(device, &millijoules) == NVML_OK;
+    /* After a failure the counter may still be failing, which must not pass for having none. */
+    int result = nvml->millijoules ? nvml->millijoules(device, &millijoules) : NVML_NOT_SUPPORTED;
+    gpu.has_counter = result == NVML_OK || (source->failures && result != NVML_NOT_SUPPORTED);
     gpu.reads_module =
         (strstr(description.name, "GH200") || isnan(read_watts(nvml, &gpu))) &&
         !isnan(nvml_field_watts(nvml, device, NVML_FIELD_MEAN_POWER, NVML_SCOPE_MODULE));

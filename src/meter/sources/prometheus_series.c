@@ -6,7 +6,7 @@
 #include <math.h>
 #include <stdio.h>
 
-enum { MOST_SENSORS = 1024 };
+enum { MOST_SENSORS = 1024, MIRROR_JOULES = 5 };
 
 /* In order of preference: a page gives the sensors of one exporter only, since the others' would
  * be the same watts again. */
@@ -213,6 +213,18 @@ static bool is_power(const struct family *family)
            family->figure == FIGURE(up);
 }
 
+/* Some CPUs show one package's counter once for each die. */
+static void drop_mirrors(struct scrape *scrape)
+{
+    struct scraped_sensor *sensors = scrape->sensors.items;
+
+    for (size_t i = 0; i < scrape->sensors.count; i++)
+        for (size_t j = 0; j < i; j++)
+            if (sensors[i].description.boundary == sensors[j].description.boundary &&
+                fabs(sensors[i].joules - sensors[j].joules) < MIRROR_JOULES)
+                sensors[i].joules = NAN;
+}
+
 void prometheus_find_sensors(struct slice page, const char *selector, const char *host,
                              struct scrape *scrape)
 {
@@ -249,4 +261,6 @@ void prometheus_find_sensors(struct slice page, const char *selector, const char
             sensor->wraps = family->exporter == RAPL;
         }
     }
+    if (best == RAPL)
+        drop_mirrors(scrape);
 }
