@@ -78,7 +78,7 @@ static nanos await_end(void (*meanwhile)(void *, nanos), void *context)
         note_end((void *)&ended);
         return ended;
     }
-    for (nanos now = clock_now(); !ended; now = clock_now()) {
+    for (nanos now = clock_now(); !atomic_load(&ended); now = clock_now()) {
         meanwhile(context, now);
         clock_sleep(LOOK_INTERVAL);
     }

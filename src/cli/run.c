@@ -68,7 +68,7 @@ static void add_cells(const struct study *study, const plan *cells, struct buffe
         table_add(&table, "%lld", cell->concurrency);
         if (study->is.idle_gap_s)
             table_add(&table, "%g", cell->idle_gap_s);
-        seconds += fmax(requests ? 0 : window, cell->idle_gap_s);
+        seconds += fmax(requests > 0 ? 0 : window, cell->idle_gap_s);
         tokens += (double)cell->output_tokens * fmax(requests, (double)cell->concurrency);
     }
     buffer_add_text(out, "\nPlan\n");

@@ -247,6 +247,9 @@ static void find_fault(const struct trace *trace, nanos from, nanos until, struc
                  trace->counter_seen && counted ? "the energy counter stood still"
                                                 : "there was no reading",
                  to_seconds(silence));
+    } else if (trace->counter_seen && !counted && !trace_gauge_has_moved(trace, 0)) {
+        snprintf(energy->fault, sizeof energy->fault,
+                 "its energy counter is frozen, and its power reading has never moved either");
     } else if (energy->joules <= 0 ||
                (!counted && drops_to_zero(&trace->power, from + lag, until + lag))) {
         snprintf(energy->fault, sizeof energy->fault, "it read 0 W, which is no reading");

@@ -1,11 +1,13 @@
 #include "meter/meter.h"
 
+#include "base/file.h"
 #include "base/interrupt.h"
 #include "base/text.h"
 #include "meter/energy.h"
 #include "wire/url.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 #define LOOK_INTERVAL (10 * MILLISECOND)
 
@@ -151,8 +153,10 @@ static void take_channels(struct meter *meter, struct source *source)
     for (size_t i = 0; i < source->channels.count; i++) {
         struct channel *channel = source->channels.items[i];
 
-        if (channel->passed_over || channel_readiness(channel) == NOT_READY)
+        channel->dropped = !channel->passed_over && channel_readiness(channel) == NOT_READY;
+        if (channel->passed_over || channel->dropped)
             continue;
+        channel->taken = true;
         if (channel->trace.counter_seen && !trace_counts_energy(&channel->trace))
             notify(&meter->settings.notices,
                    "the energy counter of %s does not move, so its power readings are used",
@@ -230,13 +234,29 @@ void meter_close(struct meter *meter)
     meter->sources.count = meter->channels.count = 0;
 }
 
+/* Empty if unknown, as for a BMC, whose address is not its machine's. */
+static void host_of(const struct channel *channel, char *name, size_t size)
+{
+    if (channel->source->is_remote || gethostname(name, size))
+        slice_copy(slice_of(channel->host), name, size);
+    name[size - 1] = '\0';
+}
+
 /* Whether adding the two would count some watts twice. */
 static bool repeats(const struct channel *a, const struct channel *b)
 {
+    char a_host[sizeof a->host], b_host[sizeof b->host];
+
     if (a->source == b->source && a->boundary == b->boundary)
         return false;
     if (!strcmp(a->id, b->id))
         return true;
+    host_of(a, a_host, sizeof a_host);
+    host_of(b, b_host, sizeof b_host);
+    if (*a_host && *b_host && strcmp(a_host, b_host) != 0)
+        return false;
+    if (*a_host && *b_host && !strcmp(path_last_part(a->id), path_last_part(b->id)))
+        return true; /* read directly, and through this machine's own agent */
     if (a->boundary != b->boundary)
         return boundaries_overlap(a->boundary, b->boundary);
     /* Two GPUs are two devices. Two kinds of reader of "the CPU" or "the machine" see the same. */

@@ -74,7 +74,7 @@ static struct vitals sum_up_vitals(const struct channel *channel, nanos from, na
         if (vitals->throttled_by)
             summary.throttled_by = vitals->throttled_by;
     }
-    summary.clock_mhz = clocks ? summary.clock_mhz / clocks : NAN;
+    summary.clock_mhz = clocks > 0 ? summary.clock_mhz / clocks : NAN;
     return summary;
 }
 
@@ -115,6 +115,10 @@ static void add_channel(const struct channel *channel, nanos from, nanos until,
         reading->throttled_by = vitals.throttled_by;
     if (!channel->counted)
         return;
+    if (channel->source->poll_interval && !trace_counts_energy(&channel->trace) &&
+        !trace_gauge_has_moved(&channel->trace,
+                               from - 2 * energy_reach_before(&channel->trace) - SECOND))
+        reading->steady_sensor = channel->id;
     /* One unknown share makes the sum unknown. Edge errors go the same way, so they add. */
     reading->joules += energy.joules;
     reading->error_joules += energy.error_joules;
@@ -140,7 +144,7 @@ void meter_read(const struct meter *meter, nanos from, nanos until, struct readi
         add_channel(channel, from, until, reading, &clocks);
         pthread_mutex_unlock(&channel->source->lock);
     }
-    reading->clock_mhz = clocks ? reading->clock_mhz / clocks : NAN;
+    reading->clock_mhz = clocks > 0 ? reading->clock_mhz / clocks : NAN;
 }
 
 struct activity channel_activity(struct channel *channel, nanos from, nanos until)

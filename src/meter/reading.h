@@ -9,13 +9,14 @@ enum { LEAST_PERIODS = 4 };
 struct reading {
     double joules, error_joules, sampled_watts; /* over the counted sensors; NAN if unknown */
     nanos resolution;
-    const char *method;       /* "counter", "samples" or "mixed" */
-    char fault[400];          /* or empty */
-    const char *throttled_by; /* or NULL */
-    double temperature_c;     /* the highest */
-    double clock_mhz;         /* the mean */
-    double memory_gb;         /* the peak of the devices' sum */
-    json_t *sensors;          /* each sensor's share, with its power trace */
+    const char *method;        /* "counter", "samples" or "mixed" */
+    char fault[400];           /* or empty */
+    const char *steady_sensor; /* a polled gauge that showed no sign of the load, or NULL */
+    const char *throttled_by;  /* or NULL */
+    double temperature_c;      /* the highest */
+    double clock_mhz;          /* the mean */
+    double memory_gb;          /* the peak of the devices' sum */
+    json_t *sensors;           /* each sensor's share, with its power trace */
 };
 
 /* Waits until the sensors have reported on the window, or are overdue. Free `sensors` afterwards.

@@ -1,5 +1,6 @@
 #include "meter/source.h"
 
+#include "base/interrupt.h"
 #include "base/secret.h"
 #include "meter/energy.h"
 
@@ -8,6 +9,7 @@
 #include <stdlib.h>
 
 #define USUAL_PATIENCE (15 * SECOND)
+#define OPEN_PATIENCE (40 * SECOND) /* NVML wakes each GPU in turn */
 #define STOP_PATIENCE (3 * SECOND)
 
 enum { MOST_CHANNELS = 1024 };
@@ -169,10 +171,11 @@ static void *keep_reading(void *argument)
 {
     struct source *source = argument;
     nanos backoff = 0;
-    bool is_open = true;
     struct error error;
+    bool is_open = source->type->open(source, &source->open_error);
 
-    while (!source->stopping) {
+    source->opening = is_open ? SOURCE_OPENED : SOURCE_UNOPENED;
+    while (source->opening == SOURCE_OPENED && !source->stopping) {
         nanos began = clock_now();
 
         is_open = is_open || source->type->open(source, &error);
@@ -208,14 +211,25 @@ struct source *source_new(const struct source_type *type, const char *argument,
     return source;
 }
 
+/* It opens on its own thread too, since a driver can hang in its first call. */
 bool source_start(struct source *source, struct error *error)
 {
-    if (!source->type->open(source, error))
-        return false;
-
+    nanos deadline = clock_now() + OPEN_PATIENCE;
     int cause = pthread_create(&source->thread, NULL, keep_reading, source);
-    source->has_thread = !cause;
-    return !cause || fail(error, EXIT_ENVIRONMENT, "cannot start a thread: %s", strerror(cause));
+
+    if (cause)
+        return fail(error, EXIT_ENVIRONMENT, "cannot start a thread: %s", strerror(cause));
+    source->has_thread = true;
+    while (source->opening == SOURCE_OPENING) {
+        if (clock_now() > deadline)
+            return fail(error, EXIT_ENVIRONMENT,
+                        "it hung while starting; check its driver or tool");
+        if (!interrupt_sleep_until(clock_now() + MILLISECOND, error))
+            return false;
+    }
+    if (source->opening == SOURCE_UNOPENED)
+        *error = source->open_error;
+    return source->opening == SOURCE_OPENED;
 }
 
 void source_free(struct source *source)

@@ -38,6 +38,7 @@ struct channel {
     char id[96];     /* stable, and the same through every source that can see the device */
     char name[96];   /* the product's name, or empty */
     char driver[48]; /* its version, or empty */
+    char host[65];   /* of a remote sensor, where our agent says it; else empty */
     enum boundary boundary;
     enum use use;
     bool passed_over; /* offered, but not among those that the user named */
@@ -47,7 +48,7 @@ struct channel {
     struct trace trace;
     ARRAY(struct vitals) vitals;
     atomic_bool dropped;
-    bool counted;
+    bool taken, counted; /* it was there at the start; and it is part of the sum */
 };
 
 /* The same for every source of a meter. */
@@ -57,6 +58,8 @@ struct meter_settings {
     size_t server_process_count;
     struct notices notices;
 };
+
+enum opening { SOURCE_OPENING, SOURCE_OPENED, SOURCE_UNOPENED };
 
 struct source {
     const struct source_type *type;
@@ -78,7 +81,8 @@ struct source {
     pthread_t thread;
     bool has_thread;
     atomic_bool thread_ended;
-    struct error last_error;
+    _Atomic enum opening opening;
+    struct error open_error, last_error;
     unsigned failures;
 };
 

@@ -7,16 +7,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define LIVELY_HOLD (SECOND / 3)
 #define FROZEN_AFTER (2 * SECOND)
 #define MOST_WATTS 1e6 /* no one sensor reads more; such a value is an error code */
 
-enum {
-    POINTS_KEPT = 8,
-    CONTINUOUS = 8,
-    LIVELY_CHANGES = 16,
-    FROZEN_REPEATS = 3,
-    MOST_TROUBLES = 256
-};
+enum { POINTS_KEPT = 8, CONTINUOUS = 8, LIVELY_CHANGES = 16, MOST_TROUBLES = 256 };
 
 static void rhythm_beat(struct rhythm *rhythm, nanos time)
 {
@@ -147,12 +142,28 @@ void trace_mean(struct trace *trace, nanos end, nanos length, double watts)
     add_energy(trace, end, watts * to_seconds(end - start), llabs(end - start - length));
 }
 
-/* A steady reading alone proves nothing: coarse sensors repeat themselves for long. */
-static bool gauge_is_frozen(const struct trace *trace, nanos time)
+/* A steady reading alone proves nothing: coarse sensors repeat themselves for long, and a device
+ * at its power limit holds a level. This one used to move all the time, and has stopped near the
+ * level that it had before any load. */
+static bool gauge_is_frozen(const struct trace *trace, nanos time, double watts)
 {
-    if (trace->repeats < FROZEN_REPEATS)
-        return false;
-    return trace->was_lively && time - trace->changes.last > FROZEN_AFTER;
+    nanos watched = trace->changed_at - trace->first_reading.time;
+
+    return trace->changes.seen >= LIVELY_CHANGES && trace->lively_for >= watched / 20 * 19 &&
+           time - trace->changed_at > later(FROZEN_AFTER, 4 * trace_gauge_interval(trace)) &&
+           watts < 1.2 * trace->first_reading.value;
+}
+
+static void note_change(struct trace *trace, nanos time, double from_watts, double watts)
+{
+    nanos held = time - trace->changed_at;
+
+    if (held < LIVELY_HOLD || held < trace_gauge_interval(trace) * 3 / 2)
+        trace->lively_for += held;
+    trace->changed_at = time;
+    trace->new_levels += watts != trace->earlier_watts;
+    trace->earlier_watts = from_watts;
+    rhythm_beat(&trace->changes, time);
 }
 
 void trace_gauge(struct trace *trace, nanos time, double watts)
@@ -161,20 +172,22 @@ void trace_gauge(struct trace *trace, nanos time, double watts)
 
     if (!believable(trace, time, watts))
         return;
-    trace->repeats = last && watts == last->value ? trace->repeats + 1 : 0;
-    if (!trace_counts_energy(trace) && gauge_is_frozen(trace, time)) {
+    if (!last) {
+        trace->first_reading = (struct point){time, watts, 0};
+        trace->changed_at = time;
+    } else if (watts != last->value) {
+        note_change(trace, time, last->value, watts);
+    } else if (!trace_counts_energy(trace) && gauge_is_frozen(trace, time, watts)) {
         trace_trouble(trace, time, "its reading, which used to move all the time, froze");
         return;
     }
-    if (last && watts != last->value) {
-        trace->new_levels += watts != trace->earlier_watts;
-        trace->earlier_watts = last->value;
-        rhythm_beat(&trace->changes, time);
-        trace->was_lively = trace->changes.seen >= LIVELY_CHANGES &&
-                            trace->changes.seen * 20 >= trace->readings.seen * 19;
-    }
     rhythm_beat(&trace->readings, time);
     add_point(trace, &trace->power, (struct point){time, watts, 0});
+}
+
+bool trace_gauge_has_moved(const struct trace *trace, nanos since)
+{
+    return trace->changed_at > later(since, trace->first_reading.time);
 }
 
 bool trace_counts_energy(const struct trace *trace)

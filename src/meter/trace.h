@@ -41,9 +41,10 @@ struct trace {
     /* private */
     struct rhythm updates, readings, changes;
     double counter, earlier_watts;
-    size_t new_levels, changes_in_a_row, repeats;
-    nanos polled;
-    bool counter_seen, was_lively, broken;
+    size_t new_levels, changes_in_a_row;
+    struct point first_reading;
+    nanos polled, changed_at, lively_for;
+    bool counter_seen, broken;
 };
 
 void trace_free(struct trace *trace);
@@ -65,6 +66,8 @@ bool trace_counts_energy(const struct trace *trace);
 
 /* Whether the gauge shows life while the counter does not. */
 bool trace_counter_is_stuck(const struct trace *trace);
+
+bool trace_gauge_has_moved(const struct trace *trace, nanos since);
 
 /* The time between the sensor's real updates, however often it is polled; 0 until known. */
 nanos trace_counter_period(const struct trace *trace);

@@ -37,6 +37,9 @@ const struct verdict verdicts[FLAG_COUNT] = {
     [FLAG_IDLE_IN_WINDOW] = {"idle_in_window", EFFECT_WARNING,
                              "Its energy includes that idle time; measure from nearer the server, "
                              "or with longer outputs."},
+    [FLAG_STEADY_READING] = {"steady_reading", EFFECT_WARNING,
+                             "If it refreshes slowly, as BMCs and dcgm-exporter do, that is an old "
+                             "value; set min_window_s to several of its periods."},
     [FLAG_THROTTLED] = {"throttled", EFFECT_WARNING,
                         "The figures are those of a slowed device; check its cooling and power "
                         "supply."},

@@ -61,7 +61,8 @@ double forecast_cells(const struct forecast *forecast, const struct bench *bench
     for (size_t i = 0; i < sample; i++) {
         double requests = (double)plan_cell_requests(bench->study, &cells[i]);
         double batch = batch_seconds(forecast, &cells[i]) + fmax(0, cells[i].idle_gap_s);
-        double batches = ceil(requests ? requests / (double)cells[i].concurrency : window / batch);
+        double batches =
+            ceil(requests > 0 ? requests / (double)cells[i].concurrency : window / batch);
 
         total +=
             fmax(1, batches) * batch + forecast->overhead_seconds / fmax(1, forecast->cells_timed);

@@ -143,6 +143,10 @@ static void judge_energy(const struct bench *bench, json_t *cell, const struct r
         (double)(length - window->busy) > MOST_IDLE_SHARE * (double)length)
         verdict_raise(cell, FLAG_IDLE_IN_WINDOW, "%.0f%% of the window passed between batches",
                       100 * (double)(length - window->busy) / (double)length);
+    if (reading->steady_sensor && json_get_bool(cell, "energy_valid"))
+        verdict_raise(cell, FLAG_STEADY_READING,
+                      "%s showed one value from before the load to the window's end",
+                      reading->steady_sensor);
     if (reading->throttled_by)
         verdict_raise(cell, FLAG_THROTTLED, "the device slowed down for %s", reading->throttled_by);
 }

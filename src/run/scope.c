@@ -19,6 +19,16 @@ static bool is_accelerator(const struct channel *channel)
            channel->boundary == BOUNDARY_MODULE;
 }
 
+static size_t count_channels(const struct meter *meter, bool accelerators_only, bool serving_only)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < meter->channels.count; i++)
+        count += (!accelerators_only || is_accelerator(meter->channels.items[i])) &&
+                 (!serving_only || meter->channels.items[i]->use == USE_SERVING);
+    return count;
+}
+
 static bool woke_up(struct activity resting, struct activity loaded)
 {
     return loaded.busy_pct >= resting.busy_pct + WORKING_PCT ||
@@ -48,17 +58,14 @@ static bool find_by_trial(struct bench *bench, struct error *error)
                     channel_activity(channel, load_from, load_from + TRIAL_LENGTH)))
             channel->use = USE_SERVING;
     }
+
+    /* If none got busier, ours may be one that was busy already; an idle one it is not. */
+    bool none_woke = !count_channels(meter, true, true);
+    for (size_t i = 0; none_woke && i < meter->channels.count; i++)
+        if (channel_activity(meter->channels.items[i], load_from, load_from + TRIAL_LENGTH)
+                .busy_pct >= CLEARLY_BUSY_PCT)
+            meter->channels.items[i]->use = USE_SERVING;
     return true;
-}
-
-static size_t count_channels(const struct meter *meter, bool accelerators_only, bool serving_only)
-{
-    size_t count = 0;
-
-    for (size_t i = 0; i < meter->channels.count; i++)
-        count += (!accelerators_only || is_accelerator(meter->channels.items[i])) &&
-                 (!serving_only || meter->channels.items[i]->use == USE_SERVING);
-    return count;
 }
 
 static void tell_choice(const struct bench *bench, size_t left_out)
@@ -113,6 +120,7 @@ bool scope_choose_devices(struct bench *bench, struct error *error)
 struct survey {
     const struct channel *stranger; /* metered, and known not to serve */
     const struct channel *missed;   /* serving, and not metered */
+    const struct channel *late;     /* appeared after the start */
     const struct channel *idle;     /* metered, and did nothing */
     bool unmetered_is_busy, metered_is_busy, any_local, any_remote;
     long long gpus;
@@ -141,6 +149,8 @@ static void survey_channel(const struct meter *meter, struct channel *channel,
 
     if (!is_counted(meter, channel)) {
         survey->missed = channel->use == USE_SERVING ? channel : survey->missed;
+        survey->late =
+            channel->taken || channel->passed_over || channel->dropped ? survey->late : channel;
         survey->unmetered_is_busy |= busy_pct >= CLEARLY_BUSY_PCT;
     }
     if (!channel->counted || channel->dropped)
@@ -179,6 +189,9 @@ void scope_judge(const struct bench *bench, json_t *cell, const struct window *w
     else if (survey.missed)
         verdict_raise(cell, FLAG_METER_SCOPE, "the server also uses %s, which was not metered",
                       survey.missed->id);
+    else if (survey.late)
+        verdict_raise(cell, FLAG_METER_SCOPE, "%s appeared after the start, so it was not metered",
+                      survey.late->id);
     else if (survey.stranger)
         verdict_raise(cell, FLAG_METER_SCOPE, "%s was metered, but the server does not use it",
                       survey.stranger->id);

@@ -160,7 +160,7 @@ def test_dcgm_exporter_is_read_at_its_real_period_and_mig_slices_once(
     assert cell["avg_power_w"] == approx(true_watts(device, cell), rel=0.02)
 
 
-def test_node_exporters_rapl_wraps_and_its_inner_domains_and_mirrors_are_left_out(
+def test_node_exporters_rapl_wraps_and_its_inner_domains_are_left_out(
     tokdyno, serve, server, device
 ):
     def page():
@@ -168,7 +168,6 @@ def test_node_exporters_rapl_wraps_and_its_inner_domains_and_mirrors_are_left_ou
         return (
             f'node_rapl_package_joules_total{{index="0",path="intel-rapl:0"}} {joules % 300}\n'
             f'node_rapl_package_joules_total{{index="0",path="intel-rapl-mmio:0"}} {joules % 300}\n'
-            f'node_rapl_package_joules_total{{index="1",path="intel-rapl:1"}} {joules % 300}\n'
             f'node_rapl_core_joules_total{{index="0",path="intel-rapl:0:0"}} {joules / 2}\n'
         )
 
@@ -194,3 +193,59 @@ def test_a_named_series(tokdyno, serve, server):
 def test_a_simulated_sensor_makes_a_real_servers_cells_simulated(tokdyno, server):
     cell = tokdyno.run(server, f"{BRIEF} --power prometheus:{tokdyno.mock()}").cell
     assert cell["origin"] == "simulated"
+
+
+def test_node_exporters_cards_add_up_and_its_other_chips_do_not(tokdyno, serve, server):
+    def page(*chips):
+        return lambda: "".join(
+            f'node_hwmon_power_watt{{chip="{chip}",sensor="power1"}} 100\n' for chip in chips
+        )
+
+    tokdyno.run(server, "--power", exporter(serve, page("acpi000d:00", "acpi000d:01"))).refuses(
+        3, "name one"
+    )
+    spec = exporter(serve, page("acpi000d:00", "0000:03:00_0", "0000:04:00_0"))
+    cell = tokdyno.run(server, f"{BRIEF} --power {spec}").cell
+    assert (cell["avg_power_w"], cell["flags"]) == (approx(200), ["steady_reading"])
+
+
+def test_a_counter_in_watt_seconds_is_no_gauge(tokdyno, serve, server):
+    spec = exporter(serve, lambda: f"pdu_watt_seconds_total {time.monotonic() * 100}\n")
+    tokdyno.run(server, "--power", f"{spec}#pdu_watts_total").refuses(2, "unit")
+    cell = tokdyno.run(server, f"{BRIEF} --power {spec}#pdu_watt_seconds_total").cell
+    assert cell["avg_power_w"] == approx(100, rel=0.05)
+
+
+def test_a_sensor_that_appears_late_is_not_silently_left_out(tokdyno, serve, server):
+    def page():
+        return "".join(
+            f'DCGM_FI_DEV_POWER_USAGE{{UUID="GPU-{n}"}} 90\n'
+            for n in range(1 + bool(server.measured))
+        )
+
+    cell = tokdyno.run(server, f"{BRIEF} --power", exporter(serve, page)).cell
+    assert (cell["flags"], "GPU-1 appeared" in cell["notes"]) == (["meter_scope"], True)
+
+
+@pytest.mark.parametrize(
+    ("host", "watts"), [("elsewhere", 230), (os.uname().nodename, 30)], ids=["other", "same"]
+)
+def test_boundaries_overlap_only_within_a_host(tokdyno, serve, server, device, host, watts):
+    tokdyno.use_fake_nvml(device, serving=9)
+    spec = exporter(
+        serve, lambda: f'tokdyno_power_watts{{sensor="{host}/ipmi",boundary="system"}} 200\n'
+    )
+    cell = tokdyno.run(server, f"{BRIEF} --power nvml --power {spec}").cell
+    assert cell["avg_power_w"] == approx(watts, rel=0.03)
+
+
+def test_a_frozen_counter_beside_a_reading_that_never_moves_is_a_fault(tokdyno, server, device):
+    tokdyno.use_fake_nvml(device, serving=9, quirks="stuck-counter")
+    cell = tokdyno.run(server, f"{BRIEF} --power nvml").cell
+    assert ("meter_fault" in cell["flags"], cell["energy_valid"]) == (True, False)
+
+
+def test_auto_keeps_a_gpu_that_was_busy_already(tokdyno, serve, device):
+    device.set_busy(True)
+    tokdyno.use_fake_nvml(device, gpus=2, serving=1)
+    assert metered(tokdyno.run(serve(), f"{BRIEF} --power auto --sysfs bin")) == ["GPU-1000-fake"]

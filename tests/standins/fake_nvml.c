@@ -171,7 +171,7 @@ int nvmlDeviceGetTotalEnergyConsumption(nvml_device gpu, unsigned long long *mil
 int nvmlDeviceGetPowerUsage(nvml_device gpu, unsigned *milliwatts)
 {
     *milliwatts =
-        (unsigned)(1e3 * (mean_watts(gpu, 1) - (quirk("module") ? MODULE_EXTRA_WATTS : 0)));
+        (unsigned)lround(1e3 * (mean_watts(gpu, 1) - (quirk("module") ? MODULE_EXTRA_WATTS : 0)));
     return NVML_OK;
 }
 

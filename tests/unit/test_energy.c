@@ -225,9 +225,9 @@ static struct energy stuck_gauge(double stuck_w, double from_s)
 {
     struct trace trace = {0};
 
-    for (int tick = 1; tick <= 200; tick++)
-        trace_gauge(&trace, tick * SECOND / 10,
-                    tick >= 70 && tick < 120 ? stuck_w : 100 + tick % 7);
+    for (int tick = 1; tick <= 1000; tick++) /* polled five times as often as it updates */
+        trace_gauge(&trace, tick * SECOND / 50,
+                    tick >= 350 && tick < 600 ? stuck_w : 100 + tick / 5 % 7);
 
     struct energy energy = energy_between(&trace, from_seconds(from_s), from_seconds(from_s + 5));
     trace_free(&trace);
@@ -236,9 +236,10 @@ static struct energy stuck_gauge(double stuck_w, double from_s)
 
 TEST(a_gauge_that_freezes_or_drops_to_zero_is_a_fault)
 {
-    assert_contains(stuck_gauge(50, 6).fault, "froze");
+    assert_contains(stuck_gauge(100.5, 6).fault, "froze");
+    assert_string_equal(stuck_gauge(300, 6).fault, ""); /* a power limit */
     assert_contains(stuck_gauge(0, 2.5).fault, "0 W");
-    assert_string_equal(stuck_gauge(50, 13).fault, "");
+    assert_string_equal(stuck_gauge(100.5, 13).fault, "");
 }
 
 TEST(a_steady_gauge_that_follows_the_load_is_not_taken_for_a_slow_one)

@@ -6,7 +6,7 @@
 #include <math.h>
 #include <stdio.h>
 
-enum { MOST_SENSORS = 1024, MIRROR_JOULES = 5 };
+enum { MOST_SENSORS = 1024 };
 
 /* In order of preference: a page gives the sensors of one exporter only, since the others' would
  * be the same watts again. */
@@ -58,6 +58,7 @@ static const struct family units[] = {
     {"_millijoules", NAMED, BOUNDARY_UNKNOWN, FIGURE(joules), 1e-3},
     {"_microjoules", NAMED, BOUNDARY_UNKNOWN, FIGURE(joules), 1e-6},
     {"_joule", NAMED, BOUNDARY_UNKNOWN, FIGURE(joules), 1},
+    {"_watt_seconds", NAMED, BOUNDARY_UNKNOWN, FIGURE(joules), 1},
     {"_watt_hours", NAMED, BOUNDARY_UNKNOWN, FIGURE(joules), 3600},
     {"_watthours", NAMED, BOUNDARY_UNKNOWN, FIGURE(joules), 3600},
     {"_milliwatt", NAMED, BOUNDARY_UNKNOWN, FIGURE(watts), 1e-3},
@@ -76,9 +77,11 @@ static const struct family *known_family(struct slice name)
 static const struct family *named_family(struct slice name)
 {
     const struct family *known = known_family(name);
+    bool is_counter = name.length > 6 && slice_is(slice_from(name, name.length - 6), "_total");
 
     for (size_t i = 0; !known && i < COUNT_OF(units); i++)
-        if (memmem(name.data, name.length, units[i].name, strlen(units[i].name)))
+        if (memmem(name.data, name.length, units[i].name, strlen(units[i].name)) &&
+            (!is_counter || units[i].figure == FIGURE(joules)))
             return &units[i];
     return known;
 }
@@ -147,6 +150,9 @@ static bool identify(const struct family *family, const struct exposed *series, 
         COPY_LABEL(labels, "name", description->name);
         COPY_LABEL(labels, "driver", description->driver);
         COPY_LABEL(labels, "sensor", description->id);
+        if (strchr(description->id, '/'))
+            slice_copy((struct slice){description->id, strcspn(description->id, "/")},
+                       description->host, sizeof description->host);
         return true;
     } else if (family->exporter == RAPL) {
         if (zone.length)
@@ -162,6 +168,8 @@ static bool identify(const struct family *family, const struct exposed *series, 
         if (!slice_is(sensor, "power1") && !slice_is(sensor, "energy1"))
             return false;
         labels = exposition_label(labels, "chip");
+        if (slice_starts(labels, "pci") || slice_starts(labels, "0000:"))
+            description->boundary = BOUNDARY_GPU;
     }
     buffer_printf(&id, "%.60s/%s-", host,
                   description->boundary ? boundary_name(description->boundary) : "series");
@@ -213,16 +221,17 @@ static bool is_power(const struct family *family)
            family->figure == FIGURE(up);
 }
 
-/* Some CPUs show one package's counter once for each die. */
-static void drop_mirrors(struct scrape *scrape)
+/* Chips on the PCI bus are separate cards. Others, such as ACPI's meters, may contain them or each
+ * other, so one is taken only if it is alone. */
+static void keep_separate_chips(struct scrape *scrape)
 {
-    struct scraped_sensor *sensors = scrape->sensors.items;
+    size_t kept = 0;
 
     for (size_t i = 0; i < scrape->sensors.count; i++)
-        for (size_t j = 0; j < i; j++)
-            if (sensors[i].description.boundary == sensors[j].description.boundary &&
-                fabs(sensors[i].joules - sensors[j].joules) < MIRROR_JOULES)
-                sensors[i].joules = NAN;
+        if (scrape->sensors.count == 1 ||
+            scrape->sensors.items[i].description.boundary == BOUNDARY_GPU)
+            scrape->sensors.items[kept++] = scrape->sensors.items[i];
+    scrape->sensors.count = kept;
 }
 
 void prometheus_find_sensors(struct slice page, const char *selector, const char *host,
@@ -261,6 +270,6 @@ void prometheus_find_sensors(struct slice page, const char *selector, const char
             sensor->wraps = family->exporter == RAPL;
         }
     }
-    if (best == RAPL)
-        drop_mirrors(scrape);
+    if (best == HWMON)
+        keep_separate_chips(scrape);
 }

@@ -53,11 +53,16 @@ bool sysfs_read_text(const char *folder, const char *name, char *out, struct err
 
 bool sysfs_read_number(const char *folder, const char *name, double *number, struct error *error)
 {
-    char text[SYSFS_TEXT_SIZE];
+    char text[SYSFS_TEXT_SIZE] = "";
 
-    return sysfs_read_text(folder, name, text, error) &&
-           ((text_to_number(slice_of(text), number) && *number >= 0) ||
-            fail(error, EXIT_ENVIRONMENT, "%s/%s holds no reading", folder, name));
+    /* A tree that a program mirrors, as into a container, is empty while it is being rewritten. */
+    for (int attempt = 0; attempt < 25 && !*text; attempt++) {
+        clock_sleep(attempt ? 2 * MILLISECOND : 0);
+        if (!sysfs_read_text(folder, name, text, error))
+            return false;
+    }
+    return (text_to_number(slice_of(text), number) && *number >= 0) ||
+           fail(error, EXIT_ENVIRONMENT, "%s/%s holds no reading", folder, name);
 }
 
 void sysfs_text(const char *folder, const char *name, char *out)
