@@ -6,6 +6,7 @@ statistics, the store and the exports. Rounds alternate, and the figure is a rat
 
 import argparse
 import json
+import os
 import resource
 import socket
 import statistics
@@ -87,6 +88,10 @@ def main() -> int:
     command = [flags.build / "paced_server", "-p", port, "-g", flags.gap_ms, "-t", lifetime]
     with subprocess.Popen([str(word) for word in command]) as server:
         try:
+            # Left to the scheduler, rounds differ by whether a client shares the server's core.
+            cores = sorted(os.sched_getaffinity(0))
+            os.sched_setaffinity(server.pid, cores[-1:])
+            os.sched_setaffinity(0, cores[:1])
             time.sleep(0.3)
             ratio = compare(flags.build, port, flags.streams, flags.tokens, flags.rounds)
         finally:

@@ -13,12 +13,6 @@ bool slice_is_any_case(struct slice slice, const char *text)
     return slice.length == strlen(text) && !strncasecmp(slice.data, text, slice.length);
 }
 
-bool slice_starts(struct slice slice, const char *prefix)
-{
-    size_t length = strlen(prefix);
-    return slice.length >= length && !memcmp(slice.data, prefix, length);
-}
-
 struct slice slice_trim(struct slice slice)
 {
     while (slice.length && isspace((unsigned char)slice.data[0]))
@@ -26,15 +20,6 @@ struct slice slice_trim(struct slice slice)
     while (slice.length && isspace((unsigned char)slice.data[slice.length - 1]))
         slice.length--;
     return slice;
-}
-
-struct slice slice_split(struct slice *rest, char separator)
-{
-    const char *at = rest->length ? memchr(rest->data, separator, rest->length) : NULL;
-    struct slice head = {rest->data, at ? (size_t)(at - rest->data) : rest->length};
-
-    *rest = slice_from(*rest, head.length + (at != NULL));
-    return head;
 }
 
 void slice_copy(struct slice slice, char *out, size_t size)
@@ -110,9 +95,10 @@ void buffer_drop_front(struct buffer *buffer, size_t length)
 
 void buffer_clear(struct buffer *buffer)
 {
-    buffer->length = 0;
-    if (buffer->data)
+    if (buffer
+            ->length) /* an empty one is left untouched: on the measured path it is a cache miss */
         buffer->data[0] = '\0';
+    buffer->length = 0;
 }
 
 void buffer_free(struct buffer *buffer)

@@ -33,11 +33,24 @@ static inline struct slice slice_from(struct slice slice, size_t offset)
 }
 
 bool slice_is_any_case(struct slice slice, const char *text);
-bool slice_starts(struct slice slice, const char *prefix);
+
+static inline bool slice_starts(struct slice slice, const char *prefix)
+{
+    size_t length = strlen(prefix);
+    return slice.length >= length && !memcmp(slice.data, prefix, length);
+}
+
 struct slice slice_trim(struct slice slice);
 
 /* Returns what precedes the first `separator` (everything, without one) and moves past it. */
-struct slice slice_split(struct slice *rest, char separator);
+static inline struct slice slice_split(struct slice *rest, char separator)
+{
+    const char *at = rest->length ? memchr(rest->data, separator, rest->length) : NULL;
+    struct slice head = {rest->data, at ? (size_t)(at - rest->data) : rest->length};
+
+    *rest = slice_from(*rest, head.length + (at != NULL));
+    return head;
+}
 
 /* Copies as much as fits, with a NUL. */
 void slice_copy(struct slice slice, char *out, size_t size);

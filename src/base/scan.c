@@ -47,7 +47,7 @@ static bool take_string(struct scanner *s, struct slice *escaped)
     return give_up(s);
 }
 
-static bool take_word(struct scanner *s, const char *word)
+static inline bool take_word(struct scanner *s, const char *word)
 {
     if (!slice_starts((struct slice){s->at, (size_t)(s->end - s->at)}, word))
         return false;
@@ -145,8 +145,10 @@ struct slice scan_skip(struct scanner *s)
     } else if (first == '[') {
         for (enter(s, '['); scan_element(s);)
             scan_skip(s);
-    } else if (!take_word(s, "null") && !take_word(s, "true") && !take_word(s, "false") &&
-               !take_number(s)) {
+    } else if (!(first == 'n'   ? take_word(s, "null")
+                 : first == 't' ? take_word(s, "true")
+                 : first == 'f' ? take_word(s, "false")
+                                : take_number(s))) {
         give_up(s);
     }
     return (struct slice){start, (size_t)(s->at - start)};

@@ -74,15 +74,20 @@ static void gather(const struct window *window, double (*figure)(const struct ex
 
 static void gather_gaps(const struct window *window, numbers *values)
 {
-    values->count = 0;
-    ARRAY_RESERVE(*values, window->gaps.count);
+    uint32_t *gaps = memory_resize(NULL, window->gaps.count, sizeof *gaps);
+    size_t count = 0;
+
     for (size_t i = 0; i < window->exchanges.count; i++) {
         const struct exchange *exchange = &window->exchanges.items[i];
 
         for (size_t j = 0; !exchange->outcome.failure && j < exchange->gap_count; j++)
-            values->items[values->count++] = window->gaps.items[exchange->first_gap + j] / 1e3;
+            gaps[count++] = window->gaps.items[exchange->first_gap + j];
     }
-    stats_sort(values->items, values->count);
+    stats_sort_whole(gaps, count);
+    ARRAY_RESERVE(*values, count);
+    for (values->count = 0; values->count < count; values->count++)
+        values->items[values->count] = gaps[values->count] / 1e3;
+    free(gaps);
 }
 
 static void put_distribution(json_t *cell, const char *name, const numbers *sorted)

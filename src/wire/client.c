@@ -135,21 +135,23 @@ static void after_reads(uv_check_t *handle)
         lane_check_deadline(client->lanes.items[i], now - client->time.absence);
 }
 
-static void on_tick(uv_timer_t *timer)
+/* It only wakes the loop. A timeout on the poll would do that too, but then the kernel sets and
+ * cancels a near timer for every event. */
+static void on_tick(void *context)
 {
-    (void)timer; /* waking the loop is all that it is for */
+    struct client *client = context;
+    alarm_set(&client->tick, clock_now() + TIMEKEEPER_TICK);
 }
 
 static bool start_loop(struct client *client, struct error *error)
 {
-    const uint64_t tick_ms = TIMEKEEPER_TICK / MILLISECOND;
     int cause = uv_loop_init(&client->loop);
 
     if (cause)
         return fail(error, EXIT_ENVIRONMENT, "cannot start an event loop: %s", uv_strerror(cause));
     client->loop.data = client->before_sleep.data = client->after_reads.data = client;
-    uv_timer_init(&client->loop, &client->tick);
-    uv_timer_start(&client->tick, on_tick, tick_ms, tick_ms);
+    alarm_open(&client->tick, &client->loop, on_tick, client);
+    on_tick(client);
     uv_prepare_init(&client->loop, &client->before_sleep);
     uv_prepare_start(&client->before_sleep, before_sleep);
     uv_check_init(&client->loop, &client->after_reads);
@@ -181,7 +183,7 @@ void client_free(struct client *client)
     for (size_t i = 0; i < client->lanes.count; i++)
         lane_free(client->lanes.items[i]);
     if (client->loop.data) {
-        uv_close((uv_handle_t *)&client->tick, NULL);
+        alarm_close(&client->tick);
         uv_close((uv_handle_t *)&client->before_sleep, NULL);
         uv_close((uv_handle_t *)&client->after_reads, NULL);
         uv_run(&client->loop, UV_RUN_DEFAULT);

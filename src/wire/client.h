@@ -2,6 +2,7 @@
  * connection that carries one request at a time. Everything runs on the calling thread. */
 #pragma once
 
+#include "base/alarm.h"
 #include "wire/reply.h"
 #include "wire/timekeeper.h"
 #include "wire/tls.h"
@@ -56,7 +57,7 @@ struct client {
 
     /* private */
     uv_loop_t loop;
-    uv_timer_t tick;
+    struct alarm tick;
     uv_prepare_t before_sleep;
     uv_check_t after_reads;
     bool woke_this_turn;

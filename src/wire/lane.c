@@ -12,6 +12,7 @@
 #define STALE_CLOSE SECOND /* a later close means that the server had taken the request */
 #define PROMPT_CLOSE (250 * MILLISECOND) /* a close this soon is habit, not an idle timeout */
 
+enum { CACHE_LINE = 64 };
 enum { READS_PER_TURN = 16 }; /* so that one flood cannot starve the other lanes */
 
 static void on_ready(uv_poll_t *poll, int status, int events);
@@ -330,6 +331,10 @@ static bool receive(struct lane *lane)
 {
     struct client *client = lane->client;
     nanos stamp = 0;
+
+    if (lane->reply.gaps.items) /* it arrives while the kernel copies */
+        __builtin_prefetch(lane->reply.gaps.items + lane->reply.gaps.count, 1);
+
     ssize_t length = socket_receive(lane->fd, client->received, sizeof client->received, &stamp);
 
     if (length <= 0) {
@@ -369,7 +374,11 @@ static void on_ready(uv_poll_t *poll, int status, int events)
 {
     struct lane *lane = poll->data;
 
-    client_note_waking(lane->client, true);
+    /* With many streams a lane has left the cache by its next event. Fetching it all at once costs
+     * one miss instead of one for each parser. */
+    for (size_t offset = 0; offset < sizeof *lane; offset += CACHE_LINE)
+        __builtin_prefetch((const char *)lane + offset);
+    client_note_waking(poll->loop->data, true);
     if (lane->state == LANE_CONNECTING) {
         int cause = socket_error(lane->fd);
 

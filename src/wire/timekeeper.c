@@ -5,7 +5,7 @@
 /* Slewing moves both clocks alike, so any larger change of their offset is a step. */
 #define SMALLEST_STEP (50 * MICROSECOND)
 
-/* libuv rounds its timers to milliseconds, so a punctual tick can seem this late. */
+/* Where the timer counts whole milliseconds, a punctual tick can seem this late. */
 #define TICK_ROUNDING (2 * MILLISECOND)
 
 void timekeeper_start(struct timekeeper *keeper, nanos now, nanos wall_offset)

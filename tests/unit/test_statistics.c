@@ -40,6 +40,20 @@ TEST(a_quantile_has_its_share_of_the_sample_below_it)
     }
 }
 
+TEST(the_two_sorts_agree)
+{
+    struct random random = {4};
+    uint32_t whole[3000];
+    double real[COUNT_OF(whole)];
+
+    for (size_t i = 0; i < COUNT_OF(whole); i++)
+        real[i] = whole[i] = (uint32_t)random_next(&random) >> (i % 32);
+    stats_sort(real, COUNT_OF(real));
+    stats_sort_whole(whole, COUNT_OF(whole));
+    for (size_t i = 0; i < COUNT_OF(whole); i++)
+        assert_near(whole[i], real[i], 0);
+}
+
 TEST(students_t_matches_the_tables)
 {
     assert_near(stats_student_95(2), 4.3027, 1e-4);
@@ -138,6 +152,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(quantiles_interpolate_linearly),
         cmocka_unit_test(a_quantile_has_its_share_of_the_sample_below_it),
+        cmocka_unit_test(the_two_sorts_agree),
         cmocka_unit_test(students_t_matches_the_tables),
         cmocka_unit_test(intervals_cover_the_truth_95_times_in_100),
         cmocka_unit_test(a_row_is_the_median_of_valid_repeats),
