@@ -251,7 +251,7 @@ TEST(a_steady_gauge_that_follows_the_load_is_not_taken_for_a_slow_one)
     assert_int_equal(trace_resolution(&trace), SECOND / 10);
     trace_free(&trace);
     for (int tick = 1; tick < 40; tick++) /* whole watts, which now and then repeat by chance */
-        trace_gauge(&trace, tick * SECOND, 290 + tick * 2 / 3);
+        trace_gauge(&trace, tick * SECOND, floor(290 + tick * 2 / 3.0));
     assert_int_equal(trace_resolution(&trace), SECOND);
     trace_free(&trace);
 }
