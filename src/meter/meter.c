@@ -315,11 +315,18 @@ static bool is_recovering(struct channel *channel, nanos now)
 
 bool meter_await_health(const struct meter *meter, struct error *error)
 {
-    for (size_t i = 0; i < meter->channels.count; i++)
-        while (meter->channels.items[i]->counted &&
-               is_recovering(meter->channels.items[i], clock_now()))
-            if (!interrupt_sleep_until(clock_now() + LOOK_INTERVAL, error))
+    for (size_t i = 0; i < meter->channels.count; i++) {
+        struct channel *channel = meter->channels.items[i];
+
+        for (bool waiting = channel->counted; waiting;) {
+            bool revived = source_revive(channel->source);
+
+            waiting = is_recovering(channel, clock_now());
+            if ((waiting || revived) &&
+                !interrupt_sleep_until(clock_now() + (revived ? SECOND : LOOK_INTERVAL), error))
                 return false;
+        }
+    }
     return true;
 }
 

@@ -10,9 +10,10 @@
 
 #define USUAL_PATIENCE (15 * SECOND)
 #define OPEN_PATIENCE (40 * SECOND) /* NVML wakes each GPU in turn */
+#define STUCK_AFTER (4 * SECOND)
 #define STOP_PATIENCE (3 * SECOND)
 
-enum { MOST_CHANNELS = 1024 };
+enum { MOST_CHANNELS = 1024, MOST_STUCK_THREADS = 4 };
 enum { GPU = 1, CPU = 2, DRAM = 4, THE_REST = 8 };
 
 static const struct {
@@ -167,21 +168,24 @@ static void rest(const struct source *source, nanos duration)
         clock_sleep(earlier(left, 50 * MILLISECOND));
 }
 
-static void *keep_reading(void *argument)
+static void keep_reading(struct source *source, bool is_open)
 {
-    struct source *source = argument;
     nanos backoff = 0;
     struct error error;
-    bool is_open = source->type->open(source, &source->open_error);
 
-    source->opening = is_open ? SOURCE_OPENED : SOURCE_UNOPENED;
-    while (source->opening == SOURCE_OPENED && !source->stopping) {
-        nanos began = clock_now();
-
+    while (!source->stopping) {
         is_open = is_open || source->type->open(source, &error);
-        if (is_open && source->type->read(source, &error)) {
-            nanos spent = clock_now() - began;
 
+        struct source own = {.type = source->type, .state = source->state};
+        nanos began = source->reading_since = clock_now();
+        bool has_read = is_open && source->type->read(source, &error);
+        nanos spent = clock_now() - began;
+
+        if (!atomic_compare_exchange_strong(&source->reading_since, &began, 0)) {
+            shut(&own); /* another thread has taken over */
+            return;
+        }
+        if (has_read) {
             backoff /= 2;
             if (source->poll_interval) /* a costly reading gets at most half of the time */
                 rest(source, later(source->poll_interval - spent, earlier(spent, SECOND / 2)));
@@ -194,8 +198,48 @@ static void *keep_reading(void *argument)
         rest(source, backoff);
     }
     shut(source);
-    source->thread_ended = true;
+}
+
+static void *run_thread(void *argument)
+{
+    struct source *source = argument;
+    bool is_first = source->opening == SOURCE_OPENING;
+
+    if (is_first)
+        source->opening =
+            source->type->open(source, &source->open_error) ? SOURCE_OPENED : SOURCE_UNOPENED;
+    if (source->opening == SOURCE_OPENED)
+        keep_reading(source, is_first);
+    source->threads--;
     return NULL;
+}
+
+/* Returns an errno. */
+static int add_thread(struct source *source)
+{
+    pthread_t thread;
+
+    source->threads++;
+
+    int cause = pthread_create(&thread, NULL, run_thread, source);
+    if (cause)
+        source->threads--;
+    else
+        pthread_detach(thread); /* one that is stuck in a driver can never be joined */
+    return cause;
+}
+
+bool source_revive(struct source *source)
+{
+    nanos since = source->reading_since;
+
+    if (!source->type->calls_a_driver || !since || clock_now() - since < STUCK_AFTER ||
+        source->threads > MOST_STUCK_THREADS ||
+        !atomic_compare_exchange_strong(&source->reading_since, &since, 0))
+        return false;
+    source_trouble(source, "a call into its driver hung");
+    source->state = NULL; /* it stays with the stuck thread */
+    return !add_thread(source);
 }
 
 struct source *source_new(const struct source_type *type, const char *argument,
@@ -215,11 +259,10 @@ struct source *source_new(const struct source_type *type, const char *argument,
 bool source_start(struct source *source, struct error *error)
 {
     nanos deadline = clock_now() + OPEN_PATIENCE;
-    int cause = pthread_create(&source->thread, NULL, keep_reading, source);
+    int cause = add_thread(source);
 
     if (cause)
         return fail(error, EXIT_ENVIRONMENT, "cannot start a thread: %s", strerror(cause));
-    source->has_thread = true;
     while (source->opening == SOURCE_OPENING) {
         if (clock_now() > deadline)
             return fail(error, EXIT_ENVIRONMENT,
@@ -235,15 +278,10 @@ bool source_start(struct source *source, struct error *error)
 void source_free(struct source *source)
 {
     source->stopping = true;
-    if (source->has_thread) {
-        for (nanos end = clock_now() + STOP_PATIENCE; !source->thread_ended && clock_now() < end;)
-            clock_sleep(2 * MILLISECOND);
-        if (!source->thread_ended) { /* stuck in a driver, and still using this memory */
-            pthread_detach(source->thread);
-            return;
-        }
-        pthread_join(source->thread, NULL);
-    }
+    for (nanos end = clock_now() + STOP_PATIENCE; source->threads && clock_now() < end;)
+        clock_sleep(2 * MILLISECOND);
+    if (source->threads) /* stuck in a driver, and still using this memory */
+        return;
     shut(source);
     for (size_t i = 0; i < source->channels.count; i++) {
         trace_free(&source->channels.items[i]->trace);

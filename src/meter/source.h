@@ -78,9 +78,8 @@ struct source {
     /* private */
     pthread_mutex_t lock;
     ARRAY(struct channel *) channels;
-    pthread_t thread;
-    bool has_thread;
-    atomic_bool thread_ended;
+    atomic_int threads;
+    _Atomic nanos reading_since; /* 0 outside read() */
     _Atomic enum opening opening;
     struct error open_error, last_error;
     unsigned failures;
@@ -91,6 +90,9 @@ struct source_type {
     const char *usage; /* such as nvml[:IDS] */
     bool needs_argument, takes_argument;
     bool in_auto; /* `auto` tries it */
+
+    bool calls_a_driver; /* so read() can hang, with no way to end it; it must keep to its own
+                            `state` */
 
     /* Fails with what is missing and how to get it. close() follows whether it failed or not. */
     bool (*open)(struct source *source, struct error *error);
@@ -136,4 +138,5 @@ bool source_is_overdue(struct source *source, nanos since);
 struct source *source_new(const struct source_type *type, const char *argument,
                           const struct meter_settings *settings);
 bool source_start(struct source *source, struct error *error);
+bool source_revive(struct source *source); /* replaces a thread that is stuck; false if none is */
 void source_free(struct source *source);

@@ -116,7 +116,7 @@ def test_slowing_for_heat_is_a_warning(tokdyno, server, device):
     assert (cell["flags"], cell["valid"], cell["energy_valid"]) == (["throttled"], True, True)
 
 
-@pytest.mark.parametrize("mishap", ["lost", "hang"])
+@pytest.mark.parametrize("mishap", ["lost", "hang", "wedge"])
 def test_a_driver_that_fails_for_a_while_costs_one_cells_energy(tokdyno, serve, device, mishap):
     quirks = device.log.with_suffix(".log.quirks")
 

@@ -5,7 +5,7 @@
  *   FAKE_NVML_SERVING  the index of the one that follows the log (0)
  *   FAKE_NVML_PID      a process that runs on it
  *   FAKE_NVML_QUIRKS   words, read afresh from the file LOG.quirks too: no-counter, stuck-counter,
- *                      high-gauge, hot, lost, hang, mig, module, no-driver */
+ *                      high-gauge, hot, lost, hang, wedge, mig, module, no-driver */
 #include "meter/sources/nvml_library.h"
 
 #include <math.h>
@@ -160,6 +160,11 @@ int nvmlDeviceGetUUID(nvml_device gpu, char *out, unsigned size)
 
 int nvmlDeviceGetTotalEnergyConsumption(nvml_device gpu, unsigned long long *millijoules)
 {
+    static bool has_wedged;
+
+    if (quirk("wedge") && !has_wedged) /* one call that never returns */
+        for (has_wedged = true;;)
+            pause();
     while (quirk("hang"))
         usleep(50000);
     *millijoules = quirk("stuck-counter")

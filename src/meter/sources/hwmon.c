@@ -124,6 +124,7 @@ const struct source_type hwmon_source = {
     .name = "hwmon",
     .usage = "hwmon",
     .in_auto = true,
+    .calls_a_driver = true,
     .open = open_hwmon,
     .read = read_hwmon,
     .close = close_hwmon,

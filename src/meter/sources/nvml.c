@@ -308,6 +308,7 @@ const struct source_type nvml_source = {
     .usage = "nvml[:IDS]",
     .takes_argument = true,
     .in_auto = true,
+    .calls_a_driver = true,
     .open = open_nvml,
     .read = read_nvml,
     .close = close_nvml,
