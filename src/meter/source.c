@@ -177,7 +177,9 @@ static void keep_reading(struct source *source, bool is_open)
         is_open = is_open || source->type->open(source, &error);
 
         struct source own = {.type = source->type, .state = source->state};
-        nanos began = source->reading_since = clock_now();
+        nanos began = clock_now();
+
+        source->reading_since = began;
         bool has_read = is_open && source->type->read(source, &error);
         nanos spent = clock_now() - began;
 
