@@ -175,7 +175,8 @@ static void judge_client(json_t *cell, const struct window *window)
     else if ((double)window->held_up > TOLERANCE * (double)(window->end - window->start))
         verdict_raise(cell, FLAG_CLIENT_BOUND, "the client sent late, by %.0f ms in all",
                       to_milliseconds(window->held_up));
-    else if (doubt_first > later(LEAST_DOUBT * count, TIMEKEEPER_LONG_ABSENCE) && (double)doubt_first > TOLERANCE * (double)ttft)
+    else if (doubt_first > later(LEAST_DOUBT * count, TIMEKEEPER_LONG_ABSENCE) &&
+             (double)doubt_first > TOLERANCE * (double)ttft)
         verdict_raise(cell, FLAG_CLIENT_BOUND,
                       "the client read late, so TTFT may be up to %.1f ms too long",
                       to_milliseconds(doubt_first / count));
