@@ -1,7 +1,7 @@
 #include "base/file.h"
 
 #include "base/memory.h"
-#include "base/text.h"
+#include "base/text_decoder.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -33,50 +33,15 @@ bool file_read(const char *path, size_t limit, struct buffer *out, struct error 
     return length >= 0 || fail(error, EXIT_USAGE, "cannot read %s: %s", path, strerror(cause));
 }
 
-static void convert_utf16(struct buffer *text, bool big_endian)
-{
-    const unsigned char *bytes = (const unsigned char *)text->data;
-    struct buffer out = {0};
-    uint32_t high = 0;
-
-    for (size_t i = 0; i + 1 < text->length; i += 2) {
-        uint32_t unit = (uint32_t)bytes[i + !big_endian] << 8 | bytes[i + big_endian];
-
-        if (high && unit >= 0xDC00 && unit <= 0xDFFF)
-            unit = 0x10000 + ((high - 0xD800) << 10) + (unit - 0xDC00);
-        else if (high)
-            text_add_character(&out, REPLACEMENT_CHARACTER);
-        high = unit >= 0xD800 && unit < 0xDC00 ? unit : 0;
-        if (!high)
-            text_add_character(&out, unit);
-    }
-    buffer_free(text);
-    *text = out;
-}
-
 void file_normalize_text(struct buffer *text)
 {
-    if (text->length >= 2) {
-        unsigned char a = (unsigned char)text->data[0], b = (unsigned char)text->data[1];
+    struct text_decoder decoder = {0};
+    struct buffer normal = {0};
 
-        if ((a == 0xFF && b == 0xFE) || (a && a < 0x80 && !b))
-            convert_utf16(text, false);
-        else if ((a == 0xFE && b == 0xFF) || (!a && b && b < 0x80))
-            convert_utf16(text, true);
-    }
-    buffer_reserve(text, 0);
-
-    size_t kept = 0;
-    for (size_t i = 0; i < text->length; i++) {
-        /* Files joined with cat have a BOM at the start of a later line too. */
-        if ((!kept || text->data[kept - 1] == '\n') && !strncmp(text->data + i, "\xEF\xBB\xBF", 3))
-            i += 2;
-        else if (text->data[i] != '\r')
-            text->data[kept++] = text->data[i];
-        else if (text->data[i + 1] != '\n')
-            text->data[kept++] = '\n';
-    }
-    text->data[text->length = kept] = '\0';
+    text_decoder_feed(&decoder, buffer_slice(text), true, &normal);
+    text_decoder_free(&decoder);
+    buffer_free(text);
+    *text = normal;
 }
 
 bool file_read_text(const char *path, size_t limit, struct buffer *out, struct error *error)

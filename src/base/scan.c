@@ -3,7 +3,6 @@
 #include "base/text.h"
 
 #include <ctype.h>
-#include <math.h>
 
 enum { DEEPEST = 64 };
 
@@ -173,13 +172,18 @@ bool scan_number(struct scanner *s, struct slice *digits)
 bool scan_count(struct scanner *s, int64_t *count)
 {
     struct slice digits;
-    double number = 0;
 
-    if (!scan_number(s, &digits) || !text_to_number(digits, &number) || number < 0 ||
-        number > 1e12 || number != floor(number))
-        return false;
-    *count = (int64_t)number;
-    return true;
+    return scan_number(s, &digits) && text_to_count(digits, INT64_C(1000000000000), count);
+}
+
+struct slice scan_bare(struct scanner *s)
+{
+    struct slice escaped = slice_of("");
+
+    if (scan_peek(s) != '"')
+        return scan_skip(s);
+    take_string(s, &escaped);
+    return escaped;
 }
 
 bool scan_finished(struct scanner *s)

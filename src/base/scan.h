@@ -29,6 +29,9 @@ bool scan_count(struct scanner *scanner, int64_t *count); /* a whole number, 0 t
 /* Consumes any value and returns its text. */
 struct slice scan_skip(struct scanner *scanner);
 
+/* The same, but a string loses its quotes: for numbers that may have been saved as strings. */
+struct slice scan_bare(struct scanner *scanner);
+
 /* After true, the caller must consume the value. */
 bool scan_member(struct scanner *scanner, struct slice *key);
 bool scan_element(struct scanner *scanner);

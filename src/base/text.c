@@ -63,6 +63,36 @@ void text_add_printable(struct buffer *out, struct slice text)
     }
 }
 
+void text_add_excerpt(struct buffer *out, struct slice text)
+{
+    enum { LONGEST = 40 };
+    struct slice rest = text;
+
+    while (rest.length && text.length - rest.length < LONGEST)
+        text_next_character(&rest);
+    buffer_add_char(out, '"');
+    text_add_printable(out, (struct slice){text.data, text.length - rest.length});
+    buffer_add_text(out, rest.length ? "...\"" : "\"");
+}
+
+static bool parts_words(char c)
+{
+    return c == '_' || c == '-' || isspace((unsigned char)c);
+}
+
+bool text_is_name(struct slice text, const char *name)
+{
+    for (size_t i = 0; i < text.length; i++) {
+        if (parts_words(text.data[i]))
+            continue;
+        while (parts_words(*name))
+            name++;
+        if (!*name || tolower((unsigned char)*name++) != tolower((unsigned char)text.data[i]))
+            return false;
+    }
+    return !*name;
+}
+
 size_t text_width(const char *text)
 {
     size_t width = 0;
@@ -87,6 +117,17 @@ bool text_to_number(struct slice text, double *number)
     slice_copy(text, digits, sizeof digits);
     *number = strtod(digits, &end);
     return strspn(digits, "0123456789+-.eE") == text.length && !*end && isfinite(*number);
+}
+
+bool text_to_count(struct slice text, int64_t most, int64_t *count)
+{
+    double number = 0;
+
+    if (!text_to_number(text, &number) || number < 0 || number > (double)most ||
+        number != floor(number))
+        return false;
+    *count = (int64_t)number;
+    return true;
 }
 
 void text_add_number(struct buffer *out, double number)

@@ -17,11 +17,20 @@ void text_add_valid(struct buffer *out, struct slice text);
 /* Appends one line that cannot move a terminal's cursor or change its state. */
 void text_add_printable(struct buffer *out, struct slice text);
 
+/* Appends the start of a value, printable and in quotes, for a message. */
+void text_add_excerpt(struct buffer *out, struct slice text);
+
+/* Compares without case, spaces, hyphens or underscores: "Output Tokens" is output_tokens. */
+bool text_is_name(struct slice text, const char *name);
+
 /* Terminal columns. */
 size_t text_width(const char *text);
 
 /* Parses a whole, finite, decimal number. */
 bool text_to_number(struct slice text, double *number);
+
+/* Parses a whole number from 0 to `most`, also when written as 12.0 or 1e3. */
+bool text_to_count(struct slice text, int64_t most, int64_t *count);
 
 /* The shortest digits that read back as the same number. */
 void text_add_number(struct buffer *out, double number);

@@ -40,7 +40,7 @@ static bool check_without_prompts(const struct study *study, const json_t *redo,
 bool run_check(const struct study *study, const json_t *redo, plan *cells, struct error *error)
 {
     struct prompts prompts;
-    bool good = prompts_load(&prompts, study->is.prompts, error) &&
+    bool good = prompts_load(&prompts, study->is.prompts, (struct prompt_needs){0}, error) &&
                 check_without_prompts(study, redo, cells, error);
 
     prompts_free(&prompts);
@@ -271,7 +271,7 @@ bool run_study(const struct study *study, const json_t *redo, const struct run_o
     json_decref(variant_public_study(study)); /* registers its secrets before anything is sent */
 
     /* The lock comes before the probe, so that a second run cannot disturb the first's server. */
-    bool done = prompts_load(&bench->prompts, study->is.prompts, error) &&
+    bool done = prompts_load(&bench->prompts, study->is.prompts, (struct prompt_needs){0}, error) &&
                 check_without_prompts(study, redo, &run.planned, error) &&
                 check_file_limit(&run.planned, error) &&
                 folder_lock(&bench->folder, study->is.out, error) && read_folder(&run, error) &&

@@ -1,11 +1,22 @@
 """Studies, prompts and flags: as people save them, and wrong."""
 
 import codecs
+import json
 import socket
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
+from harness import BUILD
 from scripted_server import document, refusal, steady
+
+
+def conversation(question, answer):
+    turns = [{"from": "human", "value": question}, {"from": "gpt", "value": answer}]
+    return {"conversations": turns}
+
 
 SAVED_AS = {
     "bom and crlf": lambda text: codecs.BOM_UTF8 + text.replace("\n", "\r\n").encode(),
@@ -16,6 +27,8 @@ SAVED_AS = {
 PROMPTS = {
     "p.jsonl": '{"id": "a", "text": "héllo \\"x\\"\\n"}\n{"id": 2, "text": "b"}\n',
     "p.txt": 'héllo "x"\nb\n',
+    "p.csv": 'id,text\n1,"héllo ""x"""\n2,b\n',
+    "p.json": json.dumps([conversation('héllo "x"', "hi"), conversation("b", "c")], indent=1),
 }
 
 
@@ -41,6 +54,40 @@ def test_how_a_file_was_saved_changes_nothing(tokdyno, serve, style, name):
     assert "1 done before" in result.err
     sent = [request.prompt.strip() for request in server.measured]
     assert sorted(sent[:2]) == sorted(sent[2:]) == ["b", 'héllo "x"']
+
+
+def peak_bytes(pid):
+    """From /proc, because a child's rusage starts at its parent's peak."""
+    return int(Path(f"/proc/{pid}/status").read_text().split("VmHWM:")[1].split()[0]) * 1024
+
+
+def test_a_large_sharegpt_file_is_streamed(tokdyno, serve):
+    entry = json.dumps(conversation("a question", "an answer " * 5000)).encode() + b","
+    path = tokdyno.home / "sharegpt.json"
+    with path.open("wb") as file:
+        file.writelines([b"[", *[entry] * 3000, b"rubbish\0"])
+    measures_memory = sys.platform == "linux" and "sanitize" not in BUILD.name
+    peaks = [0]
+
+    def script(request):
+        if measures_memory:
+            peaks.append(peak_bytes(tokdyno.started[-1].pid))
+        return steady(request)
+
+    server = serve(script)
+    result = tokdyno.run(server, "--prompts sharegpt.json")
+    path.unlink()
+    result.ends(0)
+    assert server.measured[0].prompt.endswith("a question")
+    assert max(peaks) < 100e6
+
+
+def test_prompts_can_come_through_a_pipe(tokdyno, serve):
+    server = serve()
+    process = tokdyno.start_run(server, "--prompts /dev/stdin", stdin=subprocess.PIPE)
+    process.stdin.write("id,text\n1,piped\n")
+    tokdyno.finish(process).ends(0)
+    assert server.measured[0].prompt.endswith(": piped")
 
 
 def test_flag_beats_file_beats_preset(tokdyno):
@@ -133,8 +180,11 @@ def test_a_wrong_study(tokdyno, serve, text, words):
         ("p.jsonl", b'{"text": 5}', ["p.jsonl:1", "text"]),
         ("p.jsonl", b'{"text": " "}', ["p.jsonl:1", "empty"]),
         ("p.jsonl", b"\n\n", ["no prompt"]),
-        ("p.json", b'[{"text": "a"}]', ["array", "JSON Lines"]),
-        ("p.csv", b"id,text\n1,a", ["table", "JSON Lines"]),
+        ("p.json", b'[{"text": "a"},\n{"text": "b', ["p.json:2", "entry 2", "cut short"]),
+        ("p.csv", b"id,body\n1,a", ["p.csv:1", '"id", "body"', "text"]),
+        ("p.json.gz", b"\x1f\x8b\x08\0", ["gunzip"]),
+        ("p.xlsx", b"PK\x03\x04\0", ["zip", "CSV"]),
+        ("p.parquet", b"PAR1\x15\0", ["Parquet"]),
         ("p.bin", b"\x89PNG\0\0", ["not a text file"]),
     ],
 )

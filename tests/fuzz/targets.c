@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/json.h"
 #include "base/scan.h"
+#include "base/text_reader.h"
 #include "meter/sources/ipmi_format.h"
 #include "meter/sources/macmon_format.h"
 #include "meter/sources/powermetrics_format.h"
@@ -12,6 +13,7 @@
 #include "wire/reply.h"
 #include "wire/url.h"
 #include "workload/prompts.h"
+#include "workload/replay.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -86,19 +88,67 @@ static void feed_url(struct slice input)
     buffer_free(&text);
 }
 
-static void feed_prompts(struct slice input)
+/* Lines are those of the whole text, wherever the blocks end. */
+static void feed_text(struct slice input)
 {
-    struct buffer text = {0};
+    struct buffer whole = {0};
+    struct error error;
+    struct text_reader reader = text_reader_of_bytes(input, "text", &error);
+
+    buffer_add_slice(&whole, input);
+    file_normalize_text(&whole);
+    reader.block = 1 + input.length % 5;
+
+    struct slice rest = buffer_slice(&whole), line;
+    while (text_reader_take_line(&reader, &line)) {
+        struct slice expected = slice_split(&rest, '\n');
+
+        require(line.length == expected.length && !memcmp(line.data, expected.data, line.length));
+    }
+    require(reader.failed == (rest.length > 0));
+    text_reader_close(&reader);
+    buffer_free(&whole);
+}
+
+static void feed_prompt_file(struct slice input, const char *name)
+{
     struct prompts prompts;
     struct error error;
 
-    buffer_add_slice(&text, input);
-    file_normalize_text(&text);
-    if (prompts_parse(&prompts, buffer_slice(&text), "prompts", &error))
-        for (size_t i = 0; i < prompts.list.count; i++)
-            require_utf8(prompts.list.items[i].text.data, prompts.list.items[i].text.length);
+    if (!prompts_parse(&prompts, input, name, (struct prompt_needs){0, 2, true}, &error))
+        require_utf8(error.text, strlen(error.text));
+    for (size_t i = 0; i < prompts.list.count; i++) {
+        const struct prompt *prompt = &prompts.list.items[i];
+
+        require(prompt->text.length && prompt->follow_ups.count <= 2);
+        require_utf8(prompt->id, strlen(prompt->id));
+        require_utf8(prompt->text.data, prompt->text.length);
+        require_utf8(buffer_text(&prompt->reply), prompt->reply.length);
+    }
     prompts_free(&prompts);
-    buffer_free(&text);
+}
+
+static void feed_prompts(struct slice input)
+{
+    feed_prompt_file(input, "prompts");
+    feed_prompt_file(input, "prompts.csv");
+}
+
+static void feed_replay(struct slice input)
+{
+    struct replay replay;
+    struct error error;
+
+    if (replay_parse(&replay, input, "trace", &error))
+        require(replay.arrivals.count && !replay.arrivals.items[0].offset);
+    for (size_t i = 0; i < replay.arrivals.count; i++) {
+        const struct arrival *arrival = &replay.arrivals.items[i];
+
+        require(arrival->input_tokens > 0 && arrival->output_tokens > 0);
+        require(!i || arrival[-1].offset <= arrival->offset);
+        require(arrival->first_block + arrival->block_count <= replay.blocks.count);
+    }
+    replay_free(&replay);
 }
 
 static void feed_powermetrics(struct slice input)
@@ -178,7 +228,9 @@ const struct fuzz_target fuzz_targets[] = {
     {"reply", feed_reply},
     {"json", feed_json},
     {"url", feed_url},
+    {"text", feed_text},
     {"prompts", feed_prompts},
+    {"replay", feed_replay},
     {"powermetrics", feed_powermetrics},
     {"prometheus", feed_prometheus},
     {"macmon", feed_macmon},

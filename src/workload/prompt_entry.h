@@ -1,0 +1,16 @@
+/* One JSON entry of a prompt file: a string, an object with a text, or a conversation. */
+#pragma once
+
+#include "workload/prompts.h"
+
+#define PROMPT_EXAMPLE "each prompt should be like {\"id\": \"p1\", \"text\": \"...\"}"
+#define EMPTY_PROMPT "the text is empty; fill it in or remove the prompt"
+
+bool prompt_entry_is_conversation(struct slice entry);
+
+/* `entry` is sound JSON. A conversation in which no human speaks leaves the text empty. */
+bool prompt_entry_read(struct slice entry, struct prompt_needs needs, struct prompt *prompt,
+                       struct error *error);
+
+/* From a JSON value or a table's field; null and nothing give 0. */
+bool prompt_set_output_tokens(struct prompt *prompt, struct slice value, struct error *error);

@@ -1,0 +1,237 @@
+#include "workload/replay.h"
+
+#include "base/csv_reader.h"
+#include "base/json_reader.h"
+#include "base/scan.h"
+#include "base/text.h"
+#include "workload/replay_row.h"
+
+#include <stdlib.h>
+
+#define EXAMPLE                                                                                    \
+    "each request should be like {\"timestamp\": 0, \"input_length\": 9, \"output_length\": 5}"
+#define LONGEST_SPAN (SECOND * 3600 * 24 * 366)
+
+enum { MOST_ROWS = 10000000 };
+
+struct loading {
+    struct text_reader *reader;
+    struct replay *replay;
+    nanos first, last;
+};
+
+static bool add_row(struct loading *loading, const struct replay_row *row, struct error *error)
+{
+    struct replay *replay = loading->replay;
+    struct arrival arrival = {0};
+
+    if (replay->arrivals.count + replay->left_out == MOST_ROWS)
+        return fail(error, EXIT_USAGE,
+                    "the trace has more than the limit of 10 million rows; cut the file above "
+                    "this line");
+    if (!replay_row_read(row, replay, &arrival, error))
+        return false;
+    if (!arrival.input_tokens || !arrival.output_tokens) {
+        replay->blocks.count = arrival.first_block;
+        replay->left_out++;
+        return true;
+    }
+    loading->first = earlier(loading->first, arrival.offset);
+    loading->last = later(loading->last, arrival.offset);
+    ARRAY_PUSH(replay->arrivals, arrival);
+    return loading->last - loading->first <= LONGEST_SPAN ||
+           replay_value_refuse(&row->values[REPLAY_TIME],
+                               "that is over a year from another row, so check it and its unit",
+                               error);
+}
+
+static bool add_object(struct loading *loading, struct slice entry, struct error *error)
+{
+    struct scanner s = scan_start(entry);
+    struct replay_row row = {0};
+    struct slice key;
+
+    if (!scan_object(&s))
+        return fail(error, EXIT_USAGE, "not a JSON object; " EXAMPLE);
+    while (scan_member(&s, &key)) {
+        struct replay_value *value = replay_row_claim(&row, key);
+        struct slice text = scan_bare(&s);
+
+        if (value)
+            value->text = text;
+    }
+    if (replay_row_lacks(&row))
+        return fail(error, EXIT_USAGE, "there is no \"%s\"; " EXAMPLE, replay_row_lacks(&row));
+    return add_row(loading, &row, error);
+}
+
+static void read_json(struct loading *loading)
+{
+    struct json_reader json = json_reader_start(loading->reader, EXAMPLE);
+    struct slice entry;
+    struct error error;
+
+    while (json_reader_next(&json, &entry))
+        if (!add_object(loading, entry, &error))
+            json_reader_fail(&json, error.text);
+}
+
+static bool find_columns(struct csv_reader *csv, struct replay_row *row, size_t *columns)
+{
+    struct buffer found = {0};
+
+    for (size_t i = 0; i < csv->header.ends.count; i++) {
+        const struct replay_value *value = replay_row_claim(row, csv_field(&csv->header, i));
+
+        if (value)
+            columns[value - row->values] = i;
+    }
+    if (!replay_row_lacks(row))
+        return true;
+    csv_reader_list_columns(csv, &found);
+    text_reader_fail(csv->text, csv->header.line,
+                     "there is no %s among the columns %s; the first row should be like "
+                     "timestamp_s,input_length,output_length",
+                     replay_row_lacks(row), buffer_text(&found));
+    buffer_free(&found);
+    return false;
+}
+
+static void read_table(struct loading *loading)
+{
+    size_t columns[REPLAY_QUANTITIES] = {[REPLAY_BLOCKS] = NO_COLUMN};
+    struct replay_row row = {0};
+    struct csv_reader csv;
+    struct error error;
+    bool has_columns = csv_reader_start(&csv, loading->reader) && find_columns(&csv, &row, columns);
+
+    while (has_columns && csv_reader_next(&csv)) {
+        for (size_t i = 0; i < REPLAY_QUANTITIES; i++)
+            row.values[i].text = csv_field(&csv.row, columns[i]);
+        if (!add_row(loading, &row, &error))
+            text_reader_fail(loading->reader, csv.row.line, "%s", error.text);
+    }
+    csv_reader_free(&csv);
+}
+
+/* qsort is not stable, so each arrival carries its place in the file. */
+struct placed {
+    struct arrival arrival;
+    size_t place;
+};
+
+static int by_time_and_place(const void *left, const void *right)
+{
+    const struct placed *a = left, *b = right;
+
+    if (a->arrival.offset != b->arrival.offset)
+        return a->arrival.offset < b->arrival.offset ? -1 : 1;
+    return (a->place > b->place) - (a->place < b->place);
+}
+
+static void sort(struct arrival *arrivals, size_t count)
+{
+    size_t in_order = 1;
+
+    while (in_order < count && arrivals[in_order - 1].offset <= arrivals[in_order].offset)
+        in_order++;
+    if (in_order >= count)
+        return;
+
+    struct placed *placed = memory_resize(NULL, count, sizeof *placed);
+    for (size_t i = 0; i < count; i++)
+        placed[i] = (struct placed){arrivals[i], i};
+    qsort(placed, count, sizeof *placed, by_time_and_place);
+    for (size_t i = 0; i < count; i++)
+        arrivals[i] = placed[i].arrival;
+    free(placed);
+}
+
+static void replace_with_digest(struct buffer *bytes)
+{
+    struct buffer digest = {0};
+
+    text_add_digest(&digest, buffer_slice(bytes), 64);
+    buffer_free(bytes);
+    *bytes = digest;
+}
+
+/* In one byte order on every machine, and folded as it grows so that no second copy is held. */
+static void digest_number(struct buffer *bytes, uint64_t number)
+{
+    unsigned char low_first[8];
+
+    for (size_t i = 0; i < sizeof low_first; i++)
+        low_first[i] = (unsigned char)(number >> 8 * i);
+    buffer_add(bytes, low_first, sizeof low_first);
+    if (bytes->length >= 1 << 16)
+        replace_with_digest(bytes);
+}
+
+static void take_digest(struct replay *replay)
+{
+    struct buffer bytes = {0};
+
+    for (size_t i = 0; i < replay->arrivals.count; i++) {
+        const struct arrival *arrival = &replay->arrivals.items[i];
+
+        digest_number(&bytes, (uint64_t)arrival->offset);
+        digest_number(&bytes, (uint64_t)arrival->input_tokens);
+        digest_number(&bytes, (uint64_t)arrival->output_tokens);
+        digest_number(&bytes, arrival->block_count);
+        for (size_t j = 0; j < arrival->block_count; j++)
+            digest_number(&bytes, replay->blocks.items[arrival->first_block + j]);
+    }
+    replace_with_digest(&bytes);
+    slice_copy(buffer_slice(&bytes), replay->digest, sizeof replay->digest);
+    buffer_free(&bytes);
+}
+
+static void read_any_format(struct loading *loading)
+{
+    struct scanner s = scan_start(text_reader_peek(loading->reader, TEXT_BLOCK));
+
+    if (scan_peek(&s) == '{' || scan_peek(&s) == '[')
+        read_json(loading);
+    else
+        read_table(loading);
+}
+
+static bool load(struct replay *replay, struct text_reader reader)
+{
+    struct loading loading = {&reader, replay, .first = INT64_MAX, .last = INT64_MIN};
+
+    *replay = (struct replay){0};
+    if (text_reader_begin(&reader))
+        read_any_format(&loading);
+    if (!replay->arrivals.count)
+        text_reader_fail(&reader, 0,
+                         "the file holds no request with both input and output tokens; " EXAMPLE);
+    text_reader_close(&reader);
+    if (reader.failed) {
+        replay_free(replay);
+        return false;
+    }
+    for (size_t i = 0; i < replay->arrivals.count; i++)
+        replay->arrivals.items[i].offset -= loading.first;
+    sort(replay->arrivals.items, replay->arrivals.count);
+    take_digest(replay);
+    return true;
+}
+
+bool replay_load(struct replay *replay, const char *path, struct error *error)
+{
+    return load(replay, text_reader_of_file(path, error));
+}
+
+bool replay_parse(struct replay *replay, struct slice bytes, const char *name, struct error *error)
+{
+    return load(replay, text_reader_of_bytes(bytes, name, error));
+}
+
+void replay_free(struct replay *replay)
+{
+    free(replay->arrivals.items);
+    free(replay->blocks.items);
+    *replay = (struct replay){0};
+}

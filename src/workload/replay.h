@@ -1,0 +1,26 @@
+/* Request traces: Mooncake's JSON Lines, and CSV such as Azure's and BurstGPT's. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/clock.h"
+#include "base/memory.h"
+
+struct arrival {
+    nanos offset; /* from the first */
+    int32_t input_tokens, output_tokens;
+    uint32_t first_block, block_count; /* in the replay's blocks */
+};
+
+struct replay {
+    ARRAY(struct arrival) arrivals; /* in order of time; never empty once loaded */
+    ARRAY(uint64_t) blocks;         /* equal leading ids mean an equal prefix */
+    size_t left_out;                /* rows with no input or no output, as failed requests have */
+    char digest[17];                /* of the arrivals, however the file was saved */
+};
+
+/* Fails with EXIT_USAGE, naming the line. */
+bool replay_load(struct replay *replay, const char *path, struct error *error);
+
+/* The same from a file's bytes. */
+bool replay_parse(struct replay *replay, struct slice bytes, const char *name, struct error *error);
+void replay_free(struct replay *replay);

@@ -1,0 +1,164 @@
+#include "workload/replay_row.h"
+
+#include "base/scan.h"
+#include "base/text.h"
+#include "base/timestamp.h"
+
+enum { MOST_INPUT = 1 << 24, MOST_OUTPUT = 1 << 20, MOST_BLOCKS = 50000000 };
+
+struct replay_name {
+    const char *name;
+    enum replay_quantity quantity;
+    bool is_mooncakes, in_milliseconds;
+};
+
+/* Where a file has several names for one quantity, the earliest here wins. */
+static const struct replay_name names[] = {
+    {"timestamp_ms", REPLAY_TIME, .in_milliseconds = true},
+    {"timestamp_s", REPLAY_TIME},
+    {"timestamp", REPLAY_TIME, .is_mooncakes = true},
+    {"arrival", REPLAY_TIME},
+    {"time", REPLAY_TIME},
+    {"input_length", REPLAY_INPUT, .is_mooncakes = true},
+    {"input_tokens", REPLAY_INPUT},
+    {"prompt_tokens", REPLAY_INPUT},
+    {"context_tokens", REPLAY_INPUT}, /* Azure */
+    {"request_tokens", REPLAY_INPUT}, /* BurstGPT */
+    {"output_length", REPLAY_OUTPUT, .is_mooncakes = true},
+    {"output_tokens", REPLAY_OUTPUT},
+    {"completion_tokens", REPLAY_OUTPUT},
+    {"generated_tokens", REPLAY_OUTPUT}, /* Azure */
+    {"response_tokens", REPLAY_OUTPUT},  /* BurstGPT */
+    {"hash_ids", REPLAY_BLOCKS},
+};
+
+struct replay_value *replay_row_claim(struct replay_row *row, struct slice name)
+{
+    for (const struct replay_name *known = names; known < names + COUNT_OF(names); known++) {
+        struct replay_value *value = &row->values[known->quantity];
+
+        if ((!value->meaning || known < value->meaning) && text_is_name(name, known->name)) {
+            *value = (struct replay_value){known, slice_trim(name)};
+            return value;
+        }
+    }
+    return NULL;
+}
+
+const char *replay_row_lacks(const struct replay_row *row)
+{
+    if (!row->values[REPLAY_TIME].meaning)
+        return "timestamp";
+    if (!row->values[REPLAY_INPUT].meaning)
+        return "input_length";
+    return row->values[REPLAY_OUTPUT].meaning ? NULL : "output_length";
+}
+
+bool replay_value_refuse(const struct replay_value *value, const char *advice, struct error *error)
+{
+    struct buffer what = {0};
+
+    text_add_excerpt(&what, value->name);
+    buffer_add_text(&what, " is ");
+    text_add_excerpt(&what, value->text);
+    error_set(error, EXIT_USAGE, "%s; %s", buffer_text(&what), advice);
+    buffer_free(&what);
+    return false;
+}
+
+/* "timestamp" is in milliseconds for Mooncake and in seconds for everyone else. */
+static nanos unit_of(const struct replay_row *row)
+{
+    const struct replay_name *time = row->values[REPLAY_TIME].meaning;
+    bool is_mooncake = time->is_mooncakes && row->values[REPLAY_INPUT].meaning->is_mooncakes &&
+                       row->values[REPLAY_OUTPUT].meaning->is_mooncakes;
+
+    return time->in_milliseconds || is_mooncake ? MILLISECOND : SECOND;
+}
+
+static bool read_time(const struct replay_value *value, nanos unit, nanos *time,
+                      struct error *error)
+{
+    if (timestamp_from_number(value->text, unit, time) || timestamp_from_date(value->text, time))
+        return true;
+    return replay_value_refuse(value,
+                               unit == SECOND
+                                   ? "give seconds from 0, like 12.5, or a time like 2024-05-10 "
+                                     "18:15:46.68; for milliseconds, name it timestamp_ms"
+                                   : "give milliseconds from 0, like 12.5, or a time like "
+                                     "2024-05-10 18:15:46.68",
+                               error);
+}
+
+/* 2.000 is two in some countries and two thousand in others. */
+static bool may_be_thousands(struct slice text)
+{
+    struct slice whole = slice_split(&text, '.');
+
+    return whole.length <= 3 && !slice_is(whole, "0") && slice_is(text, "000");
+}
+
+static bool read_tokens(const struct replay_value *value, int most, int32_t *tokens,
+                        struct error *error)
+{
+    int64_t count = 0;
+
+    if (!text_to_count(value->text, most, &count) || may_be_thousands(value->text)) {
+        error_set(error, EXIT_USAGE, "give a whole number of tokens from 0 to %d, in digits alone",
+                  most);
+        return replay_value_refuse(value, error->text, error);
+    }
+    *tokens = (int32_t)count;
+    return true;
+}
+
+/* An id can be a hash that needs all 64 bits. */
+static bool to_id(struct slice digits, uint64_t *id)
+{
+    struct slice fraction = digits;
+
+    digits = slice_split(&fraction, '.');
+    *id = 0;
+    for (size_t i = 0; i < digits.length; i++) {
+        unsigned digit = (unsigned)(digits.data[i] - '0');
+
+        if (digit > 9 || *id > (UINT64_MAX - digit) / 10)
+            return false;
+        *id = *id * 10 + digit;
+    }
+    return digits.length && (!fraction.length || slice_is(fraction, "0"));
+}
+
+static bool read_blocks(const struct replay_value *value, struct replay *replay,
+                        struct error *error)
+{
+    if (!value->text.length || slice_is(value->text, "null"))
+        return true;
+
+    struct scanner s = scan_start(value->text);
+    bool sound = scan_array(&s);
+    for (uint64_t id; sound && scan_element(&s) && (sound = to_id(scan_bare(&s), &id));) {
+        if (replay->blocks.count == MOST_BLOCKS)
+            return fail(error, EXIT_USAGE,
+                        "the trace has more than the limit of 50 million block ids; cut the file "
+                        "above this line");
+        ARRAY_PUSH(replay->blocks, id);
+    }
+    return (sound && scan_finished(&s)) ||
+           replay_value_refuse(value, "give a list of whole numbers from 0, like [0, 1]", error);
+}
+
+bool replay_row_read(const struct replay_row *row, struct replay *replay, struct arrival *arrival,
+                     struct error *error)
+{
+    const struct replay_value *values = row->values;
+
+    arrival->first_block = (uint32_t)replay->blocks.count;
+    if (!read_time(&values[REPLAY_TIME], unit_of(row), &arrival->offset, error) ||
+        !read_tokens(&values[REPLAY_INPUT], MOST_INPUT, &arrival->input_tokens, error) ||
+        !read_tokens(&values[REPLAY_OUTPUT], MOST_OUTPUT, &arrival->output_tokens, error) ||
+        !read_blocks(&values[REPLAY_BLOCKS], replay, error))
+        return false;
+    arrival->block_count = (uint32_t)replay->blocks.count - arrival->first_block;
+    return true;
+}
