@@ -41,7 +41,16 @@ static void change_load(struct engine *engine, int change)
     engine->running += change;
     if (!engine->running)
         engine->idle_since = now;
-    mock_sensor_set_load(&engine->sensor, now, engine->running);
+    mock_sensor_set_load(&engine->sensor, now, engine->running, engine->prefilling > 0);
+}
+
+static void end_prefill(struct engine *engine, struct job *job)
+{
+    if (!job->prefilling)
+        return;
+    job->prefilling = false;
+    if (!--engine->prefilling)
+        change_load(engine, 0);
 }
 
 static void admit(struct engine *engine, nanos slot_free)
@@ -60,8 +69,11 @@ static void admit(struct engine *engine, nanos slot_free)
         }
         if (!engine->running && to_seconds(start - engine->idle_since) >= is->sleep_after_s)
             engine->awake_at = start + from_milliseconds(is->wake_ms);
-        job->running = true;
-        job->due = later(start, engine->awake_at) + from_milliseconds(is->ttft_ms);
+        job->running = job->prefilling = true;
+        engine->prefilling++;
+        job->due = later(start, engine->awake_at) +
+                   from_milliseconds(is->ttft_ms +
+                                     is->prefill_ms_per_token * (double)job->uncached_tokens);
         change_load(engine, +1);
         schedule(engine, job);
     }
@@ -85,11 +97,13 @@ void engine_free(struct engine *engine)
     mock_sensor_free(&engine->sensor);
 }
 
-struct job *engine_submit(struct engine *engine, void *owner, long long tokens, nanos arrived)
+struct job *engine_submit(struct engine *engine, void *owner, long long uncached_tokens,
+                          long long tokens, nanos arrived)
 {
     struct job *job = memory_zeroed(1, sizeof *job);
 
-    *job = (struct job){.owner = owner, .tokens = tokens, .arrived = arrived};
+    *job = (struct job){
+        .owner = owner, .uncached_tokens = uncached_tokens, .tokens = tokens, .arrived = arrived};
     *(engine->first_waiting ? &engine->last_waiting->next_waiting : &engine->first_waiting) = job;
     engine->last_waiting = job;
     engine->waiting++;
@@ -102,6 +116,7 @@ static void leave_slot(struct engine *engine, struct job *job, nanos time)
     job->owner = NULL;
     if (!job->running)
         return;
+    end_prefill(engine, job);
     job->running = false;
     change_load(engine, -1);
     admit(engine, time);
@@ -125,6 +140,7 @@ void engine_advance(struct engine *engine, nanos now, void (*emit)(struct job *j
         struct job *job = take_earliest(engine);
 
         if (job->owner) {
+            end_prefill(engine, job);
             job->made++;
             engine->tokens_made++;
             emit(job);

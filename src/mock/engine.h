@@ -5,12 +5,12 @@
 
 struct job {
     void *owner; /* NULL once it has been cancelled */
-    long long tokens, made;
+    long long uncached_tokens, tokens, made;
     nanos arrived, due;
 
     /* private */
     struct job *next_waiting;
-    bool running;
+    bool running, prefilling;
 };
 
 struct engine {
@@ -21,6 +21,7 @@ struct engine {
     /* private */
     ARRAY(struct job *) by_due; /* a binary heap */
     struct job *first_waiting, *last_waiting;
+    long long prefilling;
     nanos idle_since, awake_at;
 };
 
@@ -28,7 +29,8 @@ void engine_start(struct engine *engine, const struct mock_settings *settings, n
 void engine_free(struct engine *engine);
 
 /* The engine owns the job, and frees it after its last token or its cancelling. */
-struct job *engine_submit(struct engine *engine, void *owner, long long tokens, nanos arrived);
+struct job *engine_submit(struct engine *engine, void *owner, long long uncached_tokens,
+                          long long tokens, nanos arrived);
 void engine_cancel(struct engine *engine, struct job *job);
 
 /* 0 if nothing is running. */

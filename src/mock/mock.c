@@ -2,6 +2,7 @@
 
 #include "base/alarm.h"
 #include "base/text.h"
+#include "mock/prompt.h"
 #include "mock/stream.h"
 
 #include <math.h>
@@ -78,6 +79,21 @@ static void respond_truth(const struct mock *mock, struct visitor *visitor, stru
     respond_json(visitor, truth);
 }
 
+static void respond_tokens(const struct mock *mock, struct visitor *visitor)
+{
+    json_t *request = json_loadb(buffer_text(&visitor->body), visitor->body.length, 0, NULL);
+    const char *prompt = json_get_text(request, "prompt");
+    json_t *ids = prompt ? mock_prompt_token_ids(prompt) : NULL;
+
+    if (ids)
+        respond_json(visitor, json_pack("{sIsIso}", "count", (json_int_t)json_array_size(ids),
+                                        "max_model_len", (json_int_t)mock->settings->context,
+                                        "tokens", ids));
+    else
+        stream_refuse(visitor, 400, "the body must be a JSON object, with a prompt of text");
+    json_decref(request);
+}
+
 static void on_request(struct visitor *visitor, void *context)
 {
     struct mock *mock = context;
@@ -90,6 +106,8 @@ static void on_request(struct visitor *visitor, void *context)
     else if (posted &&
              (slice_is(path, "/v1/chat/completions") || slice_is(path, "/v1/completions")))
         stream_begin(&mock->streams, visitor, slice_starts(path, "/v1/chat"));
+    else if (posted && is->tokenize && slice_is(path, "/tokenize"))
+        respond_tokens(mock, visitor);
     else if (slice_is(path, "/v1/models"))
         respond_json(visitor, json_pack("{sss[{ssssss}]}", "object", "list", "data", "id",
                                         is->model, "object", "model", "owned_by", "tokdyno-mock"));
@@ -134,6 +152,7 @@ static void release(struct mock *mock)
 {
     uv_loop_close(&mock->loop);
     engine_free(&mock->streams.engine);
+    prefix_cache_free(&mock->streams.cache);
     json_decref(mock->streams.true_ttft_ms);
     free(mock);
 }

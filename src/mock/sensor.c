@@ -34,12 +34,12 @@ double mock_sensor_joules(const struct mock_sensor *sensor, nanos time)
     return step->joules + step->watts * to_seconds(time - step->time);
 }
 
-void mock_sensor_set_load(struct mock_sensor *sensor, nanos now, long long running)
+void mock_sensor_set_load(struct mock_sensor *sensor, nanos now, long long running, bool prefilling)
 {
     const struct mock_settings *is = sensor->settings;
-    struct power_step step = {
-        now, running ? is->busy_w + is->per_user_w * (double)(running - 1) : is->idle_w,
-        mock_sensor_joules(sensor, now)};
+    double watts = running ? is->busy_w + is->per_user_w * (double)(running - 1) : is->idle_w;
+    struct power_step step = {now, watts + (prefilling ? is->prefill_w : 0),
+                              mock_sensor_joules(sensor, now)};
 
     if (sensor->steps.count == MOST_STEPS) {
         sensor->steps.count /= 2;

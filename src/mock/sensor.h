@@ -19,7 +19,8 @@ struct mock_sensor {
 void mock_sensor_start(struct mock_sensor *sensor, const struct mock_settings *settings, nanos now);
 void mock_sensor_free(struct mock_sensor *sensor);
 
-void mock_sensor_set_load(struct mock_sensor *sensor, nanos now, long long running);
+void mock_sensor_set_load(struct mock_sensor *sensor, nanos now, long long running,
+                          bool prefilling);
 
 /* The truth: joules from the start until `time`. */
 double mock_sensor_joules(const struct mock_sensor *sensor, nanos time);

@@ -8,12 +8,13 @@ struct mock_settings {
     long long port;
     double lifetime_s;
 
-    double ttft_ms, tpot_ms, tpot_per_user_ms;
-    long long slots, context;
+    double ttft_ms, prefill_ms_per_token, tpot_ms, tpot_per_user_ms;
+    long long slots, context, template_tokens, reasoning_tokens;
+    bool prefix_cache, tokenize;
     double sleep_after_s, wake_ms;
 
     const char *sensor;
-    double sensor_period_s, idle_w, busy_w, per_user_w;
+    double sensor_period_s, idle_w, busy_w, per_user_w, prefill_w;
 
     const char *fault;
     long long fault_every;

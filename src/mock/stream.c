@@ -1,6 +1,7 @@
 #include "mock/stream.h"
 
-#include <ctype.h>
+#include "mock/prompt.h"
+
 #include <stdlib.h>
 
 #define HEAD "HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nTransfer-Encoding: chunked\r\n"
@@ -13,7 +14,7 @@ struct stream {
     struct job *job;
     struct buffer unsent;
     const char *fault; /* "" for none */
-    long long prompt_tokens;
+    long long prompt_tokens, cached_tokens, reasoning_tokens;
     bool chat, wants_usage, stops_early;
 };
 
@@ -31,25 +32,6 @@ void stream_refuse(struct visitor *visitor, int status, const char *message)
 static bool suffers(const struct stream *stream, const char *fault)
 {
     return !strcmp(stream->fault, fault);
-}
-
-static long long count_words(const char *text)
-{
-    long long words = 0;
-
-    for (const char *at = text; *at; at++)
-        words += !isspace((unsigned char)*at) && (at == text || isspace((unsigned char)at[-1]));
-    return words;
-}
-
-static long long prompt_tokens_of(const json_t *request)
-{
-    const json_t *messages = json_object_get(request, "messages");
-    long long tokens = count_words(json_get_text_or(request, "prompt", ""));
-
-    for (size_t i = 0; i < json_array_size(messages); i++)
-        tokens += count_words(json_get_text_or(json_array_get(messages, i), "content", ""));
-    return tokens;
 }
 
 static const char *choose_fault(struct streams *streams, long long tokens)
@@ -78,7 +60,7 @@ static bool accept_request(const struct stream *stream, const json_t *request, l
         stream_refuse(visitor, 400, "the mock only streams; send \"stream\": true");
     else if (!strcmp(always, "strict") && json_object_get(request, "ignore_eos"))
         stream_refuse(visitor, 400, "unrecognized request argument: ignore_eos");
-    else if (tokens > is->context - stream->prompt_tokens)
+    else if (tokens > is->context - stream->prompt_tokens && strcmp(always, "cut-prompt") != 0)
         stream_refuse(visitor, 400, "the prompt and max_tokens exceed the context length");
     else if (suffers(stream, "http-error"))
         stream_refuse(visitor, 500, "simulated failure");
@@ -97,15 +79,28 @@ static long long tokens_asked(const json_t *request)
     return json_known(cap) ? json_integer_value(cap) : SHORT_REQUEST;
 }
 
+/* Only what fits the context is read; a longer prompt comes this far under cut-prompt alone. */
+static void take_prompt(struct stream *stream, const struct mock_prompt *prompt)
+{
+    struct streams *streams = stream->streams;
+
+    stream->prompt_tokens = (long long)prompt->tokens.count;
+    if (streams->engine.settings->prefix_cache)
+        stream->cached_tokens =
+            prefix_cache_serve(&streams->cache, prompt->tokens.items, prompt->tokens.count);
+}
+
 void stream_begin(struct streams *streams, struct visitor *visitor, bool chat)
 {
     json_t *request = json_loadb(buffer_text(&visitor->body), visitor->body.length, 0, NULL);
     long long tokens = tokens_asked(request);
+    struct mock_prompt prompt = mock_prompt_read(request, streams->engine.settings);
     struct stream wanted = {
         .streams = streams,
         .visitor = visitor,
         .fault = choose_fault(streams, tokens),
-        .prompt_tokens = prompt_tokens_of(request),
+        .prompt_tokens = prompt.length,
+        .reasoning_tokens = chat ? streams->engine.settings->reasoning_tokens : 0,
         .chat = chat,
         .wants_usage = json_get_bool(json_object_get(request, "stream_options"), "include_usage"),
     };
@@ -114,6 +109,9 @@ void stream_begin(struct streams *streams, struct visitor *visitor, bool chat)
                                                                : NATURAL_LENGTH;
     bool accepted = accept_request(&wanted, request, tokens);
 
+    if (accepted)
+        take_prompt(&wanted, &prompt);
+    free(prompt.tokens.items);
     json_decref(request);
     if (!accepted)
         return;
@@ -121,8 +119,9 @@ void stream_begin(struct streams *streams, struct visitor *visitor, bool chat)
     struct stream *stream = visitor->job = memory_zeroed(1, sizeof *stream);
     *stream = wanted;
     stream->stops_early = natural < tokens;
-    stream->job = engine_submit(&streams->engine, stream, stream->stops_early ? natural : tokens,
-                                visitor->arrived);
+    stream->job =
+        engine_submit(&streams->engine, stream, stream->prompt_tokens - stream->cached_tokens,
+                      stream->stops_early ? natural : tokens, visitor->arrived);
     if (suffers(stream, "frozen-counter") && !streams->engine.sensor.frozen_at)
         streams->engine.sensor.frozen_at = visitor->arrived;
     visitor_write(visitor, slice_of(suffers(stream, "gzip") ? HEAD "Content-Encoding: gzip\r\n\r\n"
@@ -135,30 +134,47 @@ static void add_event(struct stream *stream, const char *data)
                   data);
 }
 
-static void add_choice(struct stream *stream, const char *text, const char *finish_reason)
+static void add_choice(struct stream *stream, const char *text, bool is_reasoning,
+                       const char *finish_reason)
 {
+    const char *opening = is_reasoning   ? "\"delta\":{\"reasoning_content\":"
+                          : stream->chat ? "\"delta\":{\"content\":"
+                                         : "\"text\":";
     char event[256];
 
     snprintf(event, sizeof event,
              "{\"id\":\"mock\",\"object\":\"%s\",\"choices\":[{\"index\":0,%s\"%s\"%s,\"finish_"
              "reason\":%s}]}",
-             stream->chat ? "chat.completion.chunk" : "text_completion",
-             stream->chat ? "\"delta\":{\"content\":" : "\"text\":", text, stream->chat ? "}" : "",
-             finish_reason);
+             stream->chat ? "chat.completion.chunk" : "text_completion", opening, text,
+             stream->chat ? "}" : "", finish_reason);
     add_event(stream, event);
+}
+
+static void add_usage(struct stream *stream, long long tokens)
+{
+    struct buffer event = {0};
+
+    buffer_printf(
+        &event,
+        "{\"choices\":[],\"usage\":{\"prompt_tokens\":%lld,\"completion_tokens\":%lld,\"total_"
+        "tokens\":%lld",
+        stream->prompt_tokens, tokens, stream->prompt_tokens + tokens);
+    if (stream->streams->engine.settings->prefix_cache)
+        buffer_printf(&event, ",\"prompt_tokens_details\":{\"cached_tokens\":%lld}",
+                      stream->cached_tokens);
+    if (stream->reasoning_tokens)
+        buffer_printf(&event, ",\"completion_tokens_details\":{\"reasoning_tokens\":%lld}",
+                      tokens < stream->reasoning_tokens ? tokens : stream->reasoning_tokens);
+    buffer_add_text(&event, "}}");
+    add_event(stream, event.data);
+    buffer_free(&event);
 }
 
 static void add_ending(struct stream *stream, long long tokens)
 {
-    char event[192];
-
-    add_choice(stream, "", stream->stops_early ? "\"stop\"" : "\"length\"");
-    snprintf(event, sizeof event,
-             "{\"choices\":[],\"usage\":{\"prompt_tokens\":%lld,\"completion_tokens\":%lld,\"total_"
-             "tokens\":%lld}}",
-             stream->prompt_tokens, tokens, stream->prompt_tokens + tokens);
+    add_choice(stream, "", false, stream->stops_early ? "\"stop\"" : "\"length\"");
     if (stream->wants_usage && !suffers(stream, "no-usage"))
-        add_event(stream, event);
+        add_usage(stream, tokens);
 }
 
 static void note_truth(const struct stream *stream, nanos ttft)
@@ -203,7 +219,7 @@ void stream_emit(struct job *job)
                               : "{\"error\":{\"message\":\"simulated engine failure\"}}");
         ends = true;
     } else {
-        add_choice(stream, " word", "null");
+        add_choice(stream, " word", job->made <= stream->reasoning_tokens, "null");
         if (ends)
             add_ending(stream, job->made);
     }

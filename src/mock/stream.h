@@ -2,10 +2,12 @@
 #pragma once
 
 #include "mock/engine.h"
+#include "mock/prefix_cache.h"
 #include "wire/listener.h"
 
 struct streams {
     struct engine engine;
+    struct prefix_cache cache;
     long long long_requests; /* those that a fault may strike */
     json_t *true_ttft_ms;    /* by request id, of the latest measured requests */
 };
