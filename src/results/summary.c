@@ -2,6 +2,7 @@
 
 #include "base/csv.h"
 #include "base/file.h"
+#include "results/energy_split.h"
 #include "results/record.h"
 #include "results/rows.h"
 #include "results/store.h"
@@ -21,8 +22,10 @@ static json_t *assemble(const json_t *study, const json_t *variants, const json_
 
 json_t *summary_new(const json_t *study, const json_t *variants, const json_t *cells)
 {
-    for (size_t i = 0; i < json_array_size(variants); i++)
+    for (size_t i = 0; i < json_array_size(variants); i++) {
         wake_find_step(json_array_get(variants, i), cells);
+        energy_split_find(json_array_get(variants, i), cells);
+    }
     return assemble(study, variants, cells);
 }
 
