@@ -61,6 +61,9 @@ static json_t *check_number(const struct option *option, const json_t *value, st
         parsed = text_to_number(text, &number);
         number *= kilo ? 1024 : 1;
     }
+    if (isinf(option->most) && json_is_string(value) &&
+        slice_is_any_case(slice_of(json_string_value(value)), "inf"))
+        return json_string("inf"); /* JSON has no such number */
     if (parsed && number >= option->least && number <= option->most &&
         (!whole || number == floor(number)))
         return whole ? json_integer((json_int_t)number) : json_real(number);
@@ -242,7 +245,8 @@ void options_bind(const struct option *table, const json_t *values, void *target
         else if (table->type == OPTION_INTEGER)
             *(long long *)field = json_integer_value(value);
         else if (table->type == OPTION_NUMBER)
-            *(double *)field = json_get_number(values, table->name);
+            *(double *)field =
+                json_is_string(value) ? INFINITY : json_get_number(values, table->name);
         else if (table->type == OPTION_BOOLEAN)
             *(bool *)field = json_is_true(value);
         else

@@ -26,8 +26,8 @@ struct option {
     const char *alias;
     const char *choices; /* "chat|completions" */
     const char *group;   /* starts a section of the help */
-    double least, most;
-    int traits; /* for the table's owner */
+    double least, most;  /* a number whose `most` is INFINITY may be "inf" */
+    int traits;          /* for the table's owner */
 };
 
 /* Tables end with a row whose name is NULL. Dashes match underscores. */

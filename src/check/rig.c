@@ -13,7 +13,7 @@ bool rig_open(struct rig *rig, json_t *mock_values, json_t *keys, struct error *
     json_put_number(keys, "stall_timeout_s", 10);
 
     bool open = rig->mock && study_load(&rig->study, NULL, keys, error) &&
-                prompts_load(&rig->bench.prompts, NULL, (struct prompt_needs){0}, error) &&
+                prompts_load(&rig->bench.inputs.prompts, NULL, (struct prompt_needs){0}, error) &&
                 bench_connect(&rig->bench, error);
     json_decref(keys);
     return open;

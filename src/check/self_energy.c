@@ -49,7 +49,7 @@ static json_t *try_kind(const struct kind *kind, const char *folder, struct erro
         run_study(&rig.study, NULL, &rig.observer, &result, error))
         row =
             compare(&rig, kind, json_array_get(json_object_get(result.summary, "cells"), 0), error);
-    json_decref(result.summary);
+    run_result_free(&result);
     rig_close(&rig);
     free(out);
     return row;

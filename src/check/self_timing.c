@@ -32,7 +32,7 @@ static json_t *compare(const struct window *window, const json_t *true_ttft_ms)
 json_t *check_own_timing(struct error *error)
 {
     const struct load_order order = {
-        .concurrency = 4, .output_tokens = 4, .requests = 500, .duration = 4 * SECOND};
+        .brief.output.mean = 4, .concurrency = 4, .requests = 500, .duration = 4 * SECOND};
     struct window window = {0};
     struct rig rig;
     bool ran = rig_open(&rig, json_pack("{sfsf}", "ttft_ms", 10.0, "tpot_ms", 2.0), json_object(),

@@ -71,7 +71,7 @@ static void put_sensors(json_t *entry, const struct meter *meter)
         json_put_number(sensor, "averaging_s", counts ? NAN : present.averaging_s);
         json_put_number(sensor, "power_w", watts > 0 ? watts : NAN);
         json_put_text(sensor, "fault", fault);
-        if (fault && meter->channels.items[i]->counted) {
+        if (fault && meter->channels.items[i]->standing == CHANNEL_COUNTED) {
             json_put_bool(entry, "works", false);
             json_object_set_new(
                 entry, "reason",

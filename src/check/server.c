@@ -10,7 +10,7 @@ static const struct outcome *ask_for_little(struct target *target, bool ignore_e
     struct asking asking;
 
     workload_unmeasured(&target->workload, UNMEASURED_TOKENS, &asking);
-    asking.question.mark = ""; /* the two requests must differ in the field alone */
+    /* With no mark, since the two requests must differ in the field alone. */
     asking.question.prompt = slice_of("Reply with the one word OK and nothing else.");
     dialect.fields = json_copy(dialect.fields);
     if (!ignore_eos)

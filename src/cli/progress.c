@@ -27,7 +27,7 @@ static void paint(const struct progress *progress)
 
     if (!progress->is_live)
         return;
-    if (progress->cell_began) {
+    if (progress->cell_began && progress->total != RUN_SEARCHES) {
         double left = time_left(progress), spent = to_seconds(clock_now() - progress->began);
         double share = isnan(left) ? (double)progress->done / (double)progress->total
                                    : spent / fmax(spent + left, 1e-9);
@@ -99,7 +99,10 @@ static void on_began(void *context, const json_t *variant, size_t to_run, size_t
     progress->is_simulated = !strcmp(json_get_text(variant, "origin"), "simulated");
     buffer_add_text(&line, progress->is_simulated ? "simulated: " : "");
     report_add_subject(&line, variant);
-    buffer_printf(&line, "; %zu cell%s to run", to_run, plural((long long)to_run));
+    if (to_run == RUN_SEARCHES)
+        buffer_add_text(&line, "; searching");
+    else
+        buffer_printf(&line, "; %zu cell%s to run", to_run, plural((long long)to_run));
     if (kept)
         buffer_printf(&line, ", %zu done before", kept);
     print_above(progress, "", line.data);
@@ -148,6 +151,8 @@ static void add_result(struct buffer *line, const json_t *cell)
     }
     add_figure(line, cell, "throughput_tok_s", "");
     add_figure(line, cell, "ttft_p50_ms", "TTFT ");
+    if (json_get_text(cell, "slo"))
+        add_figure(line, cell, "slo_met_pct", "met ");
     if (json_get_bool(cell, "energy_valid")) {
         add_figure(line, cell, "avg_power_w", "");
         add_figure(line, cell, "tok_per_j", "");
@@ -163,8 +168,12 @@ static void on_cell_ended(void *context, const json_t *cell)
 
     pthread_mutex_lock(&progress->lock);
     double left = progress->seconds_left - progress->cell_seconds;
-    buffer_printf(&line, "%*zu/%zu  %-16s  repeat %lld", snprintf(NULL, 0, "%zu", progress->total),
-                  ++progress->done, progress->total, progress->activity,
+    if (progress->total == RUN_SEARCHES)
+        buffer_printf(&line, "%2zu", ++progress->done);
+    else
+        buffer_printf(&line, "%*zu/%zu", snprintf(NULL, 0, "%zu", progress->total),
+                      ++progress->done, progress->total);
+    buffer_printf(&line, "  %-16s  repeat %lld", progress->activity,
                   json_get_integer(cell, "repeat"));
     add_result(&line, cell);
     if (progress->is_simulated)

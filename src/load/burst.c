@@ -5,10 +5,6 @@
 /* First tokens that pile up unread share one stamp, so a long release stops to read. */
 #define READ_WHILE_SENDING MILLISECOND
 
-/* What a release, or the step from one batch to the next, costs on a healthy, busy machine. */
-#define USUAL_DELAY (25 * MILLISECOND)
-#define USUAL_DELAY_PER_REQUEST (100 * MICROSECOND)
-
 enum { MOST_SILENT_BATCHES = 3 };
 
 struct batch {
@@ -27,17 +23,19 @@ static void prepare(struct target *target, const struct load_order *order, struc
     window->exchanges.count += batch->size;
     batch->exchanges = window->exchanges.items + first;
     for (size_t i = 0; i < batch->size; i++) {
+        struct lane *lane = client_lane(target->client, i);
         struct asking asking;
 
         if (order->unmeasured)
-            workload_unmeasured(&target->workload, order->output_tokens, &asking);
+            workload_unmeasured(&target->workload, order->brief.output.mean, &asking);
         else
-            workload_measured(&target->workload, order->first_prompt + first + i,
-                              order->output_tokens, &asking);
-        request_prepare(client_lane(target->client, i), &target->dialect, &asking.question);
-        batch->exchanges[i] =
-            (struct exchange){.prompt_id = asking.prompt_id, .batch = window->batches};
-        memcpy(batch->exchanges[i].id, asking.id, sizeof asking.id);
+            workload_measured(&target->workload, &order->brief, first + i, 0, &asking);
+        request_prepare(lane, &target->dialect, &asking.question);
+        if (order->keeps_answers)
+            reply_keep_answer(&lane->reply);
+        batch->exchanges[i] = exchange_of(&asking);
+        batch->exchanges[i].batch = window->batches;
+        batch->exchanges[i].conversation = (int64_t)(first + i);
     }
 }
 
@@ -71,12 +69,13 @@ static void collect(struct client *client, struct window *window, struct batch *
         struct exchange *exchange = &batch->exchanges[i];
 
         window_collect(window, exchange, client_lane(client, i));
-        exchange->due = batch->released;
+        exchange->due = exchange->free_to_go = batch->released;
         batch->last_output = later(batch->last_output, exchange->outcome.last_output);
         batch->failed += exchange->outcome.failure != FAILURE_NONE;
         batch->unreachable += exchange->outcome.failure == FAILURE_CONNECT;
         batch->timed_out += exchange->outcome.failure == FAILURE_TIMEOUT;
     }
+    window->most_in_flight = (int64_t)batch->size;
     if (!window->batches++)
         window->start = batch->released;
     if (batch->last_output)
@@ -96,7 +95,7 @@ static bool is_enough(const struct load_order *order, const struct window *windo
 
 static nanos unusual(nanos delay, const struct batch *batch)
 {
-    return delay > USUAL_DELAY + USUAL_DELAY_PER_REQUEST * (nanos)batch->size ? delay : 0;
+    return delay > usual_delay(batch->size) ? delay : 0;
 }
 
 static bool run_burst(struct target *target, const struct load_order *order, struct window *window,

@@ -1,10 +1,9 @@
 #include "load/load.h"
 
-#include <stdlib.h>
+extern const struct load_type burst_load, closed_load, rate_load, trace_load;
 
-extern const struct load_type burst_load;
-
-static const struct load_type *const load_types[] = {&burst_load};
+static const struct load_type *const load_types[] = {&burst_load, &closed_load, &rate_load,
+                                                     &trace_load};
 
 const struct load_type *load_named(const char *name)
 {
@@ -36,34 +35,20 @@ bool load_run(const struct load_type *type, struct target *target, const struct 
     return ran;
 }
 
-void window_collect(struct window *window, struct exchange *exchange, struct lane *lane)
+uint64_t load_conversations(const struct load_order *order)
 {
-    struct reply *reply = &lane->reply;
-
-    exchange->outcome = reply->outcome;
-    reply->outcome.message = NULL;
-    exchange->sent = lane->sent;
-    exchange->doubt_first = lane->doubt_first;
-    exchange->doubt_later = lane->doubt_later;
-    exchange->reused = lane->reused;
-    exchange->resent = lane->resent;
-    exchange->stamped = lane->stamped;
-    exchange->first_gap = window->gaps.count;
-    exchange->gap_count = reply->gaps.count;
-    ARRAY_RESERVE(window->gaps, window->gaps.count + reply->gaps.count);
-    memcpy(window->gaps.items + window->gaps.count, reply->gaps.items,
-           reply->gaps.count * sizeof *reply->gaps.items);
-    window->gaps.count += reply->gaps.count;
-    window->end = later(window->end, exchange->outcome.last_output);
+    int64_t turns = brief_turns(&order->brief);
+    return (uint64_t)((order->requests + turns - 1) / turns);
 }
 
-void window_free(struct window *window)
+static const struct reply *ask(struct target *target, const struct dialect *dialect,
+                               const struct asking *asking, struct error *error)
 {
-    for (size_t i = 0; i < window->exchanges.count; i++)
-        free(window->exchanges.items[i].outcome.message);
-    free(window->exchanges.items);
-    free(window->gaps.items);
-    *window = (struct window){0};
+    const struct reply *reply = request_generate(target->client, dialect, &asking->question, error);
+
+    if (reply)
+        count_unmeasured(target, &reply->outcome);
+    return reply;
 }
 
 const struct reply *target_ask(struct target *target, const struct dialect *dialect,
@@ -72,9 +57,14 @@ const struct reply *target_ask(struct target *target, const struct dialect *dial
     struct asking asking;
 
     workload_unmeasured(&target->workload, max_tokens, &asking);
+    return ask(target, dialect, &asking, error);
+}
 
-    const struct reply *reply = request_generate(target->client, dialect, &asking.question, error);
-    if (reply)
-        count_unmeasured(target, &reply->outcome);
-    return reply;
+const struct reply *target_say(struct target *target, struct slice prompt, struct error *error)
+{
+    struct asking asking;
+
+    workload_unmeasured(&target->workload, 1, &asking);
+    asking.question.prompt = prompt;
+    return ask(target, &target->dialect, &asking, error);
 }

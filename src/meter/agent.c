@@ -58,6 +58,7 @@ static void do_chores(uv_timer_t *timer)
 {
     struct agent *agent = timer->data;
 
+    meter_revive(agent->meter);
     meter_forget(agent->meter, clock_now() - MEMORY);
     if (!interrupt_pending())
         return;

@@ -106,7 +106,7 @@ void agent_page_write(const struct meter *meter, const char *host, struct buffer
     for (size_t i = 0; i < meter->channels.count; i++) {
         struct channel *channel = meter->channels.items[i];
 
-        if (!channel->counted)
+        if (channel->standing != CHANNEL_COUNTED)
             continue;
         ARRAY_PUSH(sensors, show(channel, host));
         simulated |= channel->source->is_simulated;

@@ -102,7 +102,7 @@ static enum readiness source_readiness(struct source *source, bool any)
 
     pthread_mutex_lock(&source->lock);
     for (size_t i = 0; i < source->channels.count; i++) {
-        if (source->channels.items[i]->passed_over)
+        if (source->channels.items[i]->standing == CHANNEL_PASSED_OVER)
             continue;
 
         enum readiness readiness = channel_readiness(source->channels.items[i]);
@@ -153,10 +153,12 @@ static void take_channels(struct meter *meter, struct source *source)
     for (size_t i = 0; i < source->channels.count; i++) {
         struct channel *channel = source->channels.items[i];
 
-        channel->dropped = !channel->passed_over && channel_readiness(channel) == NOT_READY;
-        if (channel->passed_over || channel->dropped)
+        if (channel->standing == CHANNEL_PASSED_OVER)
             continue;
-        channel->taken = true;
+        channel->standing =
+            channel_readiness(channel) == NOT_READY ? CHANNEL_DROPPED : CHANNEL_RECORDED;
+        if (channel->standing == CHANNEL_DROPPED)
+            continue;
         if (channel->trace.counter_seen && !trace_counts_energy(&channel->trace))
             notify(&meter->settings.notices,
                    "the energy counter of %s does not move, so its power readings are used",
@@ -214,7 +216,7 @@ bool meter_open(struct meter *meter, const json_t *specs, const struct meter_set
     }
     meter_recount(meter);
     for (size_t i = 0; !meter_is_automatic(specs) && i < meter->channels.count; i++)
-        if (!meter->channels.items[i]->counted)
+        if (meter->channels.items[i]->standing != CHANNEL_COUNTED)
             notify(&settings->notices,
                    "%s (%s) overlaps a sensor before it, so it is recorded but not added",
                    meter->channels.items[i]->id, boundary_name(meter->channels.items[i]->boundary));
@@ -271,12 +273,13 @@ void meter_recount(struct meter *meter)
     for (size_t i = 0; i < meter->channels.count; i++) {
         struct channel *channel = meter->channels.items[i];
 
-        if (channel->dropped)
+        if (channel->standing == CHANNEL_DROPPED)
             continue;
-        channel->counted = true;
+        channel->standing = CHANNEL_COUNTED;
         for (size_t j = 0; j < kept; j++)
-            if (meter->channels.items[j]->counted && repeats(meter->channels.items[j], channel))
-                channel->counted = false;
+            if (meter->channels.items[j]->standing == CHANNEL_COUNTED &&
+                repeats(meter->channels.items[j], channel))
+                channel->standing = CHANNEL_RECORDED;
         meter->channels.items[kept++] = channel;
     }
     meter->channels.count = kept;
@@ -289,7 +292,7 @@ struct meter_timing meter_timing(const struct meter *meter)
     for (size_t i = 0; i < meter->channels.count; i++) {
         struct channel *channel = meter->channels.items[i];
 
-        if (!channel->counted)
+        if (channel->standing != CHANNEL_COUNTED)
             continue;
         pthread_mutex_lock(&channel->source->lock);
         timing.resolution = later(timing.resolution, trace_resolution(&channel->trace));
@@ -313,12 +316,18 @@ static bool is_recovering(struct channel *channel, nanos now)
     return unwell && silence < 2 * energy_longest_silence(period) + 2 * period + 3 * SECOND;
 }
 
+void meter_revive(const struct meter *meter)
+{
+    for (size_t i = 0; i < meter->sources.count; i++)
+        source_revive(meter->sources.items[i]);
+}
+
 bool meter_await_health(const struct meter *meter, struct error *error)
 {
     for (size_t i = 0; i < meter->channels.count; i++) {
         struct channel *channel = meter->channels.items[i];
 
-        for (bool waiting = channel->counted; waiting;) {
+        for (bool waiting = channel->standing == CHANNEL_COUNTED; waiting;) {
             bool revived = source_revive(channel->source);
 
             waiting = is_recovering(channel, clock_now());
@@ -379,9 +388,9 @@ json_t *meter_describe(const struct meter *meter)
         json_put_text(sensor, "driver", channel->driver[0] ? channel->driver : NULL);
         json_put_text(sensor, "source", channel->source->type->name);
         json_put_text(sensor, "boundary", boundary_name(channel->boundary));
-        json_put_bool(sensor, "counted", channel->counted);
+        json_put_bool(sensor, "counted", channel->standing == CHANNEL_COUNTED);
         json_array_append_new(json_object_get(description, "sensors"), sensor);
-        if (!channel->counted)
+        if (channel->standing != CHANNEL_COUNTED)
             continue;
         add_word(description, "power_source", channel->source->type->name);
         add_word(description, "power_boundary", boundary_name(channel->boundary));

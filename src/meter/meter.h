@@ -23,7 +23,7 @@ bool meter_open(struct meter *meter, const json_t *specs, const struct meter_set
                 struct error *error);
 void meter_close(struct meter *meter);
 
-/* Stops metering the channels whose `dropped` is set. */
+/* Stops metering the channels that were dropped, and decides which of the rest count. */
 void meter_recount(struct meter *meter);
 
 static inline bool meter_is_on(const struct meter *meter)
@@ -37,6 +37,9 @@ struct meter_timing {
 };
 
 struct meter_timing meter_timing(const struct meter *meter);
+
+/* Replaces any thread that is stuck in a driver, without waiting. Other faults mend themselves. */
+void meter_revive(const struct meter *meter);
 
 /* Waits a little for sources that are being restarted, so that one fault costs one window. */
 bool meter_await_health(const struct meter *meter, struct error *error);

@@ -86,7 +86,7 @@ static json_t *describe_share(const struct channel *channel, const struct energy
     json_put_text(share, "sensor", channel->id);
     json_put_text(share, "source", channel->source->type->name);
     json_put_text(share, "boundary", boundary_name(channel->boundary));
-    json_put_bool(share, "counted", channel->counted);
+    json_put_bool(share, "counted", channel->standing == CHANNEL_COUNTED);
     json_put_number(share, "energy_j", energy->joules);
     json_put_number(share, "avg_power_w", energy->joules / to_seconds(until - from));
     json_put_number(share, "period_s", to_seconds(trace_resolution(&channel->trace)));
@@ -113,7 +113,7 @@ static void add_channel(const struct channel *channel, nanos from, nanos until,
     *clocks += !isnan(vitals.clock_mhz);
     if (vitals.throttled_by)
         reading->throttled_by = vitals.throttled_by;
-    if (!channel->counted)
+    if (channel->standing != CHANNEL_COUNTED)
         return;
     if (channel->source->poll_interval && !trace_counts_energy(&channel->trace) &&
         !trace_gauge_has_moved(&channel->trace,

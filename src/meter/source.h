@@ -33,6 +33,15 @@ struct vitals {
     const char *throttled_by; /* a string constant, or NULL */
 };
 
+/* A channel's place in the meter. */
+enum standing {
+    CHANNEL_NEW,         /* not yet looked at; one that appears after the start stays so */
+    CHANNEL_PASSED_OVER, /* offered, but not among those that the user named */
+    CHANNEL_DROPPED,     /* it gave no readings at the start, or `auto` chose others */
+    CHANNEL_RECORDED,    /* metered, but not added, since it overlaps another */
+    CHANNEL_COUNTED,     /* part of the sum */
+};
+
 /* One physical sensor. */
 struct channel {
     char id[96];     /* stable, and the same through every source that can see the device */
@@ -41,14 +50,12 @@ struct channel {
     char host[65];   /* of a remote sensor, where our agent says it; else empty */
     enum boundary boundary;
     enum use use;
-    bool passed_over; /* offered, but not among those that the user named */
+    _Atomic enum standing standing; /* a source may describe it as passed over */
 
     /* private */
     struct source *source;
     struct trace trace;
     ARRAY(struct vitals) vitals;
-    atomic_bool dropped;
-    bool taken, counted; /* it was there at the start; and it is part of the sum */
 };
 
 /* The same for every source of a meter. */
@@ -89,7 +96,8 @@ struct source_type {
     const char *name;
     const char *usage; /* such as nvml[:IDS] */
     bool needs_argument, takes_argument;
-    bool in_auto; /* `auto` tries it */
+    bool in_auto;        /* `auto` tries it */
+    bool groups_devices; /* one sensor may cover several devices, so sensors are no count of them */
 
     bool calls_a_driver; /* so read() can hang, with no way to end it; it must keep to its own
                             `state` */

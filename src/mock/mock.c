@@ -1,6 +1,7 @@
 #include "mock/mock.h"
 
 #include "base/alarm.h"
+#include "base/mock_name.h"
 #include "base/text.h"
 #include "mock/prompt.h"
 #include "mock/stream.h"
@@ -110,7 +111,7 @@ static void on_request(struct visitor *visitor, void *context)
         respond_tokens(mock, visitor);
     else if (slice_is(path, "/v1/models"))
         respond_json(visitor, json_pack("{sss[{ssssss}]}", "object", "list", "data", "id",
-                                        is->model, "object", "model", "owned_by", "tokdyno-mock"));
+                                        is->model, "object", "model", "owned_by", MOCK_ENGINE));
     else if (slice_is(path, "/version") || slice_is(path, "/health"))
         respond_json(visitor, json_pack("{sssIsI}", "version", TOKDYNO_VERSION, "context",
                                         (json_int_t)is->context, "slots", (json_int_t)is->slots));

@@ -138,7 +138,8 @@ void grid_fill(struct table *table, const json_t *cells, const json_t *rows,
     for (size_t i = 0; i < grid.side_count; i++)
         table_add(table, "%s", grid.sides[i]->heading);
     for (size_t i = 0; i < grid.levels.count; i++)
-        table_add(table, "%.0f at once", grid.levels.items[i]);
+        table_add(table, grid.levels.items[i] > 0 ? "%.0f at once" : "no cap",
+                  grid.levels.items[i]);
     for (size_t first = 0, end = 1; first < count; first = end++) {
         while (end < count &&
                same_line(&grid, json_array_get(cells, first), json_array_get(cells, end)))

@@ -2,34 +2,13 @@
 
 #include "base/text.h"
 #include "report/grid.h"
+#include "report/listing.h"
+#include "report/notes.h"
 #include "results/record.h"
 #include "results/rows.h"
 #include "results/summary.h"
-#include "results/verdict.h"
 
 #include <math.h>
-
-enum { SETTINGS_NAMED = 4 };
-
-struct page {
-    struct buffer *out;
-    enum table_style style;
-    size_t width;
-};
-
-/* The cells and rows of one run and variant. */
-struct section {
-    json_t *cells, *rows;
-    const json_t *variant;
-};
-
-static void write_paragraph(const struct page *page, const char *markdown_lead, struct buffer *text)
-{
-    if (page->style == TABLE_MARKDOWN)
-        buffer_add_text(page->out, markdown_lead);
-    paragraph_write(buffer_slice(text), page->style, page->width, "  ", page->out);
-    buffer_free(text);
-}
 
 static void add_label(struct buffer *out, const json_t *record, const char *before, const char *key,
                       const char *after)
@@ -64,7 +43,7 @@ static void write_heading(const struct page *page, const struct section *section
         valid += json_get_bool(json_array_get(section->cells, i), "valid");
     buffer_printf(&text, "%s: ", json_get_text_or(cell, "source", "run"));
     report_add_subject(&text, cell);
-    write_paragraph(page, "## ", &text);
+    page_paragraph(page, "## ", &text);
     buffer_printf(&text, "Origin: %s. %zu of %zu cell%s valid. ",
                   json_get_text_or(cell, "origin", "unknown"), valid, count,
                   count == 1 ? " is" : "s are");
@@ -76,13 +55,27 @@ static void write_heading(const struct page *page, const struct section *section
         buffer_add_text(&text, " W");
     }
     buffer_add_text(&text, json_get_text(cell, "power_source") ? "." : "Energy was not measured.");
-    write_paragraph(page, "\n", &text);
+    page_paragraph(page, "\n", &text);
+}
+
+/* Frees the title and the table. */
+static void write_table(const struct page *page, const struct section *section,
+                        struct buffer *title, struct table *table)
+{
+    const char *origin = json_get_text_or(json_array_get(section->cells, 0), "origin", "unknown");
+
+    if (strcmp(origin, "measured") != 0)
+        buffer_printf(title, ", %s", origin);
+    buffer_add_char(page->out, '\n');
+    page_paragraph(page, "### ", title);
+    buffer_add_text(page->out, page->style == TABLE_MARKDOWN ? "\n" : "");
+    table_write(table, page->style, page->width, page->out);
+    table_free(table);
 }
 
 static void write_metric(const struct page *page, const struct section *section,
                          const struct field *metric)
 {
-    const char *origin = json_get_text_or(json_array_get(section->cells, 0), "origin", "unknown");
     struct buffer title = {0};
     struct table table;
 
@@ -90,110 +83,83 @@ static void write_metric(const struct page *page, const struct section *section,
     if (metric->unit)
         buffer_printf(&title, ", %s", metric->unit);
     buffer_add_char(&title, ')');
-    if (strcmp(origin, "measured") != 0)
-        buffer_printf(&title, ", %s", origin);
-    buffer_add_char(page->out, '\n');
-    write_paragraph(page, "### ", &title);
-    buffer_add_text(page->out, page->style == TABLE_MARKDOWN ? "\n" : "");
     grid_fill(&table, section->cells, section->rows, metric);
-    table_write(&table, page->style, page->width, page->out);
-    table_free(&table);
+    write_table(page, section, &title, &table);
 }
 
-static void write_flag(const struct page *page, const json_t *records, const char *flag,
-                       const char *noun)
+static void write_grids(const struct page *page, const struct section *section)
 {
-    json_t *settings = json_array();
-    const json_t *example = NULL;
-    struct buffer text = {0};
-    long long count = 0;
+    static const char *const usual[] = {"throughput_tok_s", "ttft_p50_ms", "slo_met_pct",
+                                        "avg_power_w",      "tok_per_j",   "cost_per_mtok"};
+    bool about_waking = json_get_text(section->variant, "wake_finding") &&
+                        records_have(section->rows, "ttft_p50_ms");
 
-    for (size_t i = 0; i < json_array_size(records); i++) {
-        const json_t *record = json_array_get(records, i);
+    for (size_t i = about_waking; i < COUNT_OF(usual); i++)
+        if (!i || records_have(section->rows, usual[i]))
+            write_metric(page, section, field_find(cell_fields, usual[i]));
+}
 
-        if (!json_list_has(json_object_get(record, "flags"), flag))
-            continue;
-        count++;
-        example = example ? example : record;
-        buffer_clear(&text);
-        record_add_setting(&text, record);
-        if (json_array_size(settings) <= SETTINGS_NAMED && !json_list_has(settings, text.data))
-            json_array_append_new(settings, json_text(buffer_slice(&text)));
+static void write_listing(const struct page *page, const struct section *section,
+                          enum listing listing)
+{
+    struct buffer title = {0};
+    struct table table;
+
+    buffer_add_text(&title, listing_title(listing));
+    listing_fill(&table, listing, section->cells, section->rows);
+    write_table(page, section, &title, &table);
+}
+
+/* The cells from `first` on that are of its phase. */
+static json_t *phase_at(const json_t *cells, size_t first)
+{
+    const json_t *phase = json_object_get(json_array_get(cells, first), "phase");
+    json_t *own = json_array();
+
+    for (size_t i = first; i < json_array_size(cells) &&
+                           json_same(json_object_get(json_array_get(cells, i), "phase"), phase);
+         i++)
+        json_array_append(own, json_array_get(cells, i));
+    return own;
+}
+
+/* Neighbouring phases of one kind share a table. */
+static void write_usual_tables(const struct page *page, struct section *section)
+{
+    for (size_t at = 0; at < json_array_size(section->cells);) {
+        struct section part = {phase_at(section->cells, at), section->rows, section->variant};
+        enum listing listing = listing_for(part.cells);
+
+        for (bool joins = true; joins;) {
+            json_t *next = phase_at(section->cells, at + json_array_size(part.cells));
+
+            joins = json_array_size(next) && listing_for(next) == listing;
+            if (joins)
+                json_array_extend(part.cells, next);
+            json_decref(next);
+        }
+        section->has_grids |= listing == LISTING_NONE;
+        if (listing == LISTING_NONE)
+            write_grids(page, &part);
+        else
+            write_listing(page, &part, listing);
+        if (listing == LISTING_SCHEDULE && records_have(part.rows, "response_p50_ms"))
+            write_listing(page, &part, LISTING_LATENCY);
+        at += json_array_size(part.cells);
+        json_decref(part.cells);
     }
-    buffer_clear(&text);
-    buffer_printf(&text, "%s, in %lld %s%s (", flag, count, noun, plural(count));
-    for (size_t i = 0; i < json_array_size(settings); i++)
-        buffer_printf(&text, "%s%s", i ? ", " : "",
-                      i < SETTINGS_NAMED ? json_string_value(json_array_get(settings, i)) : "...");
-    buffer_add_text(&text, count > 1 ? "). For example: " : "): ");
-    buffer_add_slice(&text, verdict_sentence(example, flag));
-    if (example)
-        write_paragraph(page, "- ", &text);
-    buffer_free(&text);
-    json_decref(settings);
 }
 
-static void write_notes(const struct page *page, const struct section *section)
+static void write_section(const struct page *page, struct section *section, const json_t *metrics)
 {
-    struct buffer text = {0};
-    long long superseded = 0, most_repeats = 0;
-
-    for (size_t i = 0; i < json_array_size(section->cells); i++)
-        superseded += (long long)fmin(
-            1e9, fmax(0, json_get_number(json_array_get(section->cells, i), "attempt") - 1));
-    for (size_t i = 0; i < json_array_size(section->rows); i++) {
-        long long repeats = json_get_integer(json_array_get(section->rows, i), "n_repeats");
-        most_repeats = repeats > most_repeats ? repeats : most_repeats;
-    }
-    buffer_add_char(page->out, '\n');
-    if (most_repeats > 1)
-        buffer_printf(&text,
-                      "Each figure is the median of %lld valid repeats, unless marked n=, ± their "
-                      "coefficient of variation.",
-                      most_repeats);
-    else
-        buffer_add_text(&text, "Each figure is from one repeat, so its variation is unknown.");
-    if (most_repeats)
-        write_paragraph(page, "- ", &text);
-    buffer_clear(&text);
-    if (superseded) {
-        buffer_printf(&text, "%lld earlier attempt%s superseded; see n_invalid.", superseded,
-                      superseded == 1 ? " was" : "s were");
-        write_paragraph(page, "- ", &text);
-    }
-    for (int flag = 0; flag < FLAG_COUNT; flag++)
-        write_flag(page, flag == FLAG_NOISY ? section->rows : section->cells, verdicts[flag].name,
-                   flag == FLAG_NOISY ? "row" : "cell");
-    add_label(&text, section->variant, "", "wake_finding", "");
-    if (text.length)
-        write_paragraph(page, "- ", &text);
-    buffer_free(&text);
-}
-
-static bool any_has(const json_t *records, const char *name)
-{
-    for (size_t i = 0; i < json_array_size(records); i++)
-        if (json_known(json_object_get(json_array_get(records, i), name)))
-            return true;
-    return false;
-}
-
-static void write_section(const struct page *page, const struct section *section,
-                          const json_t *metrics)
-{
-    static const char *const usual[] = {"throughput_tok_s", "ttft_p50_ms", "avg_power_w",
-                                        "tok_per_j", "cost_per_mtok"};
-    bool about_waking =
-        json_get_text(section->variant, "wake_finding") && any_has(section->rows, "ttft_p50_ms");
-
+    section->has_grids = metrics != NULL;
     write_heading(page, section);
     for (size_t i = 0; i < json_array_size(metrics); i++)
         write_metric(page, section,
                      field_find(cell_fields, json_string_value(json_array_get(metrics, i))));
-    for (size_t i = about_waking; !metrics && i < COUNT_OF(usual); i++)
-        if (!i || any_has(section->rows, usual[i]))
-            write_metric(page, section, field_find(cell_fields, usual[i]));
-    write_notes(page, section);
+    if (!metrics)
+        write_usual_tables(page, section);
+    notes_write(page, section);
 }
 
 static void add_section_key(struct buffer *key, const json_t *record)
@@ -246,6 +212,7 @@ static void write_sections(const struct page *page, const json_t *summary, const
         write_section(page, &section, metrics);
         json_decref(section.cells);
     }
+    notes_add(page, json_get_text(json_object_get(summary, "search"), "finding"));
     if (!json_object_size(groups))
         buffer_add_text(page->out, "There are no cells.\n");
     json_decref(groups);

@@ -86,12 +86,31 @@ bool record_matches(const json_t *record, const char *filter)
     return matches;
 }
 
+bool records_have(const json_t *records, const char *name)
+{
+    for (size_t i = 0; i < json_array_size(records); i++)
+        if (json_known(json_object_get(json_array_get(records, i), name)))
+            return true;
+    return false;
+}
+
 void record_add_setting(struct buffer *out, const json_t *record)
 {
-    long long tokens = json_get_integer(record, "output_tokens");
+    long long input = json_get_integer(record, "input_tokens");
+    long long output = json_get_integer(record, "output_tokens");
+    long long concurrency = json_get_integer(record, "concurrency");
+    bool is_scheduled = json_get_text(record, "arrivals") != NULL;
 
-    buffer_printf(out, "%lld token%s x %lld", tokens, plural(tokens),
-                  json_get_integer(record, "concurrency"));
+    if (input)
+        buffer_printf(out, "%lld + ", input);
+    if (output)
+        buffer_printf(out, "%lld token%s", output, plural(input + output));
+    else
+        buffer_add_text(out, json_get_text_or(record, "arrivals", "the file's lengths"));
+    if (json_known(json_object_get(record, "rate")))
+        buffer_printf(out, " at %g/s", json_get_number(record, "rate"));
+    if (concurrency)
+        buffer_printf(out, is_scheduled ? ", cap %lld" : " x %lld", concurrency);
     if (json_known(json_object_get(record, "idle_gap_s")))
         buffer_printf(out, " after %g s", json_get_number(record, "idle_gap_s"));
 }

@@ -15,5 +15,8 @@ void record_add_key(struct buffer *out, const json_t *cell, bool one_cell);
 bool record_check_filter(const char *filter, struct error *error);
 bool record_matches(const json_t *record, const char *filter);
 
+/* Whether any record of the list knows that field. */
+bool records_have(const json_t *records, const char *name);
+
 /* "200 tokens x 4", with the other axes that the record has. */
 void record_add_setting(struct buffer *out, const json_t *record);

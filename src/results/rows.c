@@ -179,29 +179,54 @@ static int compare_values(const json_t *a, const json_t *b)
            (json_is_string(b) * 2 + json_is_number(b));
 }
 
+struct sortable {
+    json_t *record;
+    size_t part; /* its variant and phase, numbered as they first appear */
+};
+
 static int compare_records(const void *first, const void *second)
 {
-    static const char *const order[] = {"run_id",       "variant",       "phase",      "load",
-                                        "input_tokens", "output_tokens", "idle_gap_s", "rate",
-                                        "concurrency",  "repeat"};
-    const json_t *a = *(json_t *const *)first, *b = *(json_t *const *)second;
-    int result = 0;
+    static const char *const order[] = {"load", "input_tokens", "output_tokens", "idle_gap_s",
+                                        "rate", "concurrency",  "repeat"};
+    const struct sortable *a = first, *b = second;
+    int result =
+        compare_values(json_object_get(a->record, "run_id"), json_object_get(b->record, "run_id"));
 
+    result = result ? result : (a->part > b->part) - (a->part < b->part);
     for (size_t i = 0; i < COUNT_OF(order) && !result; i++)
-        result = compare_values(json_object_get(a, order[i]), json_object_get(b, order[i]));
+        result = compare_values(json_object_get(a->record, order[i]),
+                                json_object_get(b->record, order[i]));
     return result;
+}
+
+static size_t number_part(json_t *numbers_by_key, const json_t *record, struct buffer *key)
+{
+    static const char *const names[] = {"run_id", "variant", "phase"};
+
+    buffer_clear(key);
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        json_write(key, json_object_get(record, names[i]), 0);
+    if (!json_object_get(numbers_by_key, key->data))
+        json_put_integer(numbers_by_key, key->data, (long long)json_object_size(numbers_by_key));
+    return (size_t)json_get_integer(numbers_by_key, key->data);
 }
 
 json_t *records_sorted(const json_t *records)
 {
     size_t count = json_array_size(records);
-    json_t **items = memory_zeroed(count, sizeof(json_t *)), *sorted = json_array();
+    struct sortable *items = memory_zeroed(count, sizeof *items);
+    json_t *sorted = json_array(), *parts = json_object();
+    struct buffer key = {0};
 
+    for (size_t i = 0; i < count; i++) {
+        items[i].record = json_array_get(records, i);
+        items[i].part = number_part(parts, items[i].record, &key);
+    }
+    qsort(items, count, sizeof *items, compare_records);
     for (size_t i = 0; i < count; i++)
-        items[i] = json_array_get(records, i);
-    qsort(items, count, sizeof(json_t *), compare_records);
-    for (size_t i = 0; i < count; i++)
-        json_array_append(sorted, items[i]);
+        json_array_append(sorted, items[i].record);
+    buffer_free(&key);
+    json_decref(parts);
     free(items);
     return sorted;
 }

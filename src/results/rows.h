@@ -6,5 +6,5 @@
 /* `cells` holds the latest attempt at each cell. A setting with no valid repeat has no row. */
 json_t *rows_from_cells(const json_t *cells);
 
-/* A new list, by run, variant, setting and repeat. */
+/* A new list, by run, variant and phase in the order in which they ran, setting and repeat. */
 json_t *records_sorted(const json_t *records);

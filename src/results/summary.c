@@ -5,6 +5,7 @@
 #include "results/energy_split.h"
 #include "results/record.h"
 #include "results/rows.h"
+#include "results/search.h"
 #include "results/store.h"
 #include "results/wake.h"
 
@@ -13,11 +14,12 @@
 
 enum { LARGEST_SUMMARY = 1 << 30 };
 
-static json_t *assemble(const json_t *study, const json_t *variants, const json_t *cells)
+static json_t *assemble(const json_t *study, const json_t *variants, const json_t *cells,
+                        json_t *search)
 {
-    return json_pack("{sisOsOsOsos[]s{}}", "format", RESULTS_FORMAT, "study", study, "variants",
+    return json_pack("{sisOsOsOsos[]so}", "format", RESULTS_FORMAT, "study", study, "variants",
                      variants, "cells", cells, "rows", rows_from_cells(cells), "hypotheses",
-                     "search");
+                     "search", search);
 }
 
 json_t *summary_new(const json_t *study, const json_t *variants, const json_t *cells)
@@ -26,7 +28,7 @@ json_t *summary_new(const json_t *study, const json_t *variants, const json_t *c
         wake_find_step(json_array_get(variants, i), cells);
         energy_split_find(json_array_get(variants, i), cells);
     }
-    return assemble(study, variants, cells);
+    return assemble(study, variants, cells, search_describe(study, cells));
 }
 
 static json_t *read_store(const char *path, struct error *error)
@@ -171,7 +173,7 @@ static void take_variants(json_t *variants, const json_t *more)
 json_t *summary_read(const json_t *paths, const json_t *filters, struct error *error)
 {
     json_t *study = json_object(), *variants = json_array(), *cells = json_array();
-    json_t *by_identity = json_object(), *cell = NULL, *summary = NULL;
+    json_t *by_identity = json_object(), *search = json_object(), *cell = NULL, *summary = NULL;
     const char *ignored = NULL;
     bool good = true;
 
@@ -181,8 +183,10 @@ json_t *summary_read(const json_t *paths, const json_t *filters, struct error *e
         json_t *source = read_source(json_string_value(json_array_get(paths, i)), error);
 
         good = source != NULL;
-        if (json_array_size(paths) == 1)
+        if (json_array_size(paths) == 1) {
             json_object_update(study, json_object_get(source, "study"));
+            json_object_update(search, json_object_get(source, "search"));
+        }
         take_variants(variants, json_object_get(source, "variants"));
         take_cells(by_identity, json_object_get(source, "cells"), filters);
         json_decref(source);
@@ -192,7 +196,8 @@ json_t *summary_read(const json_t *paths, const json_t *filters, struct error *e
         json_array_append(cells, cell);
     }
     if (good)
-        summary = assemble(study, variants, cells);
+        summary = assemble(study, variants, cells, json_incref(search));
+    json_decref(search);
     json_decref(by_identity);
     json_decref(cells);
     json_decref(variants);

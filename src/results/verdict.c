@@ -9,10 +9,13 @@
 const struct verdict verdicts[FLAG_COUNT] = {
     [FLAG_ERRORS] =
         {"errors", EFFECT_INVALID,
-         "See requests.jsonl and the server's log; the same command runs failed cells again."},
+         "See requests.jsonl and the server's log; the same command runs a failed cell again, and --redo a refused one."},
     [FLAG_SHORT_OUTPUT] = {"short_output", EFFECT_INVALID,
                            "Give the server a longer context; if it cannot force a length, accept "
                            "natural lengths with --no-ignore-eos."},
+    [FLAG_PROMPT_CUT] = {"prompt_cut", EFFECT_INVALID,
+                         "Give the server a longer context (for Ollama, OLLAMA_CONTEXT_LENGTH), or "
+                         "send shorter prompts."},
     [FLAG_BUFFERED] = {"buffered", EFFECT_NO_STREAM_FIGURES,
                        "First-token and gap figures are withheld; measure without the proxy, or "
                        "turn its buffering off."},
@@ -30,6 +33,23 @@ const struct verdict verdicts[FLAG_COUNT] = {
     [FLAG_TOKENS_ESTIMATED] = {"tokens_estimated", EFFECT_WARNING,
                                "An event can hold several tokens, so speeds may read low; have the "
                                "server send usage."},
+    [FLAG_PROMPT_LENGTH] =
+        {"prompt_length", EFFECT_WARNING,
+         "Figures use the server's counts; quote prompt_tokens_mean as the length."},
+    [FLAG_SHORTENED] =
+        {"shortened", EFFECT_WARNING,
+         "Quote prompt_tokens_mean as the length, or give the server a longer context."},
+    [FLAG_CACHE_HITS] = {"cache_hits", EFFECT_WARNING,
+                         "First tokens came sooner than they would for new prompts; keep "
+                         "fresh_prompts on, or turn the cache off."},
+    [FLAG_BEHIND_SCHEDULE] = {"behind_schedule", EFFECT_WARNING,
+                              "TTFT and e2e start at the send, so quote response_*_ms, which "
+                              "include the wait; or raise concurrency."},
+    [FLAG_OVERLOADED] = {"overloaded", EFFECT_WARNING,
+                         "The server cannot hold this load, so its latencies would grow with the "
+                         "cell's length; use a lower rate."},
+    [FLAG_BATCH_ONLY] = {"batch_only", EFFECT_WARNING,
+                         "Nobody waits that long; this setting suits batch work only."},
     [FLAG_SILENT_TAIL] =
         {"silent_tail", EFFECT_WARNING,
          "If the server spent that time on tokens without text, speeds read high; have it send "
@@ -70,19 +90,14 @@ static void apply(json_t *record, enum effect effect, const char *seen)
     }
 }
 
-void verdict_raise(json_t *record, enum flag flag, const char *format, ...)
+static void raise_flag(json_t *record, enum flag flag, enum effect effect, const char *seen)
 {
     const struct verdict *verdict = &verdicts[flag];
     const char *earlier_notes = json_get_text(record, "notes");
     struct buffer notes = {0};
-    va_list arguments;
-    char seen[1024];
 
     if (json_list_has(json_object_get(record, "flags"), verdict->name))
         return;
-    va_start(arguments, format);
-    vsnprintf(seen, sizeof seen, format, arguments);
-    va_end(arguments);
     if (earlier_notes)
         buffer_printf(&notes, "%s\n", earlier_notes);
     buffer_printf(&notes, "%s: ", verdict->name);
@@ -91,7 +106,36 @@ void verdict_raise(json_t *record, enum flag flag, const char *format, ...)
     json_put_text(record, "notes", notes.data);
     buffer_free(&notes);
     json_array_append_new(json_object_get(record, "flags"), json_string(verdict->name));
-    apply(record, verdict->effect, seen);
+    apply(record, effect, seen);
+}
+
+void verdict_raise(json_t *record, enum flag flag, const char *format, ...)
+{
+    va_list arguments;
+    char seen[1024];
+
+    va_start(arguments, format);
+    vsnprintf(seen, sizeof seen, format, arguments);
+    va_end(arguments);
+    raise_flag(record, flag, verdicts[flag].effect, seen);
+}
+
+void verdict_warn(json_t *record, enum flag flag, const char *format, ...)
+{
+    va_list arguments;
+    char seen[1024];
+
+    va_start(arguments, format);
+    vsnprintf(seen, sizeof seen, format, arguments);
+    va_end(arguments);
+    raise_flag(record, flag, EFFECT_WARNING, seen);
+}
+
+void verdict_find(json_t *cell, const char *status, const char *reason)
+{
+    json_put_text(cell, "status", status);
+    json_put_text(cell, "reason", reason);
+    json_put_bool(cell, "valid", false);
 }
 
 struct slice verdict_sentence(const json_t *record, const char *flag)
@@ -108,5 +152,6 @@ struct slice verdict_sentence(const json_t *record, const char *flag)
 bool verdict_is_finding(const json_t *cell)
 {
     const char *status = json_get_text_or(cell, "status", "");
-    return !strcmp(status, "refused") || !strcmp(status, "oom") || !strcmp(status, "skipped");
+    return !strcmp(status, "refused") || !strcmp(status, "oom") || !strcmp(status, "skipped") ||
+           !strcmp(status, "overloaded");
 }

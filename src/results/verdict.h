@@ -6,12 +6,19 @@
 enum flag {
     FLAG_ERRORS,
     FLAG_SHORT_OUTPUT,
+    FLAG_PROMPT_CUT,
     FLAG_BUFFERED,
     FLAG_CLIENT_BOUND,
     FLAG_SHORT_WINDOW,
     FLAG_METER_FAULT,
     FLAG_METER_SCOPE,
     FLAG_TOKENS_ESTIMATED,
+    FLAG_PROMPT_LENGTH,
+    FLAG_SHORTENED,
+    FLAG_CACHE_HITS,
+    FLAG_BEHIND_SCHEDULE,
+    FLAG_OVERLOADED,
+    FLAG_BATCH_ONLY,
     FLAG_SILENT_TAIL,
     FLAG_IDLE_IN_WINDOW,
     FLAG_STEADY_READING,
@@ -35,6 +42,12 @@ void verdict_begin(json_t *record, bool metered);
 
 /* Flags it and applies the effect. The format says what was seen; the advice is added. */
 void verdict_raise(json_t *record, enum flag flag, const char *format, ...) PRINTF_LIKE(3);
+
+/* The same as a mere warning, whatever the flag's usual effect. */
+void verdict_warn(json_t *record, enum flag flag, const char *format, ...) PRINTF_LIKE(3);
+
+/* Makes a cell a finding of that status. */
+void verdict_find(json_t *cell, const char *status, const char *reason);
 
 /* The sentence of one of a record's flags; empty if it has none. */
 struct slice verdict_sentence(const json_t *record, const char *flag);

@@ -67,7 +67,7 @@ bool bench_connect(struct bench *bench, struct error *error)
                                   optional, bench->observer->notices};
 
     bench_announce(bench, "probing the server");
-    workload_start(&bench->target.workload, &bench->prompts, study->is.fresh_prompts);
+    workload_start(&bench->target.workload, &bench->inputs.prompts, study->is.fresh_prompts);
     choose_fields(study, required, optional);
 
     bool probed =
@@ -83,7 +83,8 @@ void bench_free(struct bench *bench)
     folder_close(&bench->folder);
     probe_free(&bench->probe);
     client_free(bench->target.client);
-    prompts_free(&bench->prompts);
+    workload_free(&bench->target.workload);
+    inputs_free(&bench->inputs);
     json_decref(bench->target.dialect.fields);
     json_decref(bench->labels);
     json_decref(bench->variant);
@@ -94,8 +95,9 @@ void bench_free(struct bench *bench)
 bool bench_exercise(struct bench *bench, long long concurrency, long long output_tokens,
                     nanos duration, struct error *error)
 {
-    struct load_order order = {.concurrency = concurrency,
-                               .output_tokens = output_tokens,
+    struct load_order order = {.brief.output.mean =
+                                   output_tokens ? output_tokens : UNMEASURED_TOKENS,
+                               .concurrency = concurrency,
                                .unmeasured = true,
                                .min_window = duration};
     struct window window;

@@ -3,17 +3,20 @@
 
 #include "meter/meter.h"
 #include "results/folder.h"
+#include "run/inputs.h"
 #include "run/run.h"
 #include "server/probe.h"
 #include "server/processes.h"
+#include "server/tokens.h"
 
 struct bench {
     const struct study *study;
     const struct run_observer *observer;
     struct buffer api_key;
-    struct prompts prompts;
+    struct inputs inputs;
     struct target target;
     struct probe probe;
+    struct tokens tokens;
     struct meter meter;
     process_ids server_processes;
     struct folder folder;

@@ -3,16 +3,19 @@
 #include "results/verdict.h"
 #include "run/figures.h"
 #include "run/judge.h"
+#include "run/judge_load.h"
+#include "run/judge_prompts.h"
+#include "run/load_figures.h"
 #include "run/metering.h"
+#include "run/order.h"
 #include "run/variant.h"
-
-#include <math.h>
 
 /* Past this many sensor reaches, the edge at a window's end is too small a part to matter. */
 enum { WAKE_TOKENS = 4, LONG_WINDOW_REACHES = 100 };
 
 struct requests {
     const struct window *window;
+    const struct slo *slo; /* NULL if it cannot be judged */
     nanos wall_offset;
     bool buffered;
 };
@@ -21,28 +24,16 @@ static json_t *next_request(void *context, size_t index, const uint32_t **gaps, 
 {
     const struct requests *requests = context;
 
-    if (index == requests->window->exchanges.count)
+    if (!requests || index == requests->window->exchanges.count)
         return NULL;
 
     const struct exchange *exchange = &requests->window->exchanges.items[index];
+    json_t *request = figures_of_request(exchange, requests->wall_offset, requests->buffered);
+    if (requests->slo)
+        json_put_bool(request, "slo_met", slo_is_met(requests->slo, exchange));
     *gaps = requests->window->gaps.items + exchange->first_gap;
     *gap_count = exchange->gap_count;
-    return figures_of_request(exchange, requests->wall_offset, requests->buffered);
-}
-
-static struct load_order order_for(const struct bench *bench, const struct planned_cell *planned)
-{
-    double duration_s = bench->study->is.duration_s;
-
-    return (struct load_order){
-        .concurrency = planned->concurrency,
-        .output_tokens = planned->output_tokens,
-        .first_prompt = planned->seed % bench->prompts.list.count,
-        .idle_gap = isnan(planned->idle_gap_s) ? 0 : from_seconds(planned->idle_gap_s),
-        .requests = plan_cell_requests(bench->study, planned),
-        .duration = isnan(duration_s) ? 0 : from_seconds(duration_s),
-        .min_window = metering_min_window(bench),
-    };
+    return request;
 }
 
 static bool any_failed(const struct window *window)
@@ -53,12 +44,11 @@ static bool any_failed(const struct window *window)
     return false;
 }
 
-static bool measure(struct bench *bench, const struct planned_cell *planned, struct window *window,
-                    struct error *error)
+static bool measure(struct bench *bench, const struct planned_cell *planned,
+                    const struct load_order *order, struct window *window, struct error *error)
 {
     struct target *target = &bench->target;
     struct padding padding = metering_padding(bench, planned);
-    struct load_order order = order_for(bench, planned);
 
     for (long long i = 0; i < bench->study->is.warmup; i++)
         if (!target_ask(target, &target->dialect, WAKE_TOKENS, error))
@@ -66,7 +56,7 @@ static bool measure(struct bench *bench, const struct planned_cell *planned, str
     if (padding.before &&
         !bench_exercise(bench, planned->concurrency, planned->output_tokens, padding.before, error))
         return false;
-    if (!load_run(load_named(bench->study->is.load), target, &order, window, error))
+    if (!load_run(load_named(planned->phase->is.load), target, order, window, error))
         return false;
     if (!padding.after || any_failed(window) ||
         window->end - window->start > LONG_WINDOW_REACHES * padding.after)
@@ -76,19 +66,57 @@ static bool measure(struct bench *bench, const struct planned_cell *planned, str
     return true;
 }
 
-static bool judge_and_save(struct bench *bench, json_t *cell, const struct window *window,
-                           struct error *error)
+static void label(const struct bench *bench, json_t *cell)
 {
-    struct requests requests = {window, bench->target.client->time.wall_offset, false};
-
     json_object_update(cell, bench->labels);
     json_put_text(cell, "run_id", store_run_id(bench->folder.store));
     json_put_text(cell, "source", bench->study->is.name);
+}
+
+static bool ran_out_of_prompts(const struct bench *bench, const struct window *window,
+                               const struct brief *brief)
+{
+    uint64_t conversations = window->exchanges.count / (uint64_t)brief_turns(brief);
+
+    if (brief->input.mean)
+        return workload_repeats_text(&bench->target.workload, brief);
+    return !brief->replay && brief->first_prompt + conversations > bench->inputs.prompts.list.count;
+}
+
+static void judge_workload(const struct bench *bench, json_t *cell, const struct window *window,
+                           const struct brief *brief)
+{
+    struct prompt_facts facts = {json_get_integer(bench->probe.identity.facts, "context_tokens"),
+                                 bench->probe.prompt_tokens,
+                                 bench->tokens.counting != COUNTING_BY_GUESS};
+
+    judge_prompts(cell, window, facts);
+    if (brief->input.mean < json_get_integer(cell, "input_tokens"))
+        verdict_raise(
+            cell, FLAG_SHORTENED,
+            "the prompts were shortened to %lld tokens, so that the output fits the window of %lld",
+            (long long)brief->input.mean, (long long)facts.context_tokens);
+    if (!bench->study->is.shuffle)
+        json_put_bool(cell, "prompts_reused", ran_out_of_prompts(bench, window, brief));
+}
+
+static bool judge_and_save(struct bench *bench, json_t *cell, const struct load_order *order,
+                           const struct window *window, struct error *error)
+{
+    struct requests requests = {window, NULL, bench->target.client->time.wall_offset, false};
+
+    label(bench, cell);
     figures_of_cell(cell, window, requests.wall_offset);
+    figures_of_load(cell, window, order);
     verdict_begin(cell, meter_is_on(&bench->meter));
-    judge_window(cell, window, bench->study->is.ignore_eos);
-    json_t *sensors = metering_apply(bench, cell, window);
+    judge_window(cell, window, bench->study->is.ignore_eos, &order->slo);
+    judge_workload(bench, cell, window, &order->brief);
+    judge_schedule(cell, window, order);
     requests.buffered = json_list_has(json_object_get(cell, "flags"), verdicts[FLAG_BUFFERED].name);
+    if (figures_of_goodput(cell, window, &order->slo, requests.buffered))
+        requests.slo = &order->slo;
+
+    json_t *sensors = metering_apply(bench, cell, window);
     variant_count_unmeasured(bench);
 
     bool saved = store_save_cell(bench->folder.store, cell, bench->variant,
@@ -101,15 +129,28 @@ bool cell_run(struct bench *bench, const struct planned_cell *planned, json_t *c
               struct error *error)
 {
     struct window window = {0};
+    struct load_order order;
 
+    if (!order_make(bench, planned, &order, error))
+        return false;
     meter_forget(&bench->meter, clock_now());
 
     bool measured =
-        meter_await_health(&bench->meter, error) && measure(bench, planned, &window, error);
+        meter_await_health(&bench->meter, error) && measure(bench, planned, &order, &window, error);
     /* An idle connection holds a thread in some servers, and the next cell may need fewer. */
     client_close_lanes(bench->target.client);
 
-    bool saved = measured && judge_and_save(bench, cell, &window, error);
+    bool saved = measured && judge_and_save(bench, cell, &order, &window, error);
     window_free(&window);
     return saved;
+}
+
+bool cell_pass_over(struct bench *bench, json_t *cell, const char *status, const char *reason,
+                    struct error *error)
+{
+    label(bench, cell);
+    verdict_begin(cell, false);
+    verdict_find(cell, status, reason);
+    return store_save_cell(bench->folder.store, cell, bench->variant,
+                           &(struct request_feed){next_request, NULL}, NULL, error);
 }

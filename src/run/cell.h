@@ -7,3 +7,7 @@
  * fails only when interrupted or when the store does. */
 bool cell_run(struct bench *bench, const struct planned_cell *planned, json_t *cell,
               struct error *error);
+
+/* Saves it with that status and no figures. */
+bool cell_pass_over(struct bench *bench, json_t *cell, const char *status, const char *reason,
+                    struct error *error);

@@ -1,6 +1,7 @@
 #include "run/figures.h"
 
 #include "base/json.h"
+#include "base/secret.h"
 #include "base/stats.h"
 
 #include <math.h>
@@ -29,6 +30,16 @@ static double e2e_ms(const struct exchange *exchange)
 static double wait_ms(const struct exchange *exchange)
 {
     return milliseconds_between(exchange->due, exchange->sent);
+}
+
+static double lateness_ms(const struct exchange *exchange)
+{
+    return milliseconds_between(exchange->free_to_go, exchange->sent);
+}
+
+static double response_ms(const struct exchange *exchange)
+{
+    return milliseconds_between(exchange->due, exchange->outcome.last_output);
 }
 
 /* Unknown, not 0, if all the tokens came at one instant. */
@@ -111,11 +122,9 @@ static void put_latencies(json_t *cell, const struct window *window)
     static const struct {
         const char *name;
         double (*figure)(const struct exchange *);
-    } latencies[] = {{"ttft", ttft_ms},
-                     {"ttfo", ttfo_ms},
-                     {"tpot", tpot_ms},
-                     {"e2e", e2e_ms},
-                     {"wait", wait_ms}},
+    } latencies[] = {{"ttft", ttft_ms},        {"ttfo", ttfo_ms}, {"tpot", tpot_ms},
+                     {"e2e", e2e_ms},          {"wait", wait_ms}, {"lateness", lateness_ms},
+                     {"response", response_ms}},
       speeds[] = {{"user_tok_s_p50", user_tok_s},
                   {"decode_tok_s_p50", decode_tok_s},
                   {"prefill_tok_s_p50", prefill_tok_s}};
@@ -142,9 +151,16 @@ static long long add_count(long long total, int64_t part)
     return total < 0 || part < 0 ? -1 : total + part;
 }
 
+/* Some servers leave these counts out when they are zero. */
+static long long add_if_known(long long total, int64_t part)
+{
+    return part < 0 ? total : later(total, 0) + part;
+}
+
 void figures_of_cell(json_t *cell, const struct window *window, nanos wall_offset)
 {
     long long succeeded = 0, resent = 0, generated = 0, prompt = 0, cached = -1;
+    long long reasoning = -1, tool_calls = 0;
     double wall_s = window->busy ? to_seconds(window->busy) : NAN;
 
     for (size_t i = 0; i < window->exchanges.count; i++) {
@@ -156,16 +172,23 @@ void figures_of_cell(json_t *cell, const struct window *window, nanos wall_offse
         succeeded++;
         generated += outcome_tokens(outcome);
         prompt = add_count(prompt, outcome->usage.prompt ? outcome->usage.prompt : -1);
-        if (outcome->usage.cached >= 0) /* some servers leave it out when it is zero */
-            cached = (cached < 0 ? 0 : cached) + outcome->usage.cached;
+        cached = add_if_known(cached, outcome->usage.cached);
+        reasoning = add_if_known(reasoning, outcome->usage.reasoning);
+        tool_calls += outcome->called_tool;
     }
     json_put_integer(cell, "n_requests", (long long)window->exchanges.count);
     json_put_integer(cell, "n_errors", (long long)window->exchanges.count - succeeded);
     json_put_integer(cell, "n_resent", resent);
-    json_put_integer(cell, "n_batches", window->batches);
+    json_put_count(cell, "n_batches", window->batches ? window->batches : -1);
     json_put_integer(cell, "generated_tokens", generated);
     json_put_count(cell, "prompt_tokens", prompt);
     json_put_count(cell, "cached_tokens", cached);
+    json_put_count(cell, "reasoning_tokens", reasoning);
+    json_put_integer(cell, "n_tool_calls", tool_calls);
+    json_put_number(cell, "prompt_tokens_mean",
+                    prompt > 0 ? (double)prompt / (double)succeeded : NAN);
+    json_put_number(cell, "generated_tokens_mean",
+                    succeeded ? (double)generated / (double)succeeded : NAN);
     json_put_number(cell, "t_start", to_unix_seconds(window->start, wall_offset));
     json_put_number(cell, "t_end", window->end ? to_unix_seconds(window->end, wall_offset) : NAN);
     json_put_number(cell, "wall_s", wall_s);
@@ -176,6 +199,18 @@ void figures_of_cell(json_t *cell, const struct window *window, nanos wall_offse
     put_latencies(cell, window);
 }
 
+static json_t *text_without_secrets(const char *text)
+{
+    struct buffer shown = {0};
+
+    buffer_add_text(&shown, text);
+    secret_hide(&shown);
+
+    json_t *value = json_text(buffer_slice(&shown));
+    buffer_free(&shown);
+    return value;
+}
+
 json_t *figures_of_request(const struct exchange *exchange, nanos wall_offset, bool buffered)
 {
     const struct outcome *outcome = &exchange->outcome;
@@ -183,8 +218,13 @@ json_t *figures_of_request(const struct exchange *exchange, nanos wall_offset, b
     json_t *request = json_object();
 
     json_put_text(request, "request_id", exchange->id);
-    json_put_integer(request, "batch", exchange->batch);
+    json_put_count(request, "batch", exchange->batch);
+    json_put_integer(request, "conversation", exchange->conversation);
+    json_put_integer(request, "turn", exchange->turn);
     json_put_text(request, "prompt_id", exchange->prompt_id);
+    json_put_count(request, "asked_input_tokens",
+                   exchange->input_tokens ? exchange->input_tokens : -1);
+    json_put_integer(request, "asked_output_tokens", exchange->output_tokens);
     json_put_bool(request, "ok", !outcome->failure);
     json_put_text(request, "error", failure_name(outcome->failure));
     json_put_text(request, "error_message", outcome->message);
@@ -194,8 +234,11 @@ json_t *figures_of_request(const struct exchange *exchange, nanos wall_offset, b
     json_put_count(request, "prompt_tokens", outcome->usage.prompt ? outcome->usage.prompt : -1);
     json_put_count(request, "cached_tokens", outcome->usage.cached);
     json_put_count(request, "generated_tokens", answered ? outcome_tokens(outcome) : -1);
-    if (answered)
+    json_put_count(request, "reasoning_tokens", outcome->usage.reasoning);
+    if (answered) {
+        json_put_bool(request, "called_tool", outcome->called_tool);
         json_put_bool(request, "tokens_estimated", outcome_tokens_estimated(outcome));
+    }
     json_put_integer(request, "output_events", outcome->outputs);
     json_put_number(request, "t_sent",
                     exchange->sent ? to_unix_seconds(exchange->sent, wall_offset) : NAN);
@@ -204,6 +247,9 @@ json_t *figures_of_request(const struct exchange *exchange, nanos wall_offset, b
     json_put_number(request, "ttfo_ms", buffered ? NAN : ttfo_ms(exchange));
     json_put_number(request, "tpot_ms", buffered || outcome->failure ? NAN : tpot_ms(exchange));
     json_put_number(request, "e2e_ms", outcome->failure ? NAN : e2e_ms(exchange));
+    json_put_number(request, "response_ms", outcome->failure ? NAN : response_ms(exchange));
+    if (exchange->answer)
+        json_object_set_new(request, "answer", text_without_secrets(exchange->answer));
     json_put_bool(request, "reused", exchange->reused);
     json_put_bool(request, "resent", exchange->resent);
     if (outcome->outputs)

@@ -8,9 +8,12 @@ enum { MOST_SETTINGS = 64, MOST_CELLS_LOOKED_AT = 256 };
 
 void forecast_learn(struct forecast *forecast, const json_t *cell, double seconds)
 {
+    double batches = json_get_number(cell, "n_batches");
     struct timed_setting timed = {
-        json_get_number(cell, "concurrency"), json_get_number(cell, "output_tokens"),
-        json_get_number(cell, "wall_s") / json_get_number(cell, "n_batches")};
+        json_get_number(cell, "concurrency"), json_get_number(cell, "prompt_tokens_mean"),
+        json_get_number(cell, "output_tokens"), json_get_number(cell, "ttft_mean_ms") / 1e3,
+        batches > 0 ? json_get_number(cell, "wall_s") / batches
+                    : json_get_number(cell, "e2e_mean_ms") / 1e3};
     double window = json_get_number(cell, "t_end") - json_get_number(cell, "t_start");
     size_t at = 0;
 
@@ -21,9 +24,14 @@ void forecast_learn(struct forecast *forecast, const json_t *cell, double second
             fmax(0, seconds - window - fmax(0, json_get_number(cell, "idle_gap_s")));
         forecast->cells_timed++;
     }
+    if (json_get_text(cell, "arrivals"))
+        return;
+    if (!json_get_integer(cell, "input_tokens"))
+        timed.input_tokens = NAN;
     while (at < forecast->settings.count &&
            (forecast->settings.items[at].concurrency != timed.concurrency ||
-            forecast->settings.items[at].output_tokens != timed.output_tokens))
+            forecast->settings.items[at].output_tokens != timed.output_tokens ||
+            fabs(log(forecast->settings.items[at].input_tokens / timed.input_tokens)) > 0.1))
         at++;
     if (at < forecast->settings.count)
         forecast->settings.items[at] = timed;
@@ -31,7 +39,12 @@ void forecast_learn(struct forecast *forecast, const json_t *cell, double second
         ARRAY_PUSH(forecast->settings, timed);
 }
 
-/* Scales the nearest timed setting: in proportion to length, and with the root of concurrency,
+static double ratio_or_1(long long planned, double timed)
+{
+    return planned && timed > 0 ? (double)planned / timed : 1;
+}
+
+/* Scales the nearest timed setting: in proportion to the lengths, and with the root of concurrency,
  * which lies between a GPU that batches for free and a CPU that does not batch at all. */
 static double batch_seconds(const struct forecast *forecast, const struct planned_cell *cell)
 {
@@ -39,33 +52,58 @@ static double batch_seconds(const struct forecast *forecast, const struct planne
 
     for (size_t i = 0; i < forecast->settings.count; i++) {
         const struct timed_setting *timed = &forecast->settings.items[i];
-        double users = (double)cell->concurrency / timed->concurrency;
-        double length = (double)cell->output_tokens / timed->output_tokens;
-        double distance = 2 * fabs(log(users)) + fabs(log(length));
+        double users = ratio_or_1(cell->concurrency, timed->concurrency);
+        double input = ratio_or_1(cell->input_tokens, timed->input_tokens);
+        double output = ratio_or_1(cell->output_tokens, timed->output_tokens);
+        double distance = 2 * fabs(log(users)) + fabs(log(input)) + fabs(log(output));
+        double prefill = fmax(0, timed->first_seconds);
 
         if (distance < nearest) {
             nearest = distance;
-            seconds = timed->batch_seconds * length * sqrt(users);
+            seconds = (prefill * input + (timed->batch_seconds - prefill) * output) * sqrt(users);
         }
     }
     return seconds;
 }
 
+static double schedule_seconds(const struct bench *bench, const struct planned_cell *cell,
+                               double window)
+{
+    const struct replay *replay = &bench->inputs.replay;
+    size_t requests = (size_t)plan_cell_requests(cell);
+
+    if (!isnan(cell->rate))
+        return requests ? (double)requests / cell->rate : window;
+    requests = requests && requests < replay->arrivals.count ? requests : replay->arrivals.count;
+    return fmin(cell->phase->is.duration_s,
+                to_seconds(replay->arrivals.items[requests - 1].offset) /
+                    cell->phase->is.trace_speed);
+}
+
+static double cell_seconds(const struct forecast *forecast, const struct bench *bench,
+                           const struct planned_cell *cell)
+{
+    double duration = cell->phase->is.duration_s, requests = (double)plan_cell_requests(cell);
+    double window =
+        isnan(duration) ? to_seconds(metering_min_window(bench, cell->phase)) : duration;
+
+    if (phase_is_scheduled(cell->phase))
+        return schedule_seconds(bench, cell, window);
+
+    double batch =
+        batch_seconds(forecast, cell) + fmax(0, cell->idle_gap_s) + cell->phase->is.think_time_s;
+    return fmax(1, ceil(requests > 0 ? requests / (double)cell->concurrency : window / batch)) *
+           batch;
+}
+
 double forecast_cells(const struct forecast *forecast, const struct bench *bench,
                       const struct planned_cell *cells, size_t count)
 {
-    double duration = bench->study->is.duration_s, total = 0;
-    double window = isnan(duration) ? to_seconds(metering_min_window(bench)) : duration;
     size_t sample = count < MOST_CELLS_LOOKED_AT ? count : MOST_CELLS_LOOKED_AT;
+    double total = 0;
 
-    for (size_t i = 0; i < sample; i++) {
-        double requests = (double)plan_cell_requests(bench->study, &cells[i]);
-        double batch = batch_seconds(forecast, &cells[i]) + fmax(0, cells[i].idle_gap_s);
-        double batches =
-            ceil(requests > 0 ? requests / (double)cells[i].concurrency : window / batch);
-
-        total +=
-            fmax(1, batches) * batch + forecast->overhead_seconds / fmax(1, forecast->cells_timed);
-    }
+    for (size_t i = 0; i < sample; i++)
+        total += cell_seconds(forecast, bench, &cells[i]) +
+                 forecast->overhead_seconds / fmax(1, forecast->cells_timed);
     return total * (double)count / (double)sample;
 }

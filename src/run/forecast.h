@@ -4,7 +4,7 @@
 #include "run/bench.h"
 
 struct timed_setting {
-    double concurrency, output_tokens, batch_seconds;
+    double concurrency, input_tokens, output_tokens, first_seconds, batch_seconds;
 };
 
 /* All zeros knows nothing yet. */

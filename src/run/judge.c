@@ -9,7 +9,7 @@
 /* Less lateness than this, for each request, is any machine's scheduler. */
 #define LEAST_DOUBT (2 * MILLISECOND)
 
-enum { LONG_STREAM = 8, MOST_TOKENS_AN_EVENT = 32, SATURATED_CPU_PCT = 95 };
+enum { LONG_STREAM = 8, MOST_TOKENS_AN_EVENT = 32, SATURATED_CPU_PCT = 95, BATCH_ONLY_S = 600 };
 
 static bool is_refusal(const struct outcome *outcome)
 {
@@ -17,38 +17,44 @@ static bool is_refusal(const struct outcome *outcome)
            outcome->http_status == 422;
 }
 
-static void judge_errors(json_t *cell, const struct window *window)
+static void judge_errors(json_t *cell, const struct window *window, const struct slo *slo)
 {
     size_t count = window->exchanges.count, failed = 0, refused = 0, timed_out = 0;
-    const struct outcome *first = NULL;
+    const struct outcome *first = NULL, *fault = NULL;
 
     for (size_t i = 0; i < count; i++) {
         const struct outcome *outcome = &window->exchanges.items[i].outcome;
 
-        if (!outcome->failure)
+        if (!outcome->failure || (window->overload && outcome->failure == FAILURE_TIMEOUT))
             continue;
         first = first ? first : outcome;
+        fault = fault || slo_excuses(slo, outcome) ? fault : outcome;
         failed++;
         refused += is_refusal(outcome);
         timed_out += outcome->failure == FAILURE_TIMEOUT;
     }
-    if (!first)
+    if (first && !fault)
+        verdict_warn(cell, FLAG_ERRORS, "%zu of %zu request%s failed, and count as misses (%s): %s",
+                     failed, count, plural((long long)count), failure_name(first->failure),
+                     first->message);
+    if (!fault)
         return;
     json_put_text(cell, "status",
                   refused == count      ? "refused"
                   : timed_out == failed ? "timeout"
                                         : "failed");
     verdict_raise(cell, FLAG_ERRORS, "%zu of %zu request%s failed (%s): %s", failed, count,
-                  plural((long long)count), failure_name(first->failure), first->message);
+                  plural((long long)count), failure_name(fault->failure), fault->message);
 }
 
 static void judge_lengths(json_t *cell, const struct window *window, bool forced)
 {
-    long long asked = json_get_integer(cell, "output_tokens"), wrong = 0, estimated = 0, good = 0;
-    const struct outcome *example = NULL;
+    long long wrong = 0, estimated = 0, good = 0;
+    const struct exchange *example = NULL;
 
     for (size_t i = 0; i < window->exchanges.count; i++) {
         const struct outcome *outcome = &window->exchanges.items[i].outcome;
+        int64_t asked = window->exchanges.items[i].output_tokens;
         bool guessed = outcome_tokens_estimated(outcome);
 
         if (outcome->failure)
@@ -62,15 +68,15 @@ static void judge_lengths(json_t *cell, const struct window *window, bool forced
                       asked
                 : outcome_tokens(outcome) != asked) {
             wrong++;
-            example = example ? example : outcome;
+            example = example ? example : &window->exchanges.items[i];
         }
     }
     if (forced && example)
         verdict_raise(cell, FLAG_SHORT_OUTPUT,
                       "%lld of %lld replies missed the forced length, such as %lld of %lld tokens "
                       "with finish reason \"%s\"",
-                      wrong, good, (long long)outcome_tokens(example), asked,
-                      example->finish_reason);
+                      wrong, good, (long long)outcome_tokens(&example->outcome),
+                      (long long)example->output_tokens, example->outcome.finish_reason);
     else if (good && !json_get_integer(cell, "generated_tokens"))
         verdict_raise(cell, FLAG_SHORT_OUTPUT, "every reply was empty");
     if (estimated)
@@ -175,6 +181,9 @@ static void judge_client(json_t *cell, const struct window *window)
     else if ((double)window->held_up > TOLERANCE * (double)(window->end - window->start))
         verdict_raise(cell, FLAG_CLIENT_BOUND, "the client sent late, by %.0f ms in all",
                       to_milliseconds(window->held_up));
+    else if ((double)window->sent_late > TOLERANCE * (double)e2e)
+        verdict_raise(cell, FLAG_CLIENT_BOUND, "the client sent late, by %.1f ms a request",
+                      to_milliseconds(window->sent_late / count));
     else if (doubt_first > later(LEAST_DOUBT * count, TIMEKEEPER_LONG_ABSENCE) &&
              (double)doubt_first > TOLERANCE * (double)ttft)
         verdict_raise(cell, FLAG_CLIENT_BOUND,
@@ -186,11 +195,14 @@ static void judge_client(json_t *cell, const struct window *window)
                       100 * (double)doubt_later / (double)e2e);
 }
 
-void judge_window(json_t *cell, const struct window *window, bool forced)
+void judge_window(json_t *cell, const struct window *window, bool forced, const struct slo *slo)
 {
-    judge_errors(cell, window);
+    judge_errors(cell, window, slo);
     judge_lengths(cell, window, forced);
     judge_buffering(cell, window);
     judge_tail(cell, window);
     judge_client(cell, window);
+    if (json_get_number(cell, "ttft_max_ms") > 1e3 * BATCH_ONLY_S)
+        verdict_raise(cell, FLAG_BATCH_ONLY, "a first token took %.0f s",
+                      json_get_number(cell, "ttft_max_ms") / 1e3);
 }

@@ -5,4 +5,4 @@
 
 /* The cell has its figures, and has had verdict_begin. `forced` says whether exact lengths were
  * asked for. */
-void judge_window(json_t *cell, const struct window *window, bool forced);
+void judge_window(json_t *cell, const struct window *window, bool forced, const struct slo *slo);

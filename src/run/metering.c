@@ -3,6 +3,7 @@
 #include "base/interrupt.h"
 #include "meter/reading.h"
 #include "results/verdict.h"
+#include "run/load_figures.h"
 #include "run/scope.h"
 
 #include <math.h>
@@ -84,11 +85,11 @@ bool metering_measure_idle(struct bench *bench, struct error *error)
     return true;
 }
 
-nanos metering_min_window(const struct bench *bench)
+nanos metering_min_window(const struct bench *bench, const struct phase *phase)
 {
-    nanos asked = from_seconds(bench->study->is.min_window_s);
+    nanos asked = from_seconds(phase->is.min_window_s);
 
-    if (study_chose(bench->study, "min_window_s"))
+    if (phase_chose(phase, "min_window_s"))
         return asked;
     return later(asked, USUAL_PERIODS * meter_timing(&bench->meter).resolution);
 }
@@ -97,9 +98,10 @@ struct padding metering_padding(const struct bench *bench, const struct planned_
 {
     struct meter_timing timing = meter_timing(&bench->meter);
 
-    /* A window of 0 asks for single batches as they come, bias and all. */
+    /* A window of 0 asks for single batches as they come, bias and all. Batches around a schedule
+     * would be a heavier load than its own. */
     if (!bench->study->is.warmup || !isnan(cell->idle_gap_s) || timing.reach_before < LONG_REACH ||
-        !metering_min_window(bench))
+        !metering_min_window(bench, cell->phase) || phase_is_scheduled(cell->phase))
         return (struct padding){0, 0};
     return (struct padding){timing.reach_before, timing.reach_after};
 }
@@ -151,6 +153,21 @@ static void judge_energy(const struct bench *bench, json_t *cell, const struct r
         verdict_raise(cell, FLAG_THROTTLED, "the device slowed down for %s", reading->throttled_by);
 }
 
+static void put_steady_energy(struct bench *bench, json_t *cell, const struct window *window)
+{
+    struct span steady = steady_span(window);
+    struct reading reading = {0};
+    double tokens =
+        json_get_number(cell, "steady_throughput_tok_s") * json_get_number(cell, "steady_s");
+
+    if (isnan(tokens))
+        return;
+    meter_read(&bench->meter, steady.from, steady.until, &reading);
+    json_decref(reading.sensors);
+    if (!reading.fault[0] && steady.until - steady.from >= LEAST_PERIODS * reading.resolution)
+        json_put_number(cell, "steady_tok_per_j", tokens / reading.joules);
+}
+
 /* With both prices the cost needs both parts; half of it would be a wrong number. */
 static void put_cost(const struct settings *is, json_t *cell)
 {
@@ -175,6 +192,7 @@ json_t *metering_apply(struct bench *bench, json_t *cell, const struct window *w
         meter_read(&bench->meter, window->start, window->end, &reading);
         put_energy(bench, cell, &reading, to_seconds(window->end - window->start));
         judge_energy(bench, cell, &reading, window);
+        put_steady_energy(bench, cell, window);
     }
     put_cost(&bench->study->is, cell);
     return reading.sensors;

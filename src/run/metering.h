@@ -9,8 +9,8 @@ bool metering_open(struct bench *bench, struct error *error);
 /* Sets the variant's idle_power_w, unless it is known or there is no meter. */
 bool metering_measure_idle(struct bench *bench, struct error *error);
 
-/* The study's minimum window, grown to five sensor periods unless the user set it. */
-nanos metering_min_window(const struct bench *bench);
+/* The phase's minimum window, grown to five sensor periods unless the user set it. */
+nanos metering_min_window(const struct bench *bench, const struct phase *phase);
 
 /* The unmeasured load that keeps idle time out of a slow sensor's readings of a window. */
 struct padding {

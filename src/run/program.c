@@ -18,7 +18,10 @@ static struct tally *tally_of(struct measuring *measuring)
 
 static void keep_up(void *measuring, nanos now)
 {
-    tally_advance(tally_of(measuring), now);
+    struct tally *tally = tally_of(measuring);
+
+    meter_revive(tally->meter);
+    tally_advance(tally, now);
 }
 
 static void judge(json_t *record, const struct reading *sum, nanos length)

@@ -3,6 +3,8 @@
 
 #include "study/plan.h"
 
+#define RUN_SEARCHES SIZE_MAX /* as the number of cells to run */
+
 /* How a run tells whoever shows its progress. All are called between windows. */
 struct run_observer {
     struct notices notices;
@@ -14,9 +16,12 @@ struct run_observer {
 };
 
 struct run_result {
-    json_t *summary;                          /* of the whole folder; NULL if nothing was stored */
-    size_t valid, invalid, findings, missing; /* of the planned cells */
+    json_t *summary;                /* of the whole folder; NULL if nothing was stored */
+    size_t valid, invalid, missing; /* of the planned cells */
+    json_t *findings;               /* the others, counted by status */
 };
+
+void run_result_free(struct run_result *result);
 
 /* Checks all that can be checked without the network, and makes the plan. */
 bool run_check(const struct study *study, const json_t *redo, plan *cells, struct error *error);

@@ -103,15 +103,17 @@ bool scope_choose_devices(struct bench *bench, struct error *error)
     bool any_serving = count_channels(meter, true, true);
     for (size_t i = 0; i < offered; i++) {
         struct channel *channel = meter->channels.items[i];
+        bool unwanted = any_serving ? channel->use != USE_SERVING
+                                    : accelerators && accelerators < offered &&
+                                          is_accelerator(channel) == tried;
 
-        if (any_serving)
-            channel->dropped = channel->use != USE_SERVING;
-        else if (accelerators && accelerators < offered)
-            channel->dropped = is_accelerator(channel) == tried;
+        if (unwanted)
+            channel->standing = CHANNEL_DROPPED;
     }
     meter_recount(meter);
     for (size_t i = 0; i < meter->channels.count; i++)
-        meter->channels.items[i]->dropped = !meter->channels.items[i]->counted;
+        if (meter->channels.items[i]->standing == CHANNEL_RECORDED)
+            meter->channels.items[i]->standing = CHANNEL_DROPPED;
     meter_recount(meter);
     tell_choice(bench, offered - meter->channels.count);
     return true;
@@ -132,9 +134,10 @@ static bool is_counted(const struct meter *meter, const struct channel *channel)
         const struct channel *other = meter->channels.items[i];
 
         /* It may be inside a wider boundary, or be read through another source. */
-        if (other->counted && (other == channel || !strcmp(other->id, channel->id) ||
-                               (other->boundary != channel->boundary &&
-                                boundaries_overlap(other->boundary, channel->boundary))))
+        if (other->standing == CHANNEL_COUNTED &&
+            (other == channel || !strcmp(other->id, channel->id) ||
+             (other->boundary != channel->boundary &&
+              boundaries_overlap(other->boundary, channel->boundary))))
             return true;
     }
     return false;
@@ -149,18 +152,17 @@ static void survey_channel(const struct meter *meter, struct channel *channel,
 
     if (!is_counted(meter, channel)) {
         survey->missed = channel->use == USE_SERVING ? channel : survey->missed;
-        survey->late =
-            channel->taken || channel->passed_over || channel->dropped ? survey->late : channel;
+        survey->late = channel->standing == CHANNEL_NEW ? channel : survey->late;
         survey->unmetered_is_busy |= busy_pct >= CLEARLY_BUSY_PCT;
     }
-    if (!channel->counted || channel->dropped)
+    if (channel->standing != CHANNEL_COUNTED)
         return;
     survey->stranger = channel->use == USE_NOT_SERVING ? channel : survey->stranger;
     survey->idle = busy_pct == 0 && channel->use != USE_SERVING ? channel : survey->idle;
     survey->metered_is_busy |= busy_pct >= CLEARLY_BUSY_PCT;
-    /* A Qualcomm card is one sensor but several devices, and a remote page may be one of many. */
+    /* A remote page may be one of many. */
     survey->gpus += channel->boundary == BOUNDARY_GPU && !channel->source->is_remote &&
-                    strcmp(channel->source->type->name, "qaic") != 0;
+                    !channel->source->type->groups_devices;
     survey->any_remote |= channel->source->is_remote;
     survey->any_local |= !channel->source->is_remote;
 }

@@ -47,6 +47,27 @@ static void mask_members(json_t *value)
     }
 }
 
+/* Each with the keys in which it differs from the study. */
+static json_t *public_phases(const struct study *study)
+{
+    json_t *list = json_array();
+
+    for (size_t i = 0; i < study->phases.count; i++) {
+        const struct phase *phase = &study->phases.items[i];
+        json_t *shown = json_pack("{ss}", "name", phase->name);
+
+        for (const struct option *key = study_keys; key->name; key++) {
+            json_t *value = json_object_get(phase->values, key->name);
+
+            if ((key->traits & KEY_PHASE) &&
+                !json_same(value, json_object_get(study->values, key->name)))
+                json_object_set(shown, key->name, value);
+        }
+        json_array_append_new(list, shown);
+    }
+    return list;
+}
+
 json_t *variant_public_study(const struct study *study)
 {
     json_t *shown = json_object();
@@ -63,7 +84,23 @@ json_t *variant_public_study(const struct study *study)
     mask_list(json_object_get(shown, "headers"), mask_header);
     mask_list(json_object_get(shown, "power"), meter_show_spec);
     mask_members(json_object_get(shown, "extra_body"));
+    if (study->phases.items[0].name)
+        json_object_set_new(shown, "phase", public_phases(study));
     return shown;
+}
+
+static void add_fixed_keys_of(const struct phase *phase, json_t *conditions)
+{
+    struct buffer name = {0};
+
+    for (const struct option *key = study_keys; key->name; key++) {
+        if (!(key->traits & KEY_FIXED) || !(key->traits & KEY_PHASE))
+            continue;
+        buffer_clear(&name);
+        buffer_printf(&name, "%s of the phase %s", key->name, phase->name);
+        json_object_set(conditions, name.data, json_object_get(phase->values, key->name));
+    }
+    buffer_free(&name);
 }
 
 static json_t *fixed_keys(const struct bench *bench)
@@ -73,7 +110,11 @@ static json_t *fixed_keys(const struct bench *bench)
     for (const struct option *key = study_keys; key->name; key++)
         if (key->traits & KEY_FIXED)
             json_object_set(conditions, key->name, json_object_get(study, key->name));
-    json_put_text(conditions, "the prompts' content", bench->prompts.digest);
+    for (size_t i = 0; i < bench->study->phases.count && bench->study->phases.items[i].name; i++)
+        add_fixed_keys_of(&bench->study->phases.items[i], conditions);
+    json_put_text(conditions, "the prompts' content", bench->inputs.prompts.digest);
+    if (bench->inputs.replay.arrivals.count)
+        json_put_text(conditions, "the trace's content", bench->inputs.replay.digest);
     json_decref(study);
     return conditions;
 }
@@ -205,14 +246,16 @@ bool variant_check_resume(const struct bench *bench, const json_t *stored, bool 
 {
     json_t *now =
         keys_only ? fixed_keys(bench) : json_incref(json_object_get(bench->variant, "conditions"));
-    const json_t *then = json_object_get(stored, "conditions");
+    json_t *then = json_copy(json_object_get(stored, "conditions"));
     struct buffer change = {0};
     const char *name = NULL;
     json_t *value = NULL;
 
+    if (then) /* a key that came with a later version had its default */
+        options_fill(study_keys, then);
     json_object_foreach(now, name, value)
     {
-        /* A condition that the folder does not know of came with a later version. */
+        /* A condition that the folder does not know of is a new phase's, or a later version's. */
         if (change.length || !json_object_get(then, name) ||
             json_same(json_object_get(then, name), value))
             continue;
@@ -222,6 +265,7 @@ bool variant_check_resume(const struct bench *bench, const json_t *stored, bool 
         add_condition(&change, value);
     }
     json_decref(now);
+    json_decref(then);
 
     bool same = !change.length ||
                 fail(error, EXIT_USAGE,
@@ -234,6 +278,9 @@ bool variant_check_resume(const struct bench *bench, const json_t *stored, bool 
 
 void variant_inherit(struct bench *bench, const json_t *stored)
 {
+    /* Those of a phase that is left out now still bind it. */
+    json_object_update_missing(json_object_get(bench->variant, "conditions"),
+                               json_object_get(stored, "conditions"));
     json_put_number(bench->variant, "idle_power_w", json_get_number(stored, "idle_power_w"));
     bench->target.unmeasured_requests += json_get_integer(stored, "unmeasured_requests");
     bench->target.unmeasured_tokens += json_get_integer(stored, "unmeasured_tokens");

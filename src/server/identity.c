@@ -175,16 +175,22 @@ const json_t *identity_model(const struct identity *identity, const char *name)
     return alike;
 }
 
-/* NULL if there is no such page; and if interrupted, which the caller checks at the end. */
-static json_t *get_page(struct client *client, const struct identity *identity, const char *route)
+void identity_path(const struct identity *identity, const char *route, char *path, size_t size)
 {
     size_t root = strlen(identity->prefix);
-    struct error ignored;
-    char path[1100];
 
     if (root >= 3 && !strcmp(identity->prefix + root - 3, "/v1"))
         root -= 3;
-    snprintf(path, sizeof path, "%.*s%s", (int)root, identity->prefix, route);
+    snprintf(path, size, "%.*s%s", (int)root, identity->prefix, route);
+}
+
+/* NULL if there is no such page; and if interrupted, which the caller checks at the end. */
+static json_t *get_page(struct client *client, const struct identity *identity, const char *route)
+{
+    struct error ignored;
+    char path[1100];
+
+    identity_path(identity, route, path, sizeof path);
     return parse(request_get(client, path, FACT_TIMEOUT, &ignored));
 }
 

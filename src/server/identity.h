@@ -1,9 +1,8 @@
 /* What a server says about itself, asked with GETs alone. */
 #pragma once
 
+#include "base/mock_name.h"
 #include "wire/request.h"
-
-#define MOCK_ENGINE "tokdyno-mock"
 
 struct identity {
     char prefix[1040]; /* the path of its API, such as /v1 */
@@ -23,6 +22,9 @@ bool identity_find_engine(struct client *client, const char *model, struct ident
 
 /* The entry of `models` that this name means, allowing for paths, tags and letter case. */
 const json_t *identity_model(const struct identity *identity, const char *name);
+
+/* The path of one of the server's own routes, such as /metrics, which lie beside its API. */
+void identity_path(const struct identity *identity, const char *route, char *path, size_t size);
 
 void identity_free(struct identity *identity);
 

@@ -205,6 +205,7 @@ bool probe_server(struct target *target, const struct probe_wishes *wishes, stru
     if (!outcome || !judge(target, probe, outcome, &wishes->notices, error))
         return false;
     probe->generated = !outcome->failure;
+    probe->prompt_tokens = outcome->usage.prompt;
     probe->sends_usage = !outcome_tokens_estimated(outcome);
     probe->streams = client_lane(target->client, 0)->reply.form == FORM_EVENTS;
     return interrupt_sleep_until(clock_now() + CLOSE_WATCH, error) &&

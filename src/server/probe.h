@@ -17,6 +17,7 @@ struct probe {
     json_t *refused; /* the names of the fields that had to go */
     const char *model;
     bool generated, sends_usage, streams;
+    int64_t prompt_tokens; /* of a short request, so more than its template; or negative */
 };
 
 /* Sets the target's dialect. A wrong URL, key, model or field fails with EXIT_USAGE. */

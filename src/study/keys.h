@@ -6,19 +6,30 @@
 enum key_trait {
     KEY_FIXED = 1, /* part of what is measured, so a resumed run must not change it */
     KEY_INPUT = 2, /* a file, sought in the current folder and then beside the study */
+    KEY_PHASE = 4, /* a [[phase]] may set it */
 };
 
 struct settings {
     const char *base_url, *model, *api, *api_key_env, *ca_file;
     const json_t *headers, *extra_body;
 
-    const char *preset, *load;
-    const json_t *output_tokens, *concurrency, *idle_gap_s;
+    const char *preset;
+    const json_t *output_tokens, *input_tokens, *concurrency, *rate, *idle_gap_s;
+    bool up_to_slots, shuffle;
     long long repeats, seed, requests, requests_per_user, warmup, max_cells;
     double min_window_s, duration_s;
 
-    const char *prompts;
-    bool fresh_prompts, ignore_eos;
+    const char *load, *ramp, *trace;
+    double burstiness, ramp_start_rate, trace_speed, think_time_s;
+    long long trace_block_tokens, turns;
+
+    const char *slo, *search;
+    double slo_target_pct, search_limit;
+
+    const char *prompts, *filler, *length_distribution;
+    double input_spread, output_spread;
+    long long shared_prefix_tokens, shared_prefixes;
+    bool file_lengths, fit_window, fresh_prompts, keep_answers, ignore_eos;
     double temperature, top_p;
     long long top_k;
     double request_timeout_s, stall_timeout_s;

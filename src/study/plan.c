@@ -1,73 +1,231 @@
 #include "study/plan.h"
 
 #include "base/random.h"
+#include "base/stats.h"
+#include "base/text.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-static uint64_t seed_of(const struct settings *is, const struct planned_cell *cell)
-{
-    uint64_t seed = random_mix((uint64_t)is->seed, (uint64_t)cell->repeat);
+enum { USUAL_SLOTS = 64 };
+enum axis { CONCURRENCY, RATE, IDLE_GAP, OUTPUT, INPUT, AXES }; /* the first changes fastest */
 
-    seed = random_mix(random_mix(seed, (uint64_t)cell->output_tokens), (uint64_t)cell->concurrency);
-    return isnan(cell->idle_gap_s) ? seed
-                                   : random_mix(seed, (uint64_t)llround(cell->idle_gap_s * 1e9));
+static struct planned_cell seeded(struct planned_cell cell)
+{
+    uint64_t seed = random_mix((uint64_t)cell.phase->is.seed, (uint64_t)cell.repeat);
+
+    seed = random_mix(random_mix(seed, (uint64_t)cell.output_tokens), (uint64_t)cell.concurrency);
+    if (!isnan(cell.idle_gap_s))
+        seed = random_mix(seed, (uint64_t)llround(cell.idle_gap_s * 1e9));
+    if (!isnan(cell.rate))
+        seed = random_mix(seed, (uint64_t)llround(cell.rate * 1e9));
+    cell.seed = cell.input_tokens ? random_mix(seed, (uint64_t)cell.input_tokens) : seed;
+    cell.first_prompt = cell.phase->is.shuffle ? cell.seed : 0;
+    return cell;
 }
 
 /* Sorting by a hash is a shuffle in which added axis values do not reorder the others. */
-static int compare_cells(const void *first, const void *second)
+static int by_seed(const void *first, const void *second)
 {
     const struct planned_cell *a = first, *b = second;
-
-    if (a->repeat != b->repeat)
-        return a->repeat < b->repeat ? -1 : 1;
     return (a->seed > b->seed) - (a->seed < b->seed);
 }
 
-bool plan_make(const struct study *study, plan *cells, struct error *error)
+/* Ascending; an axis that is not there has the one value `absent`. */
+static numbers values_of(const json_t *axis, double absent)
 {
-    const struct settings *is = &study->is;
-    size_t lengths = json_array_size(is->output_tokens), levels = json_array_size(is->concurrency);
-    size_t gaps = is->idle_gap_s ? json_array_size(is->idle_gap_s) : 1;
-    size_t settings = lengths * levels * gaps, count = settings * (size_t)is->repeats;
+    numbers values = {0};
 
+    for (size_t i = 0; i < json_array_size(axis); i++)
+        ARRAY_PUSH(values, json_number_value(json_array_get(axis, i)));
+    if (!values.count)
+        ARRAY_PUSH(values, absent);
+    stats_sort(values.items, values.count);
+    return values;
+}
+
+static void end_at(numbers *levels, double limit)
+{
+    size_t below = 0;
+
+    while (below < levels->count && levels->items[below] < limit)
+        below++;
+    if (below < levels->count) {
+        levels->items[below] = limit;
+        levels->count = below + 1;
+    }
+}
+
+static bool same_number(double a, double b)
+{
+    return a == b || (isnan(a) && isnan(b));
+}
+
+/* As when `--concurrency 1,2` meets a preset that has a phase for one user already. */
+static bool is_planned(const plan *cells, size_t before, const struct planned_cell *cell)
+{
+    for (size_t i = before; i-- && cells->items[i].repeat == cell->repeat;) {
+        const struct planned_cell *other = &cells->items[i];
+
+        if (other->concurrency == cell->concurrency && other->input_tokens == cell->input_tokens &&
+            other->output_tokens == cell->output_tokens && same_number(other->rate, cell->rate) &&
+            same_number(other->idle_gap_s, cell->idle_gap_s))
+            return true;
+    }
+    return false;
+}
+
+static void add_cells(plan *cells, const struct phase *phase, long long repeat, long long slots)
+{
+    const struct settings *is = &phase->is;
+    numbers axes[AXES] = {values_of(is->concurrency, 0), values_of(is->rate, NAN),
+                          values_of(is->idle_gap_s, NAN), values_of(is->output_tokens, 0),
+                          values_of(is->input_tokens, 0)};
+    size_t first = cells->count, count = 1;
+
+    if (is->up_to_slots)
+        end_at(&axes[CONCURRENCY], slots > 0 ? (double)slots : USUAL_SLOTS);
+    for (size_t axis = 0; axis < AXES && !is->search; axis++)
+        count *= axes[axis].count;
+    for (size_t i = 0; i < count; i++) {
+        double at[AXES];
+
+        for (size_t axis = 0, rest = i; axis < AXES; rest /= axes[axis++].count)
+            at[axis] = axes[axis].items[rest % axes[axis].count];
+
+        struct planned_cell cell = {phase,
+                                    repeat,
+                                    (long long)at[INPUT],
+                                    (long long)at[OUTPUT],
+                                    (long long)at[CONCURRENCY],
+                                    at[RATE],
+                                    at[IDLE_GAP]};
+        if (!phase->of_preset || !is_planned(cells, first, &cell))
+            ARRAY_PUSH(*cells, seeded(cell));
+    }
+    if (is->shuffle && cells->count > first)
+        qsort(cells->items + first, cells->count - first, sizeof *cells->items, by_seed);
+    for (size_t axis = 0; axis < AXES; axis++)
+        free(axes[axis].items);
+}
+
+/* Each cell of a repeat goes on in the file where the last one stopped. */
+static void deal_prompts(plan *cells)
+{
+    for (size_t i = 1; i < cells->count; i++) {
+        const struct planned_cell *before = &cells->items[i - 1];
+        long long turns = before->phase->is.turns, requests = plan_cell_requests(before);
+
+        if (before->repeat == cells->items[i].repeat)
+            cells->items[i].first_prompt =
+                before->first_prompt +
+                (uint64_t)(requests ? (requests + turns - 1) / turns : before->concurrency);
+    }
+}
+
+static long long repeats_of(const struct phase *phase)
+{
+    return phase->is.search ? 1 : phase->is.repeats;
+}
+
+static double count_cells(const struct phase *phase)
+{
+    const struct settings *is = &phase->is;
+    const json_t *axes[] = {is->concurrency, is->rate, is->idle_gap_s, is->output_tokens,
+                            is->input_tokens};
+    double count = (double)repeats_of(phase);
+
+    for (size_t i = 0; i < COUNT_OF(axes); i++)
+        count *= axes[i] ? (double)json_array_size(axes[i]) : 1;
+    return count;
+}
+
+bool plan_make(const struct study *study, long long slots, plan *cells, struct error *error)
+{
+    double count = 0, repeats = 0;
+
+    cells->count = 0;
+    for (size_t i = 0; i < study->phases.count; i++) {
+        count += count_cells(&study->phases.items[i]);
+        repeats = fmax(repeats, (double)repeats_of(&study->phases.items[i]));
+    }
     if (count > MOST_CELLS)
         return fail(
             error, EXIT_USAGE,
-            "the study has %zu cells, and the limit is %d; use fewer repeats or axis values", count,
-            MOST_CELLS);
-    for (size_t i = 0; i < count; i++) {
-        const json_t *gap = json_array_get(is->idle_gap_s, i / lengths / levels % gaps);
-        struct planned_cell cell = {
-            .repeat = (long long)(i / settings),
-            .output_tokens = json_integer_value(json_array_get(is->output_tokens, i % lengths)),
-            .concurrency =
-                json_integer_value(json_array_get(is->concurrency, i / lengths % levels)),
-            .idle_gap_s = gap ? json_number_value(gap) : NAN,
-        };
-
-        cell.seed = seed_of(is, &cell);
-        ARRAY_PUSH(*cells, cell);
-    }
-    qsort(cells->items, cells->count, sizeof *cells->items, compare_cells);
+            "the study has %.0f cells, and the limit is %d; use fewer repeats or axis values",
+            count, MOST_CELLS);
+    for (long long repeat = 0; (double)repeat < repeats; repeat++)
+        for (size_t i = 0; i < study->phases.count; i++)
+            if (repeat < repeats_of(&study->phases.items[i]))
+                add_cells(cells, &study->phases.items[i], repeat, slots);
+    if (!study->is.shuffle)
+        deal_prompts(cells);
     return true;
 }
 
-json_t *plan_cell_record(const struct study *study, const struct planned_cell *cell)
+struct planned_cell plan_cell_at(struct planned_cell cell, double load, long long repeat)
 {
+    cell.repeat = repeat;
+    if (phase_loads(cell.phase, "rate"))
+        cell.rate = load;
+    else
+        cell.concurrency = llround(load);
+    return seeded(cell);
+}
+
+static json_t *describe_arrivals(const struct planned_cell *cell)
+{
+    const struct settings *is = &cell->phase->is;
+    struct buffer text = {0};
+
+    if (is->trace)
+        buffer_printf(&text, "trace at %gx", is->trace_speed);
+    else if (isinf(is->burstiness) || is->burstiness == 1)
+        buffer_add_text(&text, isinf(is->burstiness) ? "even" : "Poisson");
+    else
+        buffer_printf(&text, "gamma %g", is->burstiness);
+    if (is->ramp)
+        buffer_printf(&text, ", %s ramp from %g", is->ramp, plan_cell_start_rate(cell));
+
+    json_t *description = json_text(buffer_slice(&text));
+    buffer_free(&text);
+    return description;
+}
+
+json_t *plan_cell_record(const struct planned_cell *cell)
+{
+    const struct settings *is = &cell->phase->is;
     json_t *record = json_object();
 
     json_put_text(record, "variant", "default");
+    json_put_text(record, "phase", cell->phase->name);
     json_put_integer(record, "repeat", cell->repeat);
-    json_put_text(record, "load", study->is.load);
-    json_put_integer(record, "output_tokens", cell->output_tokens);
-    json_put_integer(record, "concurrency", cell->concurrency);
+    json_put_text(record, "load", is->load);
+    json_put_count(record, "input_tokens", cell->input_tokens ? cell->input_tokens : -1);
+    json_put_count(record, "output_tokens", cell->output_tokens ? cell->output_tokens : -1);
+    json_put_count(record, "concurrency", cell->concurrency ? cell->concurrency : -1);
+    json_put_number(record, "rate", cell->rate);
     json_put_number(record, "idle_gap_s", cell->idle_gap_s);
+    if (phase_is_scheduled(cell->phase))
+        json_object_set_new(record, "arrivals", describe_arrivals(cell));
+    json_put_integer(record, "turns", is->turns);
+    json_put_number(record, "think_time_s", is->turns > 1 ? is->think_time_s : NAN);
+    json_put_count(record, "shared_prefix_tokens",
+                   is->shared_prefix_tokens ? is->shared_prefix_tokens : -1);
+    json_put_text(record, "slo", is->slo);
     return record;
 }
 
-long long plan_cell_requests(const struct study *study, const struct planned_cell *cell)
+long long plan_cell_requests(const struct planned_cell *cell)
 {
-    long long by_user = study->is.requests_per_user * cell->concurrency;
-    return by_user > study->is.requests ? by_user : study->is.requests;
+    const struct settings *is = &cell->phase->is;
+    long long by_user = is->requests_per_user * cell->concurrency;
+
+    return by_user > is->requests ? by_user : is->requests;
+}
+
+double plan_cell_start_rate(const struct planned_cell *cell)
+{
+    return isnan(cell->phase->is.ramp_start_rate) ? cell->rate / 10
+                                                  : cell->phase->is.ramp_start_rate;
 }

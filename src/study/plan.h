@@ -1,7 +1,6 @@
 /* The cells of a study, in the order in which they run. */
 #pragma once
 
-#include "base/memory.h"
 #include "study/study.h"
 
 #include <stdint.h>
@@ -9,18 +8,29 @@
 enum { MOST_CELLS = 100000 };
 
 struct planned_cell {
-    long long repeat, output_tokens, concurrency;
-    double idle_gap_s; /* NAN without that axis */
-    uint64_t seed;     /* depends on the study's seed and this cell alone */
+    const struct phase *phase;
+    long long repeat;
+    long long input_tokens, output_tokens, concurrency; /* 0 without that axis */
+    double rate, idle_gap_s;                            /* NAN without it */
+    uint64_t seed; /* depends on the study's seed and this cell alone */
+    uint64_t first_prompt;
 };
 
 typedef ARRAY(struct planned_cell) plan;
 
-/* Repeat after repeat, each shuffled, so that drift cannot line up with a setting. */
-bool plan_make(const struct study *study, plan *cells, struct error *error);
+/* Repeat after repeat and phase after phase, each shuffled, so that drift cannot line up with a
+ * setting. `slots` is the most requests that the server runs at once, or 0 if that is unknown. A
+ * search has only its first cell. */
+bool plan_make(const struct study *study, long long slots, plan *cells, struct error *error);
+
+/* The cell again, as a search wants it. */
+struct planned_cell plan_cell_at(struct planned_cell cell, double load, long long repeat);
 
 /* The fields that say which cell this is. */
-json_t *plan_cell_record(const struct study *study, const struct planned_cell *cell);
+json_t *plan_cell_record(const struct planned_cell *cell);
 
 /* The requests that end the cell, or 0 if time does. */
-long long plan_cell_requests(const struct study *study, const struct planned_cell *cell);
+long long plan_cell_requests(const struct planned_cell *cell);
+
+/* Where its ramp, if it has one, starts. */
+double plan_cell_start_rate(const struct planned_cell *cell);

@@ -11,6 +11,12 @@
 
 enum { LONGEST_STUDY = 1 << 20 };
 
+/* Where the keys come from, the strongest first. */
+struct origins {
+    struct layer flags;
+    struct study_file file, preset;
+};
+
 bool study_chose(const struct study *study, const char *key)
 {
     return json_object_get(study->chosen, key) != NULL;
@@ -18,53 +24,51 @@ bool study_chose(const struct study *study, const char *key)
 
 bool study_blame(const struct study *study, const char *key, struct error *error)
 {
-    const char *place = json_get_text(study->chosen, key);
-
-    if (place && slice_starts(slice_of(place), "--"))
-        error_prefix(error, "%s", place);
-    else
-        error_prefix(error, "%s%s%s", place ? place : "", place ? ": " : "", key);
-    return false;
+    return layer_blame(study->chosen, key, error);
 }
 
-static bool read_file(struct study *study, const char *path, struct error *error)
+static bool read_file(struct study_file *file, const char *path, struct error *error)
 {
     struct buffer text = {0};
     bool read = file_read_text(path, LONGEST_STUDY, &text, error) &&
-                study_file_parse(buffer_slice(&text), path, study->values, study->chosen, error);
+                study_file_parse(buffer_slice(&text), path, file, error);
 
     buffer_free(&text);
     return read;
 }
 
-static void take_flags(struct study *study, const json_t *flags)
+static struct layer layer_of_flags(const json_t *flags)
 {
+    struct layer layer = layer_new();
+
     for (const struct option *key = study_keys; key->name; key++) {
         struct buffer flag = {0};
 
         if (!json_object_get(flags, key->name))
             continue;
-        json_object_set(study->values, key->name, json_object_get(flags, key->name));
+        json_object_set(layer.values, key->name, json_object_get(flags, key->name));
         buffer_add_text(&flag, "--");
         for (const char *at = key->name; *at; at++)
             buffer_add(&flag, *at == '_' ? "-" : at, 1);
-        json_put_text(study->chosen, key->name, flag.data);
+        json_put_text(layer.places, key->name, flag.data);
         buffer_free(&flag);
     }
+    return layer;
 }
 
-static bool take_preset(struct study *study, struct error *error)
+static bool read_preset(struct origins *from, struct error *error)
 {
-    json_t *values = json_object(), *places = json_object();
     char path[64];
 
     snprintf(path, sizeof path, "presets/%s.toml",
-             json_get_text_or(study->values, "preset", "paper"));
-    bool read = study_file_parse(embedded(path), path, values, places, error);
-    json_object_update_missing(study->values, values);
-    json_decref(values);
-    json_decref(places);
-    return read;
+             json_get_text_or(from->flags.values, "preset",
+                              json_get_text_or(from->file.run.values, "preset", "paper")));
+    if (!study_file_parse(embedded(path), path, &from->preset, error))
+        return false;
+    json_object_clear(from->preset.run.places); /* nobody chose these */
+    for (size_t i = 0; i < from->preset.phases.count; i++)
+        json_object_clear(from->preset.phases.items[i].places);
+    return true;
 }
 
 static void seek_inputs(struct study *study, const char *study_path)
@@ -152,25 +156,85 @@ static bool check(struct study *study, struct error *error)
            (check_key_variable(study, error) || study_blame(study, "api_key_env", error));
 }
 
-bool study_load(struct study *study, const char *path, const json_t *flags, struct error *error)
+/* `own` is its table in the file or in the preset, or NULL. */
+static bool add_phase(struct study *study, const struct origins *from, const struct layer *own,
+                      struct error *error)
 {
-    *study = (struct study){.values = json_object(), .chosen = json_object()};
-    if (path && !read_file(study, path, error))
+    bool of_preset = own && !from->file.phases.count;
+    const json_t *pinned = own ? own->pinned : NULL;
+    struct layer keys = layer_new();
+
+    layer_fill(&keys, &from->flags, pinned);
+    if (own && !of_preset)
+        layer_fill(&keys, own, NULL);
+    layer_fill(&keys, &from->file.run, pinned);
+    if (of_preset)
+        layer_fill(&keys, own, NULL);
+    layer_fill(&keys, &from->preset.run, NULL);
+    for (const struct option *key = study_keys; key->name; key++)
+        if (!(key->traits & KEY_PHASE))
+            json_object_set(keys.values, key->name, json_object_get(study->values, key->name));
+    options_fill(study_keys, keys.values);
+    ARRAY_PUSH(
+        study->phases,
+        (struct phase){.name = own ? memory_copy_text(json_get_text(own->values, "name")) : NULL,
+                       .of_preset = of_preset,
+                       .values = keys.values,
+                       .chosen = keys.places});
+    return phase_settle(&study->phases.items[study->phases.count - 1], own, error);
+}
+
+static bool add_phases(struct study *study, const struct origins *from, struct error *error)
+{
+    const struct study_file *file = from->file.phases.count ? &from->file : &from->preset;
+
+    for (size_t i = 0; i < file->phases.count; i++)
+        if (!add_phase(study, from, &file->phases.items[i], error))
+            return false;
+    if (file->phases.count)
+        return true;
+    if (!add_phase(study, from, NULL, error))
         return false;
-    take_flags(study, flags);
-    if (!take_preset(study, error))
-        return false;
+    json_object_update(study->values, study->phases.items[0].values);
+    return true;
+}
+
+static bool assemble(struct study *study, const struct origins *from, const char *path,
+                     struct error *error)
+{
+    struct layer keys = {study->values, study->chosen};
+
+    layer_fill(&keys, &from->flags, NULL);
+    layer_fill(&keys, &from->file.run, NULL);
+    layer_fill(&keys, &from->preset.run, NULL);
     options_fill(study_keys, study->values);
     if (path)
         seek_inputs(study, path);
-    if (!name_the_run(study, path, error))
+    if (!name_the_run(study, path, error) || !add_phases(study, from, error))
         return false;
     options_bind(study_keys, study->values, &study->is);
     return check(study, error);
 }
 
+bool study_load(struct study *study, const char *path, const json_t *flags, struct error *error)
+{
+    struct origins from = {layer_of_flags(flags)};
+
+    *study = (struct study){.values = json_object(), .chosen = json_object()};
+
+    bool loaded = (!path || read_file(&from.file, path, error)) && read_preset(&from, error) &&
+                  assemble(study, &from, path, error);
+    layer_free(&from.flags);
+    study_file_free(&from.file);
+    study_file_free(&from.preset);
+    return loaded;
+}
+
 void study_free(struct study *study)
 {
+    for (size_t i = 0; i < study->phases.count; i++)
+        phase_free(&study->phases.items[i]);
+    free(study->phases.items);
     json_decref(study->values);
     json_decref(study->chosen);
     *study = (struct study){0};

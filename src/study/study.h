@@ -1,7 +1,8 @@
 /* A study: flags over a file over a preset over the defaults. */
 #pragma once
 
-#include "study/keys.h"
+#include "base/memory.h"
+#include "study/phase.h"
 #include "wire/url.h"
 
 struct study {
@@ -9,6 +10,7 @@ struct study {
     json_t *values;     /* every key */
     json_t *chosen;     /* the keys that the user set, each with where: "a.toml:3" or "--flag" */
     struct url url;
+    ARRAY(struct phase) phases; /* at least one; a key that a phase may set is read from there */
 };
 
 /* `path` may be NULL. `flags` holds checked values by key. Fails with EXIT_USAGE. */

@@ -1,8 +1,15 @@
 /* Reads the TOML of a study or a preset. */
 #pragma once
 
-#include "base/json.h"
+#include "base/memory.h"
+#include "study/layer.h"
 
-/* Puts each checked key of [run] in `values`, and its "name:line" in `places`. */
-bool study_file_parse(struct slice text, const char *name, json_t *values, json_t *places,
+struct study_file {
+    struct layer run;
+    ARRAY(struct layer) phases; /* each has a `name` */
+};
+
+/* Checks every key. Free the file either way. */
+bool study_file_parse(struct slice text, const char *name, struct study_file *file,
                       struct error *error);
+void study_file_free(struct study_file *file);

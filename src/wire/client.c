@@ -143,6 +143,11 @@ static void on_tick(void *context)
     alarm_set(&client->tick, clock_now() + TIMEKEEPER_TICK);
 }
 
+static void on_wake(void *context)
+{
+    (void)context;
+}
+
 static bool start_loop(struct client *client, struct error *error)
 {
     int cause = uv_loop_init(&client->loop);
@@ -152,6 +157,7 @@ static bool start_loop(struct client *client, struct error *error)
     client->loop.data = client->before_sleep.data = client->after_reads.data = client;
     alarm_open(&client->tick, &client->loop, on_tick, client);
     on_tick(client);
+    alarm_open(&client->wake, &client->loop, on_wake, client);
     uv_prepare_init(&client->loop, &client->before_sleep);
     uv_prepare_start(&client->before_sleep, before_sleep);
     uv_check_init(&client->loop, &client->after_reads);
@@ -184,6 +190,7 @@ void client_free(struct client *client)
         lane_free(client->lanes.items[i]);
     if (client->loop.data) {
         alarm_close(&client->tick);
+        alarm_close(&client->wake);
         uv_close((uv_handle_t *)&client->before_sleep, NULL);
         uv_close((uv_handle_t *)&client->after_reads, NULL);
         uv_run(&client->loop, UV_RUN_DEFAULT);
@@ -196,6 +203,7 @@ void client_free(struct client *client)
     tls_context_free(client->tls);
     buffer_free(&client->headers);
     free(client->lanes.items);
+    free(client->settled.items);
     free(client);
 }
 
@@ -226,6 +234,28 @@ bool client_wait(struct client *client, struct error *error)
     }
     client_close_lanes(client);
     return fail(error, EXIT_INTERRUPTED, "interrupted");
+}
+
+void client_turn(struct client *client, nanos until)
+{
+    if (until && until <= clock_now()) {
+        client_poll(client);
+        return;
+    }
+    alarm_set(&client->wake, until);
+    uv_run(&client->loop, UV_RUN_ONCE);
+}
+
+struct lane *client_next_finished(struct client *client)
+{
+    while (client->settled.count) {
+        struct lane *lane = client->settled.items[--client->settled.count];
+
+        lane->is_settled = false;
+        if (lane->owner && lane->reply.over) /* otherwise it was only between two connections */
+            return lane;
+    }
+    return NULL;
 }
 
 void client_close_lanes(struct client *client)

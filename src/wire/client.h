@@ -26,9 +26,10 @@ enum lane_state { LANE_CLOSED, LANE_CONNECTING, LANE_SHAKING_HANDS, LANE_IDLE, L
 struct lane {
     struct buffer request; /* the caller writes it before lane_send */
     struct reply reply;
+    void *owner; /* if set, client_next_finished gives the lane once its reply is over */
 
     /* Of the last request. */
-    nanos sent;
+    nanos sent, last_read;
     nanos doubt_first; /* how much earlier its first output may have come, had we been reading */
     nanos doubt_later; /* the time for which later outputs piled up unread */
     bool reused, resent, stamped;
@@ -43,8 +44,8 @@ struct lane {
     size_t addresses_tried;
     struct buffer sealed;
     struct slice unsent;
-    bool send_when_open, has_served, unanswered;
-    nanos since, last_read;
+    bool send_when_open, has_served, unanswered, is_settled;
+    nanos since;
     char *connect_problem;
 };
 
@@ -57,7 +58,7 @@ struct client {
 
     /* private */
     uv_loop_t loop;
-    struct alarm tick;
+    struct alarm tick, wake;
     uv_prepare_t before_sleep;
     uv_check_t after_reads;
     bool woke_this_turn;
@@ -66,8 +67,9 @@ struct client {
     SSL_CTX *tls;
     int stamp_holder;
     ARRAY(struct lane *) lanes;
-    size_t waiting;    /* lanes that are connecting or busy */
-    size_t unanswered; /* busy lanes that have had no byte yet */
+    ARRAY(struct lane *) settled; /* owned lanes that have stopped waiting */
+    size_t waiting;               /* lanes that are connecting or busy */
+    size_t unanswered;            /* busy lanes whose connection has never had a byte */
     nanos progressed, deadlines_checked;
     bool server_drops_idle; /* it promises keep-alive and closes all the same */
     bool server_lingers;    /* it leaves the body open after [DONE] */
@@ -91,6 +93,12 @@ void client_poll(struct client *client);
 /* Runs until no lane is connecting or busy. Fails only when interrupted, and then drops them. */
 bool client_wait(struct client *client, struct error *error);
 
+/* Handles what arrives next, waiting until `until` at most, or with 0 for a few milliseconds. */
+void client_turn(struct client *client, nanos until);
+
+/* An owned lane whose reply is over, or NULL. */
+struct lane *client_next_finished(struct client *client);
+
 void client_close_lanes(struct client *client);
 
 /* Starts connecting, unless the lane is open. A failure shows in the next request's outcome. */
@@ -98,3 +106,5 @@ void lane_connect(struct lane *lane);
 
 /* Sends `request`, connecting first if need be. Call reply_expect beforehand. */
 void lane_send(struct lane *lane);
+
+void lane_close(struct lane *lane);

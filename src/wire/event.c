@@ -3,14 +3,30 @@
 #include "base/scan.h"
 
 /* Whether a value holds anything: servers send "", [], {} and null for nothing. */
-static bool has_content(struct scanner *s)
+static bool holds_anything(const struct scanner *s, struct slice value)
 {
-    struct slice value = scan_skip(s);
-
     if (s->failed || value.length < 3 || !strchr("\"[{", value.data[0]))
         return false;
     return value.data[0] == '"' ||
            slice_trim((struct slice){value.data + 1, value.length - 2}).length;
+}
+
+static bool has_content(struct scanner *s)
+{
+    return holds_anything(s, scan_skip(s));
+}
+
+static void read_answer(struct scanner *s, struct event *event, bool is_tool_call)
+{
+    struct slice value = scan_skip(s);
+
+    if (!holds_anything(s, value))
+        return;
+    event->has_answer = true;
+    if (is_tool_call)
+        event->tool_calls = value;
+    else if (value.data[0] == '"')
+        event->text = (struct slice){value.data + 1, value.length - 2};
 }
 
 static void read_delta(struct scanner *s, struct event *event)
@@ -18,9 +34,10 @@ static void read_delta(struct scanner *s, struct event *event)
     struct slice key;
 
     for (bool open = scan_object(s); open && scan_member(s, &key);) {
-        if (slice_is(key, "content") || slice_is(key, "tool_calls") ||
-            slice_is(key, "function_call") || slice_is(key, "refusal"))
-            event->has_answer |= has_content(s);
+        if (slice_is(key, "content") || slice_is(key, "refusal"))
+            read_answer(s, event, false);
+        else if (slice_is(key, "tool_calls") || slice_is(key, "function_call"))
+            read_answer(s, event, true);
         else if (slice_is(key, "reasoning") || slice_is(key, "reasoning_content"))
             event->has_reasoning |= has_content(s);
         else
@@ -35,7 +52,7 @@ static void read_choice(struct scanner *s, struct event *event)
     for (bool open = scan_object(s); open && scan_member(s, &key);) {
         event->has_choice = true;
         if (slice_is(key, "text"))
-            event->has_answer |= has_content(s);
+            read_answer(s, event, false);
         else if (slice_is(key, "delta") || slice_is(key, "message"))
             read_delta(s, event);
         else if (slice_is(key, "finish_reason"))
@@ -68,6 +85,8 @@ static void read_usage(struct scanner *s, struct usage *usage)
             scan_count(s, &usage->generated);
         else if (slice_is(key, "prompt_tokens_details"))
             read_inner_count(s, "cached_tokens", &usage->cached);
+        else if (slice_is(key, "completion_tokens_details"))
+            read_inner_count(s, "reasoning_tokens", &usage->reasoning);
         else
             scan_skip(s);
     }
@@ -119,6 +138,36 @@ bool event_parse(struct slice json, struct event *event)
         }
     }
     return scan_finished(&s);
+}
+
+/* A list of calls, a call, or its function. The scanner limits the depth. */
+static void add_call(struct scanner *s, struct buffer *out)
+{
+    struct slice key, text;
+
+    if (scan_peek(s) == '[') {
+        for (bool open = scan_array(s); open && scan_element(s);)
+            add_call(s, out);
+        return;
+    }
+    for (bool open = scan_object(s); open && scan_member(s, &key);) {
+        if (slice_is(key, "function"))
+            add_call(s, out);
+        else if (!slice_is(key, "name") && !slice_is(key, "arguments"))
+            scan_skip(s);
+        else if (scan_string(s, &text))
+            buffer_add_slice(out, text);
+    }
+}
+
+void event_add_answer(const struct event *event, struct buffer *out)
+{
+    if (event->text.length)
+        buffer_add_slice(out, event->text);
+    if (event->tool_calls.length) {
+        struct scanner s = scan_start(event->tool_calls);
+        add_call(&s, out);
+    }
 }
 
 void event_explain(struct slice body, struct buffer *out)

@@ -6,10 +6,10 @@
 #include <stdint.h>
 
 struct usage {
-    int64_t prompt, generated, cached; /* negative: not reported */
+    int64_t prompt, generated, cached, reasoning; /* negative: not reported */
 };
 
-#define NO_USAGE ((struct usage){-1, -1, -1})
+#define NO_USAGE ((struct usage){-1, -1, -1, -1})
 
 /* The slices point into the event and are still JSON-escaped. */
 struct event {
@@ -17,12 +17,17 @@ struct event {
     bool has_answer;    /* non-empty text or a tool call */
     bool has_reasoning; /* non-empty reasoning */
     bool is_error;
+    struct slice text;       /* of the answer, without its quotes */
+    struct slice tool_calls; /* the whole value */
     struct slice finish_reason, message;
     struct usage usage;
 };
 
 /* False unless the text is one JSON object. Allocates nothing. */
 bool event_parse(struct slice json, struct event *event);
+
+/* Appends the answer's text, and the names and arguments of tool calls, still JSON-escaped. */
+void event_add_answer(const struct event *event, struct buffer *out);
 
 /* Appends the message from an error body of any shape, or the body itself. */
 void event_explain(struct slice body, struct buffer *out);

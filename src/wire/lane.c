@@ -28,6 +28,10 @@ static void set_state(struct lane *lane, enum lane_state state)
     lane->client->waiting += is_waiting(state);
     lane->client->waiting -= is_waiting(lane->state);
     lane->state = state;
+    if (lane->owner && !is_waiting(state) && !lane->is_settled) {
+        lane->is_settled = true;
+        ARRAY_PUSH(lane->client->settled, lane);
+    }
 }
 
 static void set_unanswered(struct lane *lane, bool unanswered)
@@ -232,7 +236,7 @@ static void transmit(struct lane *lane)
     lane->send_when_open = false;
     lane->reused = lane->has_served;
     set_state(lane, LANE_BUSY);
-    set_unanswered(lane, true);
+    set_unanswered(lane, !lane->has_served);
     if (lane->tls) {
         compact_sealed(lane);
         if (!tls_seal(lane->tls, buffer_slice(&lane->request), &lane->sealed)) {

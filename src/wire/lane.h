@@ -3,7 +3,6 @@
 
 #include "wire/client.h"
 
-void lane_close(struct lane *lane);
 void lane_check_deadline(struct lane *lane, nanos now);
 void lane_free(struct lane *lane);
 

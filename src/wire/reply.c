@@ -13,6 +13,7 @@ enum {
     LONGEST_MESSAGE = 500,
     SAMPLE_LENGTH = 400, /* of a body that may turn out not to be events */
     SPLIT_EVENT_ROOM = 512,
+    USUAL_TOKEN_BYTES = 8,
 };
 
 const char *failure_name(enum failure failure)
@@ -39,6 +40,7 @@ void reply_expect(struct reply *reply, int64_t max_tokens)
         .outcome.usage = NO_USAGE,
         .gaps = reply->gaps,
         .body = reply->body,
+        .answer = reply->answer,
         .location = reply->location,
         .http = reply->http,
         .sse = reply->sse,
@@ -47,6 +49,7 @@ void reply_expect(struct reply *reply, int64_t max_tokens)
     reply->gaps.count = 0;
     ARRAY_RESERVE(reply->gaps, (size_t)max_tokens);
     buffer_clear(&reply->body);
+    buffer_clear(&reply->answer);
     buffer_clear(&reply->location);
     http_reset(&reply->http, false);
     sse_reset(&reply->sse);
@@ -54,11 +57,18 @@ void reply_expect(struct reply *reply, int64_t max_tokens)
     buffer_reserve(&reply->sse.data, SPLIT_EVENT_ROOM);
 }
 
+void reply_keep_answer(struct reply *reply)
+{
+    reply->keeps_answer = true;
+    buffer_reserve(&reply->answer, (size_t)reply->max_tokens * USUAL_TOKEN_BYTES);
+}
+
 void reply_free(struct reply *reply)
 {
     free(reply->outcome.message);
     free(reply->gaps.items);
     buffer_free(&reply->body);
+    buffer_free(&reply->answer);
     buffer_free(&reply->location);
     http_free(&reply->http);
     sse_free(&reply->sse);
@@ -191,6 +201,10 @@ static void on_event(struct reply *reply, struct sse_event raw, nanos arrival)
     keep_latest(&usage->prompt, event.usage.prompt);
     keep_latest(&usage->generated, event.usage.generated);
     keep_latest(&usage->cached, event.usage.cached);
+    keep_latest(&usage->reasoning, event.usage.reasoning);
+    reply->outcome.called_tool |= event.tool_calls.length > 0;
+    if (reply->keeps_answer && reply->answer.length < LONGEST_DOCUMENT)
+        event_add_answer(&event, &reply->answer);
     if (has_output)
         on_output(reply, event.has_answer, arrival);
     if (event.finish_reason.length)

@@ -29,6 +29,7 @@ struct outcome {
     char finish_reason[24];
     struct usage usage;
     uint32_t outputs; /* events with text, reasoning or a tool call */
+    bool called_tool;
     nanos first_output, first_answer, last_output;
     nanos finished; /* the event with the finish reason */
 };
@@ -44,6 +45,7 @@ struct reply {
     struct outcome outcome;
     ARRAY(uint32_t) gaps; /* microseconds between output events */
     struct buffer body;   /* of a document, an error or a reply that was not streamed */
+    struct buffer answer; /* JSON-escaped; only after reply_keep_answer */
     struct buffer location;
     char server[32]; /* the Server header */
 
@@ -55,7 +57,7 @@ struct reply {
 
     /* private */
     int64_t max_tokens, events;
-    bool declared_events, any_event, ends_in_silence;
+    bool declared_events, any_event, ends_in_silence, keeps_answer;
     enum reply_form form;
     struct http_parser http;
     struct sse_parser sse;
@@ -64,6 +66,7 @@ struct reply {
 /* Readies for a generation of up to `max_tokens`, or with 0 for a document. All the memory that
  * a well-behaved stream needs is taken here. */
 void reply_expect(struct reply *reply, int64_t max_tokens);
+void reply_keep_answer(struct reply *reply); /* after reply_expect */
 void reply_free(struct reply *reply);
 
 void reply_feed(struct reply *reply, struct slice bytes, nanos arrival);

@@ -1,4 +1,4 @@
-/* Writes requests: generations in the OpenAI dialects, and plain GETs. */
+/* Writes requests: generations in the OpenAI dialects, and plain documents. */
 #pragma once
 
 #include "wire/client.h"
@@ -12,15 +12,23 @@ struct dialect {
 };
 
 struct question {
-    const char *id; /* sent as X-Request-Id */
-    const char *mark;
-    struct slice prompt; /* valid UTF-8 */
+    const char *id;       /* sent as X-Request-Id */
+    struct slice history; /* from request_add_turn; may be all zeros */
+    struct slice prompt;  /* valid UTF-8 */
     int64_t max_tokens;
 };
+
+/* Replaces `out` with the request's bytes. */
+void request_write(struct buffer *out, const struct client *client, const struct dialect *dialect,
+                   const struct question *question);
 
 /* Readies the lane for lane_send. */
 void request_prepare(struct lane *lane, const struct dialect *dialect,
                      const struct question *question);
+
+/* Appends a finished turn of a conversation to its history. */
+void request_add_turn(struct buffer *history, const struct dialect *dialect, struct slice prompt,
+                      struct slice answer);
 
 /* Each of these makes one exchange on lane 0 and returns its reply, which is good until that
  * lane's next use. NULL means interrupted. */
@@ -28,3 +36,5 @@ const struct reply *request_generate(struct client *client, const struct dialect
                                      const struct question *question, struct error *error);
 const struct reply *request_get(struct client *client, const char *path, nanos timeout,
                                 struct error *error);
+const struct reply *request_post(struct client *client, const char *path, const json_t *body,
+                                 nanos timeout, struct error *error);

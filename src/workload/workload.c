@@ -1,7 +1,8 @@
 #include "workload/workload.h"
 
-#include "base/random.h"
+#include "base/embedded.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -11,38 +12,268 @@
 #define MARK_RANGE UINT64_C(1000000000000)
 #define MARK_STRIDE UINT64_C(618033988749)
 
+/* Each excerpt of the prompts has to be counted, so a cell has only this many. */
+enum { MOST_EXCERPTS = 64, WORDS_PERIOD = 640 };
+
+enum draw { DRAW_INPUT, DRAW_OUTPUT, DRAW_WORDS, DRAW_PREFIX };
+
+/* A prompt in the making. */
+struct draft_prompt {
+    struct workload *workload;
+    const struct brief *brief;
+    uint64_t index;
+    int64_t turn, tokens;
+};
+
 void workload_start(struct workload *workload, const struct prompts *prompts, bool fresh)
 {
-    *workload = (struct workload){prompts, fresh, random_fresh_seed(), 0, 0};
+    *workload = (struct workload){prompts, fresh, random_fresh_seed()};
     workload->mark = workload->invocation % MARK_RANGE;
 }
 
-static void begin(struct workload *workload, const char *kind, struct asking *asking)
+void workload_free(struct workload *workload)
 {
-    workload->mark = (workload->mark + MARK_STRIDE) % MARK_RANGE;
-    snprintf(asking->id, sizeof asking->id, "%08" PRIx64 "-%s%" PRIu64, workload->invocation >> 32,
-             kind, ++workload->asked);
-    snprintf(asking->mark, sizeof asking->mark, "%012" PRIu64 ": ", workload->mark % MARK_RANGE);
-    asking->question.id = asking->id;
-    asking->question.mark = workload->fresh ? asking->mark : "";
+    ruler_free(&workload->words);
+    ruler_free(&workload->pool);
+    buffer_free(&workload->text);
 }
 
-void workload_measured(struct workload *workload, uint64_t position, int64_t max_tokens,
-                       struct asking *asking)
+bool brief_needs_counts(const struct brief *brief)
 {
-    const struct prompt *prompt =
-        &workload->prompts->list.items[position % workload->prompts->list.count];
+    return brief->input.mean || brief->shared_tokens || brief->replay;
+}
 
-    begin(workload, "", asking);
+static uint64_t next_mark(struct workload *workload)
+{
+    return workload->mark = (workload->mark + MARK_STRIDE) % MARK_RANGE;
+}
+
+static void add_mark(struct buffer *out, uint64_t mark)
+{
+    buffer_printf(out, "%s%012" PRIu64 ":", out->length ? " " : "", mark % MARK_RANGE);
+}
+
+void workload_add_mark(struct workload *workload, struct buffer *out)
+{
+    add_mark(out, next_mark(workload));
+}
+
+static void add_as_it_is(struct workload *workload, struct slice prompt, bool marked)
+{
+    if (marked)
+        workload_add_mark(workload, &workload->text);
+    buffer_add_text(&workload->text, workload->text.length ? " " : "");
+    buffer_add_slice(&workload->text, prompt);
+}
+
+static uint64_t seed_of(const struct draft_prompt *draft, enum draw draw)
+{
+    uint64_t index = draft->brief->cuts_prompts && draw == DRAW_INPUT ? draft->index % MOST_EXCERPTS
+                                                                      : draft->index;
+    return random_mix(random_mix(random_mix(draft->brief->seed, draw), index),
+                      (uint64_t)draft->turn);
+}
+
+static void add_excerpt(struct draft_prompt *draft, struct ruler *ruler, struct excerpt excerpt)
+{
+    struct workload *workload = draft->workload;
+    bool opens = !workload->text.length;
+
+    draft->tokens += ruler_write(ruler, excerpt, workload->may_count ? &workload->counter : NULL,
+                                 &workload->text);
+    if (opens && workload->text.length) /* templates trim a leading space, or make a token of it */
+        buffer_drop_front(&workload->text, workload->text.data[0] == ' ');
+}
+
+static void add_words(struct draft_prompt *draft, uint64_t seed, int64_t until)
+{
+    add_excerpt(draft, &draft->workload->words,
+                (struct excerpt){0, until - draft->tokens, &(struct random){seed}});
+}
+
+/* False if the prompt is too short for a mark; then words drawn by it take its place. */
+static bool open_with(struct draft_prompt *draft, uint64_t mark, int64_t until)
+{
+    struct workload *workload = draft->workload;
+    int64_t cost =
+        workload->text.length ? workload->counter.later_mark : workload->counter.first_mark;
+
+    if (draft->tokens + cost >= until) {
+        add_words(draft, mark, until);
+        buffer_add_text(&workload->text, workload->text.length ? "" : "a");
+        return false;
+    }
+    add_mark(&workload->text, mark);
+    draft->tokens += cost;
+    return true;
+}
+
+static void add_shared_prefix(struct draft_prompt *draft)
+{
+    const struct brief *brief = draft->brief;
+    uint64_t which =
+        brief->shared_prefixes > 1 ? draft->index % (uint64_t)brief->shared_prefixes : 0;
+    int64_t until = draft->tokens + brief->shared_tokens;
+
+    if (open_with(draft, random_mix(draft->workload->salt, which), until))
+        add_words(draft, random_mix(random_mix(brief->seed, DRAW_PREFIX), which), until);
+}
+
+/* A block's text depends on its id and those before it, and ends where the block does. */
+static void add_blocks(struct draft_prompt *draft, const struct arrival *arrival)
+{
+    const uint64_t *ids = draft->brief->replay->blocks.items + arrival->first_block;
+    uint64_t chain = 0;
+
+    for (uint32_t i = 0; i < arrival->block_count; i++) {
+        int64_t until = earlier((i + 1) * draft->brief->block_tokens, arrival->input_tokens);
+
+        chain = random_mix(chain, ids[i]);
+        if (i || open_with(draft, random_mix(draft->workload->salt, chain), until))
+            add_words(draft, chain, until);
+        if (until == arrival->input_tokens)
+            return;
+    }
+    add_words(draft, seed_of(draft, DRAW_WORDS), arrival->input_tokens);
+}
+
+static void add_fitted(struct draft_prompt *draft, int64_t until)
+{
+    struct workload *workload = draft->workload;
+    uint64_t seed = seed_of(draft, DRAW_WORDS);
+
+    if (!open_with(draft, workload->fresh ? next_mark(workload) : seed, until))
+        return;
+    if (draft->brief->cuts_prompts) {
+        size_t stride = workload->pool.stretches.count / MOST_EXCERPTS + 1;
+        size_t place =
+            draft->index % MOST_EXCERPTS * (size_t)brief_turns(draft->brief) + (size_t)draft->turn;
+
+        add_excerpt(draft, &workload->pool,
+                    (struct excerpt){place * stride, until - draft->tokens});
+    } else {
+        add_words(draft, seed, until);
+    }
+}
+
+/* A conversation with too few turns of its own goes on with the next prompts. */
+static void add_prompt(struct draft_prompt *draft, struct asking *asking)
+{
+    const struct prompts *prompts = draft->workload->prompts;
+    uint64_t position = draft->brief->first_prompt + draft->index;
+    const struct prompt *prompt = &prompts->list.items[position % prompts->list.count];
+    const struct buffer *text =
+        !draft->turn ? &prompt->text
+        : (size_t)draft->turn <= prompt->follow_ups.count
+            ? &prompt->follow_ups.items[draft->turn - 1]
+            : &prompts->list.items[(position + (uint64_t)draft->turn) % prompts->list.count].text;
+
+    add_as_it_is(draft->workload, buffer_slice(text), draft->workload->fresh && !draft->turn);
     asking->prompt_id = prompt->id;
-    asking->question.prompt = buffer_slice(&prompt->text);
-    asking->question.max_tokens = max_tokens;
+    if (draft->brief->file_lengths)
+        asking->question.max_tokens = prompt->output_tokens;
+}
+
+static void compose(struct draft_prompt *draft, struct asking *asking)
+{
+    const struct brief *brief = draft->brief;
+    int64_t length = lengths_draw(brief->input, seed_of(draft, DRAW_INPUT));
+    const struct arrival *arrival =
+        brief->replay ? &brief->replay->arrivals.items[draft->index] : NULL;
+
+    buffer_clear(&draft->workload->text);
+    draft->tokens = draft->turn ? 0 : draft->workload->counter.template_tokens;
+    *asking = (struct asking){
+        .question.max_tokens = arrival ? arrival->output_tokens
+                                       : lengths_draw(brief->output, seed_of(draft, DRAW_OUTPUT)),
+        .input_tokens = arrival       ? arrival->input_tokens
+                        : draft->turn ? 0
+                                      : length,
+        .shared_tokens =
+            arrival ? arrival->block_count * brief->block_tokens : brief->shared_tokens,
+    };
+    if (brief->shared_tokens && !draft->turn)
+        add_shared_prefix(draft);
+    if (arrival && arrival->block_count)
+        add_blocks(draft, arrival);
+    else if (arrival || length)
+        add_fitted(draft, arrival ? arrival->input_tokens : length);
+    else
+        add_prompt(draft, asking);
+}
+
+static void make_rulers(struct workload *workload, bool of_prompts)
+{
+    const struct prompts *prompts = workload->prompts;
+
+    if (!workload->words.stretches.count)
+        ruler_extend(&workload->words, embedded("words.txt"));
+    of_prompts = of_prompts && !workload->pool.stretches.count;
+    for (size_t i = 0; of_prompts && i < prompts->list.count; i++)
+        of_prompts = ruler_extend(&workload->pool, buffer_slice(&prompts->list.items[i].text));
+}
+
+void workload_ready(struct workload *workload, const struct brief *brief, uint64_t conversations,
+                    const struct token_counter *counter)
+{
+    bool is_many = !conversations || conversations > MOST_EXCERPTS;
+    struct asking ignored;
+
+    workload->salt = workload->fresh ? next_mark(workload) : brief->seed;
+    if (!brief_needs_counts(brief))
+        return;
+    workload->counter = *counter;
+    workload->may_count = true;
+    make_rulers(workload, brief->cuts_prompts);
+    for (uint64_t index = 0; index < (is_many ? MOST_EXCERPTS : conversations); index++)
+        for (int64_t turn = 0; turn < brief_turns(brief); turn++)
+            compose(&(struct draft_prompt){workload, brief, index, turn}, &ignored);
+
+    /* Any length may come up later, so the words are counted at every one. */
+    bool varies = brief->replay || (brief->input.spread > 0 && !brief->cuts_prompts);
+    for (int64_t tokens = 1; is_many && varies && tokens < WORDS_PERIOD; tokens++) {
+        buffer_clear(&workload->text);
+        ruler_write(&workload->words, (struct excerpt){0, tokens}, counter, &workload->text);
+    }
+    workload->may_count = false;
+}
+
+/* A token is at most a word, and seldom over five bytes. */
+static int64_t least_tokens(struct slice text)
+{
+    int64_t words = 1;
+
+    for (size_t i = 1; i < text.length; i++)
+        words += isspace((unsigned char)text.data[i - 1]) && !isspace((unsigned char)text.data[i]);
+    return earlier(words, ruler_guess(text));
+}
+
+static void finish(struct workload *workload, const char *kind, struct asking *asking)
+{
+    snprintf(asking->id, sizeof asking->id, "%08" PRIx64 "-%s%" PRIu64, workload->invocation >> 32,
+             kind, ++workload->asked);
+    asking->question.id = asking->id;
+    asking->question.prompt = buffer_slice(&workload->text);
+    asking->least_tokens = least_tokens(asking->question.prompt);
+}
+
+void workload_measured(struct workload *workload, const struct brief *brief, uint64_t index,
+                       int64_t turn, struct asking *asking)
+{
+    compose(&(struct draft_prompt){workload, brief, index, turn}, asking);
+    finish(workload, "", asking);
 }
 
 void workload_unmeasured(struct workload *workload, int64_t max_tokens, struct asking *asking)
 {
-    begin(workload, "unmeasured-", asking);
-    asking->prompt_id = NULL;
-    asking->question.prompt = slice_of("Count upwards from one, in words, for as long as you can.");
-    asking->question.max_tokens = max_tokens < UNMEASURED_TOKENS ? max_tokens : UNMEASURED_TOKENS;
+    *asking = (struct asking){.question.max_tokens = earlier(max_tokens, UNMEASURED_TOKENS)};
+    buffer_clear(&workload->text);
+    add_as_it_is(workload, slice_of("Count upwards from one, in words, for as long as you can."),
+                 workload->fresh);
+    finish(workload, "unmeasured-", asking);
+}
+
+bool workload_repeats_text(const struct workload *workload, const struct brief *brief)
+{
+    return brief->cuts_prompts && ruler_is_shorter(&workload->pool, brief->input.mean);
 }

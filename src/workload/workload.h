@@ -1,33 +1,75 @@
-/* What each request says: a prompt, behind a mark that no cache has seen. */
+/* What each request says: a prompt of the right length, behind a mark that no cache has seen. */
 #pragma once
 
 #include "wire/request.h"
+#include "workload/lengths.h"
 #include "workload/prompts.h"
-
-#include <stdint.h>
+#include "workload/replay.h"
+#include "workload/ruler.h"
 
 /* Probes and warm-ups never ask for more. */
 enum { UNMEASURED_TOKENS = 16 };
 
+/* What one cell's requests are to say. Only the output's mean is needed. */
+struct brief {
+    uint64_t seed, first_prompt;
+    struct lengths input, output; /* an input of 0 sends the prompts as they are */
+    bool cuts_prompts;            /* to reach a length; otherwise the text is synthetic */
+    bool file_lengths;            /* each prompt's own output_tokens */
+    int64_t shared_tokens, shared_prefixes;
+    int64_t turns;               /* of each conversation; 0 is 1 */
+    const struct replay *replay; /* gives the lengths instead */
+    int64_t block_tokens;
+};
+
 struct workload {
     const struct prompts *prompts;
     bool fresh;
+
+    /* private */
     uint64_t invocation; /* random, so that a second invocation repeats no mark and no id */
     uint64_t asked, mark;
+    uint64_t salt; /* keeps one cell's shared prefixes from serving another's */
+    struct ruler words, pool;
+    struct token_counter counter;
+    bool may_count;
+    struct buffer text;
 };
 
-/* A question and the text that it points to. */
+/* A question, which is good until the next one, and what the server should make of it. */
 struct asking {
     struct question question;
+    char id[48];
     const char *prompt_id;
-    char id[48], mark[16];
+    int64_t input_tokens;  /* the length that it was made to have, or 0 */
+    int64_t least_tokens;  /* any tokenizer finds about this many in its own text, or more */
+    int64_t shared_tokens; /* at its start, on purpose */
 };
 
 void workload_start(struct workload *workload, const struct prompts *prompts, bool fresh);
+void workload_free(struct workload *workload);
 
-/* `position` picks the prompt, going round the list. */
-void workload_measured(struct workload *workload, uint64_t position, int64_t max_tokens,
-                       struct asking *asking);
+bool brief_needs_counts(const struct brief *brief);
+
+static inline int64_t brief_turns(const struct brief *brief)
+{
+    return brief->turns ? brief->turns : 1;
+}
+
+/* Before a cell: has everything counted that its requests will need. `conversations` is 0 if their
+ * number is not known, and `counter` may be NULL unless the brief needs counts. */
+void workload_ready(struct workload *workload, const struct brief *brief, uint64_t conversations,
+                    const struct token_counter *counter);
+
+/* One turn of the cell's conversation number `index`. Uses no network. */
+void workload_measured(struct workload *workload, const struct brief *brief, uint64_t index,
+                       int64_t turn, struct asking *asking);
 
 /* A short prompt of its own, so that it neither primes a cache nor fails for a long one. */
 void workload_unmeasured(struct workload *workload, int64_t max_tokens, struct asking *asking);
+
+/* Appends a mark that has never been used. */
+void workload_add_mark(struct workload *workload, struct buffer *out);
+
+/* Whether the prompts are so few that one cut to the brief's length goes round them. */
+bool workload_repeats_text(const struct workload *workload, const struct brief *brief);

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import socket
 import sys
@@ -157,3 +158,27 @@ def test_listening_beyond_loopback_without_a_token_is_warned_of(tokdyno, address
     assert agent.stdout.readline().endswith("/metrics\n")
     agent.terminate()
     assert ("TOKDYNO_METER_TOKEN" in tokdyno.finish(agent).ends(0).err) == warns
+
+
+@pytest.mark.parametrize("mishap", ["lost", "wedge"])
+def test_the_agent_outlives_a_drivers_failure(tokdyno, device, mishap):
+    quirks = device.log.with_suffix(".log.quirks")
+    tokdyno.use_fake_nvml(device)
+    url = start_agent(tokdyno, "--power", "nvml")
+
+    def is_up():
+        time.sleep(0.05)
+        return re.search(r"^tokdyno_sensor_up\{.*\} 1$", get(url), re.M)
+
+    quirks.write_text(mishap)
+    wait_for(lambda: not is_up())
+    quirks.unlink()
+    wait_for(is_up, patience=20)
+
+
+def test_a_stuck_driver_call_is_replaced_while_a_command_runs(tokdyno, device):
+    tokdyno.use_fake_nvml(device)
+    quirks = device.log.with_suffix(".log.quirks")
+    record = measure(tokdyno, "--power", "nvml", "--", "sh", "-c", f"echo wedge >{quirks}; sleep 6")
+    assert (record["energy_valid"], record["flags"]) == (False, ["meter_fault"])
+    assert "a call into its driver hung" in record["notes"]

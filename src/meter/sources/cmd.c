@@ -1,8 +1,7 @@
 /* cmd:COMMAND: a shell command that prints watts, one number a line. It may run for ever, or
  * print once and leave, in which case it is run again and again. */
-#include "base/child.h"
 #include "base/text.h"
-#include "meter/source.h"
+#include "meter/sources/feed.h"
 
 #include <stdio.h>
 
@@ -13,10 +12,8 @@
 enum { LONGEST_LINE = 4096, MOST_DEVICES = 64 };
 
 struct command {
-    struct child child;
-    struct buffer output;
+    struct feed feed;
     struct channel *channel;
-    nanos heard;
     int readings, bunches; /* reads with watts in them, and those that had company */
     bool has_printed;      /* in this run of it */
 };
@@ -25,10 +22,9 @@ static bool launch(struct source *source, struct error *error)
 {
     struct command *command = source->state;
 
-    command->heard = clock_now();
     command->has_printed = false;
-    return child_start(&command->child, (const char *[]){"/bin/sh", "-c", source->argument, NULL},
-                       error);
+    return feed_start(&command->feed, (const char *[]){"/bin/sh", "-c", source->argument, NULL},
+                      error);
 }
 
 static bool open_command(struct source *source, struct error *error)
@@ -42,6 +38,7 @@ static bool open_command(struct source *source, struct error *error)
     slice_copy(buffer_slice(&id), description.id, sizeof description.id);
     buffer_free(&id);
     source->is_remote = true; /* for all that we know */
+    command->feed.longest_line = LONGEST_LINE;
     command->channel = source_channel(source, &description);
     return launch(source, error);
 }
@@ -57,7 +54,7 @@ static bool parse_watts(struct slice line, double *watts)
  * merely read late come together only now and then, and a flood is no list of devices. */
 static bool lists_devices(struct command *command, int lines, nanos now)
 {
-    bool follows_at_once = command->has_printed && now - command->heard < SAME_TICK;
+    bool follows_at_once = command->has_printed && now - command->feed.heard < SAME_TICK;
 
     command->readings += !follows_at_once;
     command->bunches += (lines > 1 || follows_at_once) && lines <= MOST_DEVICES;
@@ -68,16 +65,10 @@ static bool lists_devices(struct command *command, int lines, nanos now)
 static void take_lines(struct source *source, bool ended)
 {
     struct command *command = source->state;
-    struct slice rest = buffer_slice(&command->output);
     double sum = 0, watts = 0;
     int count = 0;
 
-    while (rest.length &&
-           (ended || rest.length > LONGEST_LINE || memchr(rest.data, '\n', rest.length))) {
-        struct slice line = slice_trim(slice_split(&rest, '\n'));
-
-        if (!line.length)
-            continue;
+    for (struct slice line; feed_next_line(&command->feed, ended, &line);) {
         if (parse_watts(line, &watts)) {
             sum += watts;
             count++;
@@ -86,31 +77,30 @@ static void take_lines(struct source *source, bool ended)
                            line.length < 60 ? (int)line.length : 60, line.data);
         }
     }
-    buffer_drop_front(&command->output, command->output.length - rest.length);
     if (!count)
         return;
     bool ambiguous = lists_devices(command, count, clock_now());
-    command->heard = clock_now();
+    command->feed.heard = clock_now();
     command->has_printed = true;
     if (ambiguous)
         source_trouble(source, "the command prints several lines at a time; if they are devices, "
                                "add them up in it, or give one cmd: for each");
     else
-        channel_gauge(command->channel, command->heard, sum / count);
+        channel_gauge(command->channel, command->feed.heard, sum / count);
 }
 
 static bool read_command(struct source *source, struct error *error)
 {
     struct command *command = source->state;
-    enum child_news news = child_read(&command->child, 50 * MILLISECOND, &command->output);
+    enum child_news news = feed_read(&command->feed);
 
     take_lines(source, news == CHILD_ENDED);
     if (news == CHILD_WROTE)
         clock_sleep(2 * MILLISECOND); /* a command that floods must not take a core */
     if (news != CHILD_ENDED)
-        return !source_is_overdue(source, command->heard) ||
-               fail(error, EXIT_ENVIRONMENT, "the command stopped printing watts");
-    if (!child_stop(&command->child, error)) {
+        return feed_check_silence(&command->feed, source, "the command stopped printing watts",
+                                  error);
+    if (!child_stop(&command->feed.child, error)) {
         error_prefix(error, "the command failed");
         return false;
     }
@@ -124,10 +114,8 @@ static bool read_command(struct source *source, struct error *error)
 static void close_command(struct source *source)
 {
     struct command *command = source->state;
-    struct error ignored;
 
-    child_stop(&command->child, &ignored);
-    buffer_free(&command->output);
+    feed_close(&command->feed);
 }
 
 const struct source_type cmd_source = {

@@ -38,7 +38,7 @@ static bool none_is_lost(struct source *source, struct error *error)
     const struct channel *channel = NULL;
 
     for (size_t i = 0; (channel = source_channel_at(source, i)); i++) {
-        bool found = channel->dropped;
+        bool found = channel->standing == CHANNEL_DROPPED;
 
         for (size_t j = 0; j < state->sensors.count; j++)
             found |= state->sensors.items[j].channel == channel;
@@ -102,7 +102,7 @@ static bool read_hwmon(struct source *source, struct error *error)
 
         if (with_vitals && sensor->has_vitals) /* a dropped GPU's too, in case it starts to work */
             read_vitals(sensor);
-        if (sensor->channel->dropped)
+        if (sensor->channel->standing == CHANNEL_DROPPED)
             continue;
         if (!hwmon_read_sensor(sensor, &value, error))
             return false;

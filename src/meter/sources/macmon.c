@@ -1,6 +1,5 @@
 /* macmon: Apple silicon's own estimates of power, without root. */
-#include "base/child.h"
-#include "meter/source.h"
+#include "meter/sources/feed.h"
 #include "meter/sources/macmon_format.h"
 
 #include <math.h>
@@ -13,9 +12,8 @@
 enum { LONGEST_LINE = 1 << 20 };
 
 struct macmon {
-    struct child child;
-    struct buffer pending;
-    nanos heard, last_stamp;
+    struct feed feed;
+    nanos last_stamp;
 };
 
 static bool open_macmon(struct source *source, struct error *error)
@@ -23,8 +21,8 @@ static bool open_macmon(struct source *source, struct error *error)
     static const char *const command[] = {"macmon", "pipe", "-i", INTERVAL_FLAG, NULL};
     struct macmon *state = source->state = memory_zeroed(1, sizeof *state);
 
-    state->heard = clock_now();
-    return child_start(&state->child, command, error) ||
+    state->feed.longest_line = LONGEST_LINE;
+    return feed_start(&state->feed, command, error) ||
            fail(error, SOURCE_ABSENT, "%s; on Apple silicon, `brew install macmon`", error->text);
 }
 
@@ -46,12 +44,12 @@ static void take_sample(struct source *source, const struct macmon_sample *sampl
     struct channel *channel = channel_for(source, sample);
     nanos end = sample->stamp - clock_wall_offset(), length = sample->stamp - state->last_stamp;
 
-    if (!sample->stamp || end > state->heard || state->heard - end > 60 * SECOND)
-        end = state->heard;
+    if (!sample->stamp || end > state->feed.heard || state->feed.heard - end > 60 * SECOND)
+        end = state->feed.heard;
     if (length <= 0 || length > LONGEST_INTERVAL)
         length = INTERVAL;
     state->last_stamp = sample->stamp;
-    source->delay = later(source->delay, state->heard - end);
+    source->delay = later(source->delay, state->feed.heard - end);
     if (channel->boundary == BOUNDARY_SOC && sample->cpu_watts == 0)
         channel_trouble(channel, "macmon gave 0 W for the CPU");
     else
@@ -63,36 +61,29 @@ static void take_sample(struct source *source, const struct macmon_sample *sampl
 static bool read_macmon(struct source *source, struct error *error)
 {
     struct macmon *state = source->state;
-    enum child_news news = child_read(&state->child, 50 * MILLISECOND, &state->pending);
-    struct slice rest = buffer_slice(&state->pending);
+    enum child_news news = feed_read(&state->feed);
 
-    while (rest.length > LONGEST_LINE || memchr(rest.data, '\n', rest.length)) {
-        struct slice line = slice_trim(slice_split(&rest, '\n'));
+    for (struct slice line; feed_next_line(&state->feed, false, &line);) {
         struct macmon_sample sample;
 
-        if (!line.length)
-            continue;
         if (!macmon_parse(line, &sample))
             return fail(error, EXIT_ENVIRONMENT,
                         "macmon printed a line without all_power; check `macmon pipe`");
-        state->heard = clock_now();
+        state->feed.heard = clock_now();
         take_sample(source, &sample);
     }
-    buffer_drop_front(&state->pending, state->pending.length - rest.length);
     if (news != CHILD_ENDED)
-        return !source_is_overdue(source, state->heard) ||
-               fail(error, EXIT_ENVIRONMENT, "macmon stopped printing; check `macmon pipe`");
-    child_stop(&state->child, error);
+        return feed_check_silence(&state->feed, source,
+                                  "macmon stopped printing; check `macmon pipe`", error);
+    child_stop(&state->feed.child, error);
     return fail(error, EXIT_ENVIRONMENT, "macmon failed: %s; check `macmon pipe`", error->text);
 }
 
 static void close_macmon(struct source *source)
 {
     struct macmon *state = source->state;
-    struct error ignored;
 
-    child_stop(&state->child, &ignored);
-    buffer_free(&state->pending);
+    feed_close(&state->feed);
 }
 
 const struct source_type macmon_source = {

@@ -146,7 +146,7 @@ static void warn_of_mig(const struct source *source, const struct gpu *gpu)
     const struct nvml *nvml = &((const struct state *)source->state)->nvml;
     unsigned current = 0, pending = 0;
 
-    if (!source->failures && !gpu->channel->passed_over && nvml->mig_mode &&
+    if (!source->failures && gpu->channel->standing != CHANNEL_PASSED_OVER && nvml->mig_mode &&
         nvml->mig_mode(gpu->device, &current, &pending) == NVML_OK && current)
         notify(&source->settings->notices,
                "%s is split with MIG, which has no sensor per slice: the whole GPU is metered",
@@ -167,7 +167,8 @@ static void add_gpu(struct source *source, unsigned index, nvml_device device, b
     read_text(nvml->serial, device, gpu.serial);
     if (nvml->driver && nvml->driver(driver, sizeof driver - 1) == NVML_OK)
         slice_copy(slice_of(driver), description.driver, sizeof description.driver);
-    description.passed_over = source->argument && !is_named(source, index, description.id);
+    if (source->argument && !is_named(source, index, description.id))
+        description.standing = CHANNEL_PASSED_OVER;
     if (!description.id[0])
         snprintf(description.id, sizeof description.id, "nvidia-%u", index);
     if (holds_server(source, device)) {
@@ -187,7 +188,7 @@ static void add_gpu(struct source *source, unsigned index, nvml_device device, b
         description.boundary = BOUNDARY_MODULE;
         for (size_t i = 0; i < state->gpus.count; i++) /* two GPUs of one module share a serial */
             if (gpu.serial[0] && !strcmp(gpu.serial, state->gpus.items[i].serial) &&
-                !state->gpus.items[i].channel->passed_over)
+                state->gpus.items[i].channel->standing != CHANNEL_PASSED_OVER)
                 return;
     }
     gpu.channel = source_channel(source, &description);
@@ -219,7 +220,7 @@ static bool open_nvml(struct source *source, struct error *error)
     for (size_t i = 0; i < state->gpus.count; i++) {
         struct channel *channel = state->gpus.items[i].channel;
 
-        any_chosen |= !channel->passed_over;
+        any_chosen |= channel->standing != CHANNEL_PASSED_OVER;
         if (any_serving && !source->failures && channel->use == USE_UNKNOWN)
             channel->use = USE_NOT_SERVING;
     }
@@ -285,8 +286,8 @@ static bool read_nvml(struct source *source, struct error *error)
     for (size_t i = 0; i < state->gpus.count; i++) {
         const struct gpu *gpu = &state->gpus.items[i];
 
-        if (!gpu->channel->passed_over && !gpu->channel->dropped &&
-            !read_gpu(&state->nvml, gpu, error))
+        if (gpu->channel->standing != CHANNEL_PASSED_OVER &&
+            gpu->channel->standing != CHANNEL_DROPPED && !read_gpu(&state->nvml, gpu, error))
             return false;
         if (with_vitals) /* of the others too: they show if the wrong GPU is metered */
             read_vitals(&state->nvml, gpu);

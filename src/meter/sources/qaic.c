@@ -208,7 +208,7 @@ static bool read_qaic(struct source *source, struct error *error)
     bool is_wanted = false;
 
     for (size_t i = 0; i < state->cards.count; i++)
-        is_wanted |= !state->cards.items[i].channel->dropped;
+        is_wanted |= state->cards.items[i].channel->standing != CHANNEL_DROPPED;
     if (!is_wanted) /* the tool would only burden the CPU that is metered instead */
         return true;
     if (!query(source, error))
@@ -241,6 +241,7 @@ const struct source_type qaic_source = {
     .usage = "qaic[:QIDS]",
     .takes_argument = true,
     .in_auto = true,
+    .groups_devices = true,
     .open = open_qaic,
     .read = read_qaic,
     .close = close_qaic,

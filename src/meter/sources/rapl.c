@@ -183,7 +183,7 @@ static bool read_rapl(struct source *source, struct error *error)
     for (size_t i = 0; i < state->zones.count; i++) {
         struct zone *zone = &state->zones.items[i];
 
-        if (zone->channel && !zone->channel->dropped && !read_zone(zone, error))
+        if (zone->channel && zone->channel->standing != CHANNEL_DROPPED && !read_zone(zone, error))
             return false;
     }
     return true;

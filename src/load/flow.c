@@ -1,0 +1,366 @@
+#include "load/flow.h"
+
+#include "base/host.h"
+#include "base/interrupt.h"
+#include "load/lane_pool.h"
+#include "load/visit.h"
+
+#include <stdlib.h>
+
+#define LONGEST_STINT MILLISECOND /* of sending or writing, before the streams are read again */
+#define WRITING_ROOM (300 * MICROSECOND) /* nothing is written ahead this near to a send */
+#define NEAR_CONNECT (20 * MILLISECOND)  /* how long before its request a connection is opened */
+#define FAR_CONNECT (500 * MILLISECOND)
+#define REVIEW_INTERVAL (100 * MILLISECOND)
+#define LEAST_QUEUE_AGE (2 * SECOND)
+
+enum {
+    WRITTEN_AHEAD = 256,
+    MOST_BYTES_AHEAD = 32 << 20,
+    MOST_STREAMS = 16384,
+    OTHER_FILES = 64,
+    LONG_QUEUE = 32,
+    LONGEST_QUEUE = 4096,
+    MOST_QUEUED_BYTES = 256 << 20,
+    FAILURES_A_USER = 3, /* in a row, which show that the server is gone */
+    SCHEDULE_USERS = 16,
+};
+
+struct flow {
+    struct target *target;
+    const struct load_order *order;
+    struct window *window;
+    struct arrivals arrivals;
+    struct lane_pool lanes;
+    struct visits coming; /* written ahead; due counts from the origin */
+    struct visits paused; /* begun, and thinking */
+    uint64_t written;
+    int64_t cap, begun, in_flight; /* `begun` have not yet ended */
+    int64_t misses, failures_in_a_row;
+    size_t sent_in_a_row;
+    nanos origin, connected_at, reviewed_at;
+    bool has_stopped; /* it begins no more conversations */
+};
+
+static bool is_scheduled(const struct flow *flow)
+{
+    return flow->arrivals.next != NULL;
+}
+
+static bool can_write(const struct flow *flow)
+{
+    return !flow->has_stopped && (!flow->arrivals.count || flow->written < flow->arrivals.count);
+}
+
+static void write_one(struct flow *flow)
+{
+    nanos due = is_scheduled(flow) ? flow->arrivals.next(flow->arrivals.context) : 0;
+
+    if (flow->order->duration && due >= flow->order->duration) {
+        flow->arrivals.count = flow->written;
+        return;
+    }
+
+    struct visit *visit = visit_new(flow->target, flow->order, flow->written++);
+    visit->due = due;
+    visits_add(&flow->coming, visit);
+}
+
+static bool wants_writing(const struct flow *flow)
+{
+    /* A closed loop's first requests all leave together. */
+    size_t wanted = is_scheduled(flow) || (flow->origin && flow->cap > WRITTEN_AHEAD)
+                        ? WRITTEN_AHEAD
+                        : (size_t)flow->cap;
+    return can_write(flow) && flow->coming.count < wanted && flow->coming.bytes < MOST_BYTES_AHEAD;
+}
+
+static void stop(struct flow *flow)
+{
+    flow->has_stopped = true;
+    visits_free(&flow->coming);
+}
+
+/* When the next conversation may begin; 0 if there is none, or no room for it. */
+static nanos next_start(struct flow *flow)
+{
+    if (!flow->coming.first && can_write(flow))
+        write_one(flow);
+    return flow->coming.first && flow->begun < flow->cap ? flow->origin + flow->coming.first->due
+                                                         : 0;
+}
+
+static void send_turn(struct flow *flow, struct visit *visit)
+{
+    struct window *window = flow->window;
+    nanos late = clock_now() - later(visit->due, visit->exchange.free_to_go);
+
+    if (late > usual_delay(++flow->sent_in_a_row))
+        window->sent_late += late;
+    window->most_in_flight = later(window->most_in_flight, ++flow->in_flight);
+    visit_send(visit, flow->order, lane_pool_take(&flow->lanes), window);
+}
+
+/* `room_since` is when the cap allowed it. */
+static void begin(struct flow *flow, nanos room_since)
+{
+    struct visit *visit = visits_take(&flow->coming);
+
+    flow->begun++;
+    visit->due =
+        is_scheduled(flow) ? flow->origin + visit->due : room_since + flow->order->idle_gap;
+    visit->exchange.free_to_go = room_since;
+    if (is_scheduled(flow))
+        flow->window->full_until = clock_now();
+    if (flow->order->idle_gap)
+        visits_add(&flow->paused, visit);
+    else
+        send_turn(flow, visit);
+}
+
+static bool time_is_up(const struct flow *flow, nanos now)
+{
+    const struct load_order *order = flow->order;
+
+    if (order->duration)
+        return now - flow->origin >= order->duration;
+    return !order->requests && flow->window->end - flow->window->start >= order->min_window;
+}
+
+static bool is_hopeless(struct flow *flow, const struct exchange *exchange)
+{
+    const struct load_order *order = flow->order;
+    enum failure failure = exchange->outcome.failure;
+    bool is_fault = failure && !slo_excuses(&order->slo, &exchange->outcome);
+    bool is_silence = failure == FAILURE_CONNECT || failure == FAILURE_TIMEOUT;
+    double planned = (double)flow->arrivals.count * (double)brief_turns(&order->brief);
+
+    flow->misses += !slo_is_met(&order->slo, exchange);
+    flow->failures_in_a_row =
+        is_silence || (is_fault && !order->requests) ? flow->failures_in_a_row + 1 : 0;
+    /* One fault makes the cell invalid, so filling its window would only waste hardware time. */
+    return (is_fault && !order->requests && !order->duration && !order->brief.replay) ||
+           flow->failures_in_a_row >=
+               FAILURES_A_USER * (is_scheduled(flow) ? SCHEDULE_USERS : flow->cap) ||
+           (is_scheduled(flow) && order->hopeless_share > 0 &&
+            (double)flow->misses > order->hopeless_share * planned);
+}
+
+static void end_visit(struct flow *flow, struct visit *visit, nanos ended)
+{
+    bool was_full = flow->begun-- == flow->cap || !is_scheduled(flow);
+
+    visit_free(visit);
+    if (!is_scheduled(flow) && time_is_up(flow, ended))
+        stop(flow);
+
+    nanos start = next_start(flow);
+    if (was_full && start && start <= ended)
+        begin(flow, ended);
+    else if (!flow->window->full_until)
+        flow->window->full_until = ended;
+}
+
+static void on_reply(struct flow *flow, struct lane *lane)
+{
+    const struct load_order *order = flow->order;
+    struct window *window = flow->window;
+    struct visit *visit = lane->owner;
+    struct exchange *exchange = visit_collect(visit, lane, window);
+    nanos now = clock_now(); /* one that timed out ended well after its last byte */
+    nanos ended = later(exchange->ended, now - timekeeper_lateness(&lane->client->time, now));
+
+    exchange->ended = ended;
+    if (exchange->sent)
+        window->start = window->start ? earlier(window->start, exchange->sent) : exchange->sent;
+    flow->in_flight--;
+    lane_pool_give_back(&flow->lanes, lane);
+    if (is_hopeless(flow, exchange))
+        stop(flow);
+
+    bool goes_on = !exchange->outcome.failure && !window->overload &&
+                   exchange->turn + 1 < brief_turns(&order->brief);
+    if (goes_on)
+        visit_go_on(visit, flow->target, order, exchange);
+    if (!order->keeps_answers) {
+        free(exchange->answer);
+        exchange->answer = NULL;
+    }
+    if (!goes_on) {
+        end_visit(flow, visit, ended);
+        return;
+    }
+    visit->due = ended + order->think_time + order->idle_gap;
+    visits_add(&flow->paused, visit);
+}
+
+static nanos sooner(nanos a, nanos b)
+{
+    return a && b ? earlier(a, b) : a + b;
+}
+
+/* Sends what is due, and returns when the next one is, or 0. */
+static nanos send_due(struct flow *flow)
+{
+    for (nanos began = clock_now(), now = began;; now = clock_now()) {
+        nanos resume = flow->paused.first ? flow->paused.first->due : 0;
+        nanos next = sooner(resume, next_start(flow));
+
+        if (!next || next > now)
+            flow->sent_in_a_row = 0;
+        if (!next || next > now || now - began > LONGEST_STINT)
+            return next;
+        if (next == resume)
+            send_turn(flow, visits_take(&flow->paused));
+        else
+            begin(flow, flow->origin);
+    }
+}
+
+static void connect_ahead(struct flow *flow, nanos now)
+{
+    nanos until = now + (flow->target->client->is_local ? NEAR_CONNECT : FAR_CONNECT);
+    int64_t starting =
+        flow->begun < flow->cap ? (int64_t)visits_due_by(&flow->coming, until - flow->origin) : 0;
+
+    flow->connected_at = now;
+    lane_pool_open(&flow->lanes, visits_due_by(&flow->paused, until) +
+                                     (size_t)earlier(starting, flow->cap - flow->begun));
+}
+
+/* Sent, and without any output yet. */
+static bool is_queued(const struct lane *lane)
+{
+    return lane->owner && !lane->reply.over && !lane->reply.outcome.outputs;
+}
+
+static void give_up(struct flow *flow, enum overload overload, int64_t backlog)
+{
+    const struct client *client = flow->target->client;
+
+    flow->window->overload = overload;
+    flow->window->backlog = backlog;
+    flow->begun -= (int64_t)flow->paused.count;
+    visits_free(&flow->paused);
+    stop(flow);
+    for (size_t i = 0; i < client->lanes.count; i++) {
+        struct lane *lane = client->lanes.items[i];
+
+        if (!is_queued(lane))
+            continue;
+        reply_abandon(&lane->reply, FAILURE_TIMEOUT, "given up, because the queue kept growing");
+        lane_close(lane);
+    }
+}
+
+/* A queue that only grows would take all the memory, and then hours to drain. */
+static void review_backlog(struct flow *flow, nanos now)
+{
+    const struct client *client = flow->target->client;
+    int64_t overdue = (int64_t)visits_due_by(&flow->coming, now - flow->origin), queued = 0;
+    nanos oldest = overdue ? flow->origin + flow->coming.first->due : now;
+    size_t bytes = 0;
+
+    flow->reviewed_at = now;
+    for (size_t i = 0; i < client->lanes.count; i++) {
+        const struct lane *lane = client->lanes.items[i];
+
+        if (!is_queued(lane))
+            continue;
+        queued++;
+        bytes += lane->request.length;
+        oldest = earlier(oldest, ((const struct visit *)lane->owner)->due);
+    }
+
+    bool is_stale = now - oldest > LEAST_QUEUE_AGE && flow->coming.first;
+    if ((is_stale && queued >= LONGEST_QUEUE) ||
+        (flow->coming.first && bytes > MOST_QUEUED_BYTES) ||
+        (flow->arrivals.patience && now - oldest > flow->arrivals.patience &&
+         queued + overdue >= LONG_QUEUE))
+        give_up(flow, OVERLOAD_QUEUE, queued + overdue);
+    else if (is_stale && flow->begun == flow->cap && flow->cap != flow->order->concurrency)
+        give_up(flow, OVERLOAD_CONNECTIONS, queued + overdue);
+}
+
+/* Uses the time until the next send. Returns whether there is more to do at once. */
+static bool look_ahead(struct flow *flow, nanos next)
+{
+    nanos now = clock_now(), until = sooner(now + LONGEST_STINT, next ? next - WRITING_ROOM : 0);
+
+    if (now - flow->connected_at > TIMEKEEPER_TICK / 2)
+        connect_ahead(flow, now);
+    if (is_scheduled(flow) && !flow->window->overload && now - flow->reviewed_at > REVIEW_INTERVAL)
+        review_backlog(flow, now);
+    while (wants_writing(flow) && clock_now() < until)
+        write_one(flow);
+    return flow->target->client->settled.count || (wants_writing(flow) && until > now);
+}
+
+static bool prepare(struct flow *flow, struct error *error)
+{
+    while (wants_writing(flow))
+        write_one(flow);
+    flow->origin = clock_now();
+    connect_ahead(flow, flow->origin);
+    if (!client_wait(flow->target->client, error))
+        return false;
+    flow->origin = clock_now();
+    return true;
+}
+
+static bool run(struct flow *flow, struct error *error)
+{
+    struct client *client = flow->target->client;
+
+    while (interrupt_check(error)) {
+        nanos began = clock_now();
+
+        for (struct lane *lane;
+             clock_now() - began < LONGEST_STINT && (lane = client_next_finished(client));)
+            on_reply(flow, lane);
+
+        nanos next = send_due(flow);
+        if (!next && !flow->begun)
+            return true;
+        if (look_ahead(flow, next))
+            client_poll(client);
+        else
+            client_turn(client, next);
+    }
+    return false;
+}
+
+static void clear_up(struct flow *flow)
+{
+    struct client *client = flow->target->client;
+
+    for (size_t i = 0; i < client->lanes.count; i++) {
+        struct lane *lane = client->lanes.items[i];
+
+        if (lane->owner)
+            visit_free(lane->owner);
+        lane->owner = NULL;
+    }
+    client_close_lanes(client);
+    client_next_finished(client);
+    visits_free(&flow->coming);
+    visits_free(&flow->paused);
+    lane_pool_free(&flow->lanes);
+}
+
+bool flow_run(struct target *target, const struct load_order *order, struct arrivals arrivals,
+              struct window *window, struct error *error)
+{
+    struct flow flow = {target, order, window, arrivals};
+
+    flow.cap = order->concurrency
+                   ? order->concurrency
+                   : later(1, earlier(MOST_STREAMS, host_raise_file_limit() - OTHER_FILES));
+    lane_pool_start(&flow.lanes, target->client);
+
+    bool ran = prepare(&flow, error) && run(&flow, error);
+    window->start = window->start ? window->start : flow.origin;
+    window->busy = window->end ? window->end - window->start : 0;
+    clear_up(&flow);
+    return ran;
+}

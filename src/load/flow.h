@@ -1,0 +1,16 @@
+/* What the loads without batches share: each conversation starts when it is due and the concurrency
+ * allows, whatever the others are doing. */
+#pragma once
+
+#include "load/load.h"
+
+struct arrivals {
+    uint64_t count; /* of conversations; 0 is until the time is up */
+    nanos patience; /* if set, the schedule is given up once many have waited this long */
+    /* The next one's time from the first. Without it, each is due when another has ended. */
+    nanos (*next)(void *context);
+    void *context;
+};
+
+bool flow_run(struct target *target, const struct load_order *order, struct arrivals arrivals,
+              struct window *window, struct error *error);

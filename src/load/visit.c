@@ -1,0 +1,122 @@
+#include "load/visit.h"
+
+#include <stdlib.h>
+
+enum { LARGEST_KEPT_REQUEST = 16 << 10 };
+
+static bool has_more_turns(const struct visit *visit, const struct load_order *order)
+{
+    return visit->exchange.turn + 1 < brief_turns(&order->brief);
+}
+
+static void write_turn(struct visit *visit, struct target *target, const struct load_order *order,
+                       int64_t turn)
+{
+    struct asking asking;
+
+    workload_measured(&target->workload, &order->brief, visit->index, turn, &asking);
+    asking.question.history = buffer_slice(&visit->history);
+    request_write(&visit->request, target->client, &target->dialect, &asking.question);
+    visit->exchange = exchange_of(&asking);
+    visit->exchange.conversation = (int64_t)visit->index;
+    visit->exchange.turn = turn;
+    buffer_clear(&visit->prompt);
+    if (has_more_turns(visit, order))
+        buffer_add_slice(&visit->prompt, asking.question.prompt);
+}
+
+struct visit *visit_new(struct target *target, const struct load_order *order, uint64_t index)
+{
+    struct visit *visit = memory_zeroed(1, sizeof *visit);
+
+    visit->index = index;
+    write_turn(visit, target, order, 0);
+    return visit;
+}
+
+void visit_go_on(struct visit *visit, struct target *target, const struct load_order *order,
+                 const struct exchange *ended)
+{
+    request_add_turn(&visit->history, &target->dialect, buffer_slice(&visit->prompt),
+                     slice_of(ended->answer ? ended->answer : ""));
+    write_turn(visit, target, order, ended->turn + 1);
+    visit->exchange.least_tokens += later(ended->least_tokens, ended->outcome.usage.prompt);
+    visit->exchange.shared_tokens = INT32_MAX; /* all of its history */
+}
+
+void visit_free(struct visit *visit)
+{
+    buffer_free(&visit->request);
+    buffer_free(&visit->history);
+    buffer_free(&visit->prompt);
+    free(visit);
+}
+
+void visit_send(struct visit *visit, const struct load_order *order, struct lane *lane,
+                struct window *window)
+{
+    struct buffer spare = lane->request;
+
+    lane->request = visit->request;
+    visit->request = spare;
+    lane->owner = visit;
+    visit->exchange.due = visit->due;
+    visit->exchange.free_to_go = later(visit->exchange.free_to_go, visit->due);
+    reply_expect(&lane->reply, visit->exchange.output_tokens);
+    if (order->keeps_answers || has_more_turns(visit, order))
+        reply_keep_answer(&lane->reply);
+    lane_send(lane);
+    visit->place = window->exchanges.count;
+    ARRAY_PUSH(window->exchanges, visit->exchange);
+}
+
+struct exchange *visit_collect(struct visit *visit, struct lane *lane, struct window *window)
+{
+    struct exchange *exchange = &window->exchanges.items[visit->place];
+
+    window_collect(window, exchange, lane);
+    lane->owner = NULL;
+    if (lane->request.capacity > LARGEST_KEPT_REQUEST)
+        buffer_free(&lane->request);
+    return exchange;
+}
+
+void visits_add(struct visits *visits, struct visit *visit)
+{
+    bool is_last = visits->first && visits->last->due <= visit->due;
+    struct visit **link = is_last ? &visits->last->next : &visits->first;
+
+    while (*link && (*link)->due <= visit->due)
+        link = &(*link)->next;
+    visit->next = *link;
+    *link = visit;
+    visits->last = visit->next ? visits->last : visit;
+    visits->count++;
+    visits->bytes += visit->request.length;
+}
+
+struct visit *visits_take(struct visits *visits)
+{
+    struct visit *visit = visits->first;
+
+    visits->first = visit->next;
+    visits->count--;
+    visits->bytes -= visit->request.length;
+    return visit;
+}
+
+size_t visits_due_by(const struct visits *visits, nanos time)
+{
+    size_t count = 0;
+
+    for (const struct visit *visit = visits->first; visit && visit->due <= time;
+         visit = visit->next)
+        count++;
+    return count;
+}
+
+void visits_free(struct visits *visits)
+{
+    while (visits->first)
+        visit_free(visits_take(visits));
+}

@@ -1,0 +1,50 @@
+/* What happened to each request of one window. */
+#pragma once
+
+#include "workload/workload.h"
+
+struct exchange {
+    struct outcome outcome;
+    char id[48];
+    const char *prompt_id;
+    char *answer; /* owned; only if the order keeps them */
+    int64_t batch, conversation, turn;
+    int64_t input_tokens, output_tokens, least_tokens, shared_tokens; /* as in struct asking */
+    nanos due;
+    nanos free_to_go; /* later than `due` if it had to wait for the concurrency cap */
+    nanos sent;       /* 0 if it never left */
+    nanos ended;
+    nanos doubt_first, doubt_later;
+    size_t first_gap, gap_count; /* in the window's gaps */
+    bool reused, resent, stamped;
+};
+
+/* Why a schedule was given up. */
+enum overload { OVERLOAD_NONE, OVERLOAD_QUEUE, OVERLOAD_CONNECTIONS };
+
+struct window {
+    ARRAY(struct exchange) exchanges;
+    ARRAY(uint32_t) gaps; /* microseconds */
+    int64_t batches;      /* 0 unless the load has them */
+    nanos start, end;     /* first send, last output; 0 if there was none */
+    nanos busy;           /* the time that throughput is over */
+    nanos full_until;     /* when the load began to drain; 0 for batches */
+    nanos held_up;        /* by which the client's own delays stretched the window */
+    nanos sent_late;      /* the sum of its unusual delays in sending, where they do not */
+    nanos clock_stepped, client_cpu, elapsed;
+    int64_t most_in_flight;
+    enum overload overload;
+    int64_t backlog; /* the requests that were waiting then */
+};
+
+struct exchange exchange_of(const struct asking *asking);
+
+/* Moves the outcome of a lane's request into an exchange of the window. */
+void window_collect(struct window *window, struct exchange *exchange, struct lane *lane);
+void window_free(struct window *window);
+
+/* What a healthy, busy machine takes to get round to sending so many requests. */
+static inline nanos usual_delay(size_t requests)
+{
+    return TIMEKEEPER_LONG_ABSENCE + 100 * MICROSECOND * (nanos)requests;
+}

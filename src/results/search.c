@@ -1,0 +1,280 @@
+#include "results/search.h"
+
+#include "base/stats.h"
+#include "base/text.h"
+#include "results/fields.h"
+#include "results/rows.h"
+#include "results/verdict.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#define RESOLUTION 1.04 /* loads nearer than this ratio are not told apart */
+
+enum { MOST_LOADS = 12, GROWTH = 4, LEAST_RUNS_OF_BEST = 2 };
+
+struct trial {
+    double load;
+    long long runs, passes;
+    double j_per_token; /* NAN if unknown */
+    const json_t *miss; /* a cell that did not pass */
+};
+
+struct search {
+    const char *axis;
+    bool for_energy, is_whole;
+    double target_pct, start, floor, limit;
+    long long runs_of_best;
+    ARRAY(struct trial) trials; /* by load */
+};
+
+const char *search_axis(const json_t *study)
+{
+    return strcmp(json_get_text_or(study, "load", ""), "rate") ? "concurrency" : "rate";
+}
+
+static bool cell_passes(const struct search *search, const json_t *cell)
+{
+    return json_get_bool(cell, "valid") &&
+           !json_list_has(json_object_get(cell, "flags"), verdicts[FLAG_OVERLOADED].name) &&
+           (!json_get_text(cell, "slo") ||
+            json_get_number(cell, "slo_met_pct") >= search->target_pct);
+}
+
+static struct trial trial_at(const struct search *search, const json_t *cells, double load)
+{
+    struct trial trial = {.load = load};
+    numbers joules = {0};
+
+    for (size_t i = 0; i < json_array_size(cells); i++) {
+        const json_t *cell = json_array_get(cells, i);
+        double j_per_token = json_get_number(cell, "j_per_token");
+
+        if (json_get_number(cell, search->axis) != load)
+            continue;
+        trial.runs++;
+        trial.passes += cell_passes(search, cell);
+        trial.miss = cell_passes(search, cell) ? trial.miss : cell;
+        if (json_get_bool(cell, "valid") && json_get_bool(cell, "energy_valid") &&
+            !isnan(j_per_token))
+            ARRAY_PUSH(joules, j_per_token);
+    }
+    trial.j_per_token = stats_median(joules.items, joules.count);
+    free(joules.items);
+    return trial;
+}
+
+static double lowest_above(const json_t *list, const char *field, double bound)
+{
+    double lowest = INFINITY;
+
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        const json_t *item = json_array_get(list, i);
+        double value = field ? json_get_number(item, field) : json_number_value(item);
+
+        lowest = value > bound && value < lowest ? value : lowest;
+    }
+    return lowest;
+}
+
+static struct search search_of(const json_t *study, const json_t *cells)
+{
+    struct search search = {
+        .axis = search_axis(study),
+        .for_energy = !strcmp(json_get_text_or(study, "search", ""), "min-energy"),
+        .target_pct = json_get_number(study, "slo_target_pct"),
+        .runs_of_best = json_get_integer(study, "repeats"),
+    };
+
+    search.is_whole = !strcmp(search.axis, "concurrency");
+    search.start = lowest_above(json_object_get(study, search.axis), NULL, 0);
+    search.floor = search.is_whole ? 1 : search.start / GROWTH / GROWTH;
+    search.limit = json_get_number(study, "search_limit");
+    search.limit = fmax(search.start, search.is_whole ? floor(search.limit) : search.limit);
+    if (search.runs_of_best < LEAST_RUNS_OF_BEST)
+        search.runs_of_best = LEAST_RUNS_OF_BEST;
+    for (double load = 0; !isinf(load = lowest_above(cells, search.axis, load));)
+        ARRAY_PUSH(search.trials, trial_at(&search, cells, load));
+    return search;
+}
+
+static bool passes(const struct trial *trial)
+{
+    return 2 * trial->passes > trial->runs;
+}
+
+/* Those below the lowest load that misses; a pass above it would be luck. */
+static size_t count_passing(const struct search *search)
+{
+    size_t count = 0;
+
+    while (count < search->trials.count && passes(&search->trials.items[count]))
+        count++;
+    return count;
+}
+
+static const struct trial *best_trial(const struct search *search)
+{
+    const struct trial *best = NULL;
+
+    for (size_t i = 0, count = count_passing(search); i < count; i++) {
+        const struct trial *trial = &search->trials.items[i];
+
+        if (!search->for_energy || trial->j_per_token < (best ? best->j_per_token : INFINITY))
+            best = trial;
+    }
+    return best;
+}
+
+/* Halfway on a log scale, to three digits; 0 if the two are too near. */
+static double between(const struct search *search, double low, double high)
+{
+    double middle = sqrt(low * high),
+           unit = search->is_whole ? 1 : pow(10, 2 - floor(log10(middle)));
+
+    middle = round(middle * unit) / unit;
+    return high / low > RESOLUTION && middle > low && middle < high ? middle : 0;
+}
+
+/* The least energy may lie on either side of the best so far, but mostly lies at the limits. */
+static double load_near(const struct search *search, const struct trial *best)
+{
+    const struct trial *first = search->trials.items, *last = first + search->trials.count - 1;
+    double above = best < last ? between(search, best->load, best[1].load) : 0;
+    double below =
+        best > first && search->for_energy ? between(search, best[-1].load, best->load) : 0;
+
+    if (above > 0 && (below == 0 || !passes(&best[1]) || above / best->load >= best->load / below))
+        return above;
+    return below;
+}
+
+/* 0 if there is none worth trying. */
+static double new_load(const struct search *search)
+{
+    size_t passing = count_passing(search), count = search->trials.count;
+
+    if (!count)
+        return search->start;
+
+    const struct trial *first = search->trials.items, *last = first + count - 1,
+                       *best = best_trial(search);
+    double lower =
+        fmax(search->floor, search->is_whole ? floor(first->load / GROWTH) : first->load / GROWTH);
+    if (count >= MOST_LOADS)
+        return 0;
+    if (passing == count && last->load < search->limit && (!best || best == last))
+        return fmin(search->limit, last->load * GROWTH);
+    if ((!passing || (search->for_energy && best == first && count > 1 && passes(&first[1]))) &&
+        lower < first->load)
+        return lower;
+    return best ? load_near(search, best) : 0;
+}
+
+static bool next_step(const struct search *search, struct search_step *step)
+{
+    const struct trial *best = best_trial(search);
+
+    /* A confirmation is finished once begun, so that one miss in it decides nothing. */
+    for (size_t i = 0; i < search->trials.count; i++) {
+        const struct trial *trial = &search->trials.items[i];
+
+        *step = (struct search_step){trial->load, trial->runs};
+        if (trial->runs > 1 && trial->runs < search->runs_of_best)
+            return true;
+    }
+    *step = (struct search_step){new_load(search), 0};
+    if (step->load > 0 || !best)
+        return step->load > 0;
+    *step = (struct search_step){best->load, best->runs};
+    return best->runs < search->runs_of_best;
+}
+
+bool search_next(const json_t *study, const json_t *cells, struct search_step *step)
+{
+    struct search search = search_of(study, cells);
+    bool has_next = next_step(&search, step);
+
+    free(search.trials.items);
+    return has_next;
+}
+
+static void add_load(struct buffer *out, const struct search *search, double load)
+{
+    buffer_printf(out, search->is_whole ? "%g user%s" : "%g request%s a second", load,
+                  load == 1 ? "" : "s");
+}
+
+static void add_miss(struct buffer *out, const struct search *search, const struct trial *trial)
+{
+    double met = json_get_number(trial->miss, "slo_met_pct");
+
+    buffer_add_text(out, " At ");
+    add_load(out, search, trial->load);
+    if (json_get_bool(trial->miss, "valid") && met < search->target_pct)
+        buffer_printf(out, ", %.0f%% did.", floor(met));
+    else if (json_list_has(json_object_get(trial->miss, "flags"), verdicts[FLAG_OVERLOADED].name))
+        buffer_add_text(out, " the queue kept growing.");
+    else
+        buffer_printf(out, " the cell was not valid, so the true limit may be higher: %s.",
+                      json_get_text_or(trial->miss, "reason", "see its notes"));
+}
+
+static void add_finding(struct buffer *out, const struct search *search, const char *slo)
+{
+    const struct trial *best = best_trial(search);
+    size_t passing = count_passing(search);
+    struct buffer condition = {0};
+
+    if (slo)
+        buffer_printf(&condition, " at which %g%% of requests met %s", search->target_pct, slo);
+    if (!best && passing) {
+        buffer_printf(out, "No load%s had a valid energy.", buffer_text(&condition));
+    } else if (!best) {
+        buffer_printf(out, "There is no load%s.", slo ? condition.data : " that the server held");
+    } else {
+        buffer_printf(out, "The %s load%s is ", search->for_energy ? "most efficient" : "highest",
+                      buffer_text(&condition));
+        add_load(out, search, best->load);
+        buffer_add_text(out, search->for_energy ? ", with " : ".");
+    }
+    if (best && search->for_energy) {
+        field_add_figure(out, best->j_per_token);
+        buffer_add_text(out, " J a token.");
+    }
+    if (passing < search->trials.count)
+        add_miss(out, search, &search->trials.items[passing]);
+    else if (best && best->load >= search->limit)
+        buffer_add_text(out, " That is search_limit, so a higher load may do better.");
+    buffer_free(&condition);
+}
+
+json_t *search_describe(const json_t *study, const json_t *cells)
+{
+    json_t *described = json_object();
+
+    if (!json_get_text(study, "search"))
+        return described;
+
+    struct search search = search_of(study, cells);
+    const struct trial *best = best_trial(&search);
+    json_t *rows = rows_from_cells(cells);
+    struct buffer finding = {0};
+    bool is_over = !next_step(&search, &(struct search_step){0});
+
+    json_put_text(described, "goal", json_get_text(study, "search"));
+    json_put_text(described, "axis", search.axis);
+    json_object_set_new(described, "best", json_null());
+    for (size_t i = 0; best && i < json_array_size(rows); i++)
+        if (json_get_number(json_array_get(rows, i), search.axis) == best->load)
+            json_object_set(described, "best", json_array_get(rows, i));
+    json_put_integer(described, "n_loads", (long long)search.trials.count);
+    json_put_bool(described, "complete", is_over);
+    buffer_add_text(&finding, is_over ? "" : "The search has not ended; this is how it stands. ");
+    add_finding(&finding, &search, json_get_text(study, "slo"));
+    json_put_text(described, "finding", finding.data);
+    buffer_free(&finding);
+    json_decref(rows);
+    free(search.trials.items);
+    return described;
+}

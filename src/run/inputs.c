@@ -1,0 +1,57 @@
+#include "run/inputs.h"
+
+#include "workload/file_lengths.h"
+
+enum { WANTED_BY_TIME = 1000 }; /* when time ends a cell, its requests are not known */
+
+static struct prompt_needs needs_of(const struct study *study, const plan *cells)
+{
+    struct prompt_needs needs = {.replies = study->is.file_lengths};
+
+    for (size_t i = 0; i < cells->count; i++) {
+        const struct planned_cell *cell = &cells->items[i];
+        size_t requests = (size_t)plan_cell_requests(cell),
+               follow_ups = (size_t)cell->phase->is.turns - 1;
+        size_t count =
+            (study->is.shuffle ? 0 : cell->first_prompt) + (requests ? requests : WANTED_BY_TIME);
+
+        needs.count = count > needs.count ? count : needs.count;
+        needs.follow_ups = follow_ups > needs.follow_ups ? follow_ups : needs.follow_ups;
+    }
+    return needs;
+}
+
+bool inputs_load(struct inputs *inputs, const struct study *study, const plan *cells,
+                 struct error *error)
+{
+    struct prompt_needs needs = needs_of(study, cells);
+
+    *inputs = (struct inputs){.prompts_wanted = needs.count};
+    needs.count *= needs.replies ? 2 : 1; /* some will be too long or too short */
+    if (!prompts_load(&inputs->prompts, study->is.prompts, needs, error) ||
+        (study->is.trace && !replay_load(&inputs->replay, study->is.trace, error)))
+        return false;
+    if (!study->is.file_lengths || file_lengths_exist(&inputs->prompts))
+        return true;
+    error_set(error, EXIT_USAGE,
+              "no prompt has a reply or output_tokens; use a ShareGPT file, or leave it out");
+    return study_blame(study, "file_lengths", error);
+}
+
+void inputs_tell(const struct inputs *inputs, const struct study *study,
+                 const struct notices *notices)
+{
+    if (inputs->replay.left_out)
+        notify(notices, "%zu of the trace's rows have no input or no output, and are left out",
+               inputs->replay.left_out);
+    if (!study->is.output_tokens && study_chose(study, "output_tokens"))
+        notify(notices, "output_tokens is not used, since the lengths come from the file");
+    if (!study->is.input_tokens && study_chose(study, "input_tokens"))
+        notify(notices, "input_tokens is not used, since the lengths come from the trace");
+}
+
+void inputs_free(struct inputs *inputs)
+{
+    prompts_free(&inputs->prompts);
+    replay_free(&inputs->replay);
+}

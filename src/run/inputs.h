@@ -1,0 +1,21 @@
+/* The files that a study's requests are made from. */
+#pragma once
+
+#include "study/plan.h"
+#include "workload/prompts.h"
+#include "workload/replay.h"
+
+struct inputs {
+    struct prompts prompts;
+    struct replay replay; /* empty without a trace */
+    size_t prompts_wanted;
+    bool has_lengths; /* the prompts have been given the file's lengths */
+};
+
+/* Reads as much as the cells need. Fails with EXIT_USAGE; free the inputs either way. */
+bool inputs_load(struct inputs *inputs, const struct study *study, const plan *cells,
+                 struct error *error);
+/* Says what was left out or is not used. */
+void inputs_tell(const struct inputs *inputs, const struct study *study,
+                 const struct notices *notices);
+void inputs_free(struct inputs *inputs);

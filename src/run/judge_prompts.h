@@ -1,0 +1,12 @@
+/* The verdicts on what the server made of the prompts. */
+#pragma once
+
+#include "load/load.h"
+
+struct prompt_facts {
+    int64_t context_tokens; /* or 0 */
+    int64_t short_prompt;   /* the tokens of one, so more than the template's; or negative */
+    bool were_counted;      /* their lengths come from the server's counts, not from a guess */
+};
+
+void judge_prompts(json_t *cell, const struct window *window, struct prompt_facts facts);

@@ -1,0 +1,88 @@
+#include "run/order.h"
+
+#include "base/interrupt.h"
+#include "run/metering.h"
+#include "workload/file_lengths.h"
+
+#include <math.h>
+
+static nanos nanos_or_0(double seconds)
+{
+    return isnan(seconds) ? 0 : from_seconds(seconds);
+}
+
+/* Servers differ by a token on what fills a window, and a prompt may be a token off. */
+static int64_t input_that_fits(const struct bench *bench, const struct planned_cell *planned)
+{
+    int64_t window = json_get_integer(bench->probe.identity.facts, "context_tokens");
+    int64_t room = window - planned->output_tokens - 2;
+
+    if (!planned->phase->is.fit_window || planned->input_tokens > window ||
+        room <= later(window / 2, planned->phase->is.shared_prefix_tokens))
+        return planned->input_tokens;
+    return earlier(planned->input_tokens, room);
+}
+
+static struct brief brief_of(const struct bench *bench, const struct planned_cell *planned)
+{
+    const struct settings *is = &planned->phase->is;
+
+    return (struct brief){
+        .seed = planned->seed,
+        .first_prompt = planned->first_prompt,
+        .input = {input_that_fits(bench, planned), is->input_spread, is->length_distribution},
+        .output = {planned->output_tokens, is->output_spread, is->length_distribution},
+        .cuts_prompts = planned->input_tokens &&
+                        (is->filler ? !strcmp(is->filler, "prompts") : is->prompts != NULL),
+        .file_lengths = is->file_lengths,
+        .shared_tokens = is->shared_prefix_tokens,
+        .shared_prefixes = is->shared_prefixes,
+        .turns = is->turns,
+        .replay = is->trace ? &bench->inputs.replay : NULL,
+        .block_tokens = is->trace_block_tokens,
+    };
+}
+
+static bool ready_prompts(struct bench *bench, const struct load_order *order, struct error *error)
+{
+    struct inputs *inputs = &bench->inputs;
+    bool takes_lengths = order->brief.file_lengths && !inputs->has_lengths;
+    const struct token_counter *counter = NULL;
+    uint64_t conversations = load_conversations(order);
+
+    if (takes_lengths || brief_needs_counts(&order->brief))
+        counter = tokens_counter(&bench->tokens, &bench->target, &bench->probe.identity,
+                                 &bench->observer->notices);
+    if (takes_lengths &&
+        !file_lengths_take(&inputs->prompts, inputs->prompts_wanted, counter, error))
+        return study_blame(bench->study, "file_lengths", error);
+    inputs->has_lengths |= takes_lengths;
+    if (order->brief.replay && (!conversations || conversations > inputs->replay.arrivals.count))
+        conversations = inputs->replay.arrivals.count;
+    workload_ready(&bench->target.workload, &order->brief, conversations, counter);
+    return interrupt_check(error);
+}
+
+bool order_make(struct bench *bench, const struct planned_cell *planned, struct load_order *order,
+                struct error *error)
+{
+    const struct settings *is = &planned->phase->is;
+    enum ramp ramp = !is->ramp                    ? RAMP_NONE
+                     : strcmp(is->ramp, "linear") ? RAMP_EXPONENTIAL
+                                                  : RAMP_LINEAR;
+
+    *order = (struct load_order){
+        .brief = brief_of(bench, planned),
+        .concurrency = planned->concurrency,
+        .idle_gap = nanos_or_0(planned->idle_gap_s),
+        .think_time = from_seconds(is->think_time_s),
+        .pace = {planned->rate, is->burstiness, ramp, plan_cell_start_rate(planned)},
+        .trace_speed = is->trace_speed,
+        .keeps_answers = is->keep_answers,
+        .requests = plan_cell_requests(planned),
+        .duration = nanos_or_0(is->duration_s),
+        .min_window = metering_min_window(bench, planned->phase),
+        .hopeless_share = is->search && is->slo ? fmax(1e-9, 1 - is->slo_target_pct / 100) : 0,
+    };
+    return slo_parse(is->slo, &order->slo, error) && ready_prompts(bench, order, error);
+}

@@ -1,0 +1,113 @@
+#include "server/tokens.h"
+
+#include "base/interrupt.h"
+#include "base/json.h"
+
+#include <stdlib.h>
+
+#define ROUTE_TIMEOUT (10 * SECOND)
+#define SAMPLE_MARK "618033988749:"
+#define SAMPLE " The harbour's 27 fishing boats returned at dusk, unhurried and heavily laden."
+
+enum { MOST_FAILURES = 3 };
+
+/* The prompt tokens of a request, or a negative number. */
+static int64_t usage_of(struct tokens *tokens, bool marked, struct slice text)
+{
+    struct buffer prompt = {0};
+    struct error ignored;
+
+    if (marked)
+        workload_add_mark(&tokens->target->workload, &prompt);
+    buffer_add_slice(&prompt, text);
+
+    const struct reply *reply = target_say(tokens->target, buffer_slice(&prompt), &ignored);
+    buffer_free(&prompt);
+    return reply && reply->outcome.usage.prompt > 0 ? reply->outcome.usage.prompt : -1;
+}
+
+/* vLLM and SGLang read "prompt", llama.cpp "content" and TGI "inputs"; each ignores the others. */
+static int64_t route_of(struct tokens *tokens, struct slice text)
+{
+    struct buffer prompt = {0};
+    struct error ignored;
+
+    buffer_add_text(&prompt, SAMPLE_MARK);
+    buffer_add_slice(&prompt, text);
+
+    json_t *string = json_text(buffer_slice(&prompt));
+    json_t *body =
+        json_pack("{sOsOsOso}", "model", json_object_get(tokens->target->dialect.fields, "model"),
+                  "prompt", string, "content", string, "inputs", string);
+    const struct reply *reply =
+        request_post(tokens->target->client, tokens->route, body, ROUTE_TIMEOUT, &ignored);
+    json_t *answer = reply && !reply->outcome.failure
+                         ? json_loadb(buffer_text(&reply->body), reply->body.length, 0, NULL)
+                         : NULL;
+    size_t listed =
+        json_array_size(json_is_array(answer) ? answer : json_object_get(answer, "tokens"));
+    int64_t count = listed ? (int64_t)listed : json_get_integer(answer, "count");
+
+    json_decref(answer);
+    json_decref(body);
+    buffer_free(&prompt);
+    return count > 0 ? count : -1;
+}
+
+static int64_t count_text(void *context, struct slice text)
+{
+    struct tokens *tokens = context;
+
+    while (tokens->counting != COUNTING_BY_GUESS && tokens->failures < MOST_FAILURES &&
+           !interrupt_pending()) {
+        bool by_route = tokens->counting == COUNTING_BY_ROUTE;
+        int64_t count = by_route ? route_of(tokens, text) : usage_of(tokens, true, text);
+
+        tokens->failures = count < 0 ? tokens->failures + 1 : 0;
+        if (count >= 0)
+            return later(0, count - (by_route ? tokens->route_of_mark : tokens->usage_of_mark));
+    }
+    return ruler_guess(text); /* the cell's verdict will show what that did to its prompts */
+}
+
+static enum counting choose_counting(struct tokens *tokens)
+{
+    int64_t by_usage = 0;
+
+    tokens->usage_of_mark = usage_of(tokens, true, slice_of(""));
+    if (tokens->usage_of_mark > 0)
+        by_usage = usage_of(tokens, true, slice_of(SAMPLE)) - tokens->usage_of_mark;
+    tokens->route_of_mark = route_of(tokens, slice_of(""));
+
+    int64_t by_route =
+        tokens->route_of_mark > 0 ? route_of(tokens, slice_of(SAMPLE)) - tokens->route_of_mark : 0;
+    /* Some tokenizers split one mark into two more pieces than another. */
+    if (by_route > 0 && (by_usage <= 0 || llabs(by_route - by_usage) <= 2))
+        return COUNTING_BY_ROUTE;
+    return by_usage > 0 ? COUNTING_BY_USAGE : COUNTING_BY_GUESS;
+}
+
+const struct token_counter *tokens_counter(struct tokens *tokens, struct target *target,
+                                           const struct identity *identity,
+                                           const struct notices *notices)
+{
+    struct token_counter *counter = &tokens->counter;
+
+    tokens->failures = 0;
+    if (tokens->counting)
+        return counter;
+    tokens->target = target;
+    identity_path(identity, "/tokenize", tokens->route, sizeof tokens->route);
+    tokens->counting = choose_counting(tokens);
+    *counter = (struct token_counter){.count = count_text, .context = tokens};
+    counter->first_mark = counter->later_mark = count_text(tokens, slice_of(" " SAMPLE_MARK));
+    if (tokens->counting == COUNTING_BY_GUESS && !interrupt_pending())
+        notify(notices, "the server does not count prompt tokens, so their lengths are guessed");
+    if (tokens->counting == COUNTING_BY_GUESS || tokens->usage_of_mark <= 0)
+        return counter;
+
+    int64_t of_word = usage_of(tokens, false, slice_of("the"));
+    counter->template_tokens = later(0, of_word - count_text(tokens, slice_of(" the")));
+    counter->first_mark = tokens->usage_of_mark - counter->template_tokens;
+    return counter;
+}
