@@ -236,7 +236,8 @@ static void transmit(struct lane *lane)
     lane->send_when_open = false;
     lane->reused = lane->has_served;
     set_state(lane, LANE_BUSY);
-    set_unanswered(lane, !lane->has_served);
+    /* A flowing load nearly always has some request waiting, and would never keep a connection. */
+    set_unanswered(lane, !lane->has_served || !lane->owner);
     if (lane->tls) {
         compact_sealed(lane);
         if (!tls_seal(lane->tls, buffer_slice(&lane->request), &lane->sealed)) {
