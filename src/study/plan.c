@@ -1,5 +1,6 @@
 #include "study/plan.h"
 
+#include "base/clock.h"
 #include "base/random.h"
 #include "base/stats.h"
 #include "base/text.h"
@@ -219,9 +220,12 @@ json_t *plan_cell_record(const struct planned_cell *cell)
 long long plan_cell_requests(const struct planned_cell *cell)
 {
     const struct settings *is = &cell->phase->is;
-    long long by_user = is->requests_per_user * cell->concurrency;
+    long long requests = later(is->requests, is->requests_per_user * cell->concurrency);
 
-    return by_user > is->requests ? by_user : is->requests;
+    /* With fewer than a conversation each, some of the users would never be there. */
+    return requests && phase_loads(cell->phase, "closed")
+               ? later(requests, is->turns * cell->concurrency)
+               : requests;
 }
 
 double plan_cell_start_rate(const struct planned_cell *cell)
