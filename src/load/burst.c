@@ -11,7 +11,7 @@ struct batch {
     struct exchange *exchanges;
     size_t size;
     nanos released, last_output;
-    size_t failed, unreachable, timed_out;
+    size_t failed, excused, unreachable, timed_out;
 };
 
 static void prepare(struct target *target, const struct load_order *order, struct window *window,
@@ -63,7 +63,8 @@ static nanos release(struct client *client, struct batch *batch)
     return now - batch->released;
 }
 
-static void collect(struct client *client, struct window *window, struct batch *batch)
+static void collect(struct client *client, const struct slo *slo, struct window *window,
+                    struct batch *batch)
 {
     for (size_t i = 0; i < batch->size; i++) {
         struct exchange *exchange = &batch->exchanges[i];
@@ -72,6 +73,7 @@ static void collect(struct client *client, struct window *window, struct batch *
         exchange->due = exchange->free_to_go = batch->released;
         batch->last_output = later(batch->last_output, exchange->outcome.last_output);
         batch->failed += exchange->outcome.failure != FAILURE_NONE;
+        batch->excused += slo_excuses(slo, &exchange->outcome);
         batch->unreachable += exchange->outcome.failure == FAILURE_CONNECT;
         batch->timed_out += exchange->outcome.failure == FAILURE_TIMEOUT;
     }
@@ -89,8 +91,10 @@ static bool is_enough(const struct load_order *order, const struct window *windo
         return true;
     if (order->duration)
         return clock_now() - window->start >= order->duration || batch->failed == batch->size;
-    /* One failure makes the cell invalid, so filling its window would only waste hardware time. */
-    return !order->requests && (batch->failed || window->end - window->start >= order->min_window);
+    /* One fault makes the cell invalid, so filling its window would only waste hardware time. */
+    return !order->requests &&
+           (batch->failed > batch->excused || batch->failed == batch->size || !batch->last_output ||
+            window->end - window->start >= order->min_window);
 }
 
 static nanos unusual(nanos delay, const struct batch *batch)
@@ -116,7 +120,7 @@ static bool run_burst(struct target *target, const struct load_order *order, str
         window->held_up += unusual(release(client, &batch), &batch);
         if (!client_wait(client, error))
             return false;
-        collect(client, window, &batch);
+        collect(client, &order->slo, window, &batch);
         silent_batches = batch.timed_out == batch.size ? silent_batches + 1 : 0;
         if (is_enough(order, window, &batch) || batch.unreachable == batch.size ||
             silent_batches == MOST_SILENT_BATCHES)

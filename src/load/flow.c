@@ -13,6 +13,7 @@
 #define FAR_CONNECT (500 * MILLISECOND)
 #define REVIEW_INTERVAL (100 * MILLISECOND)
 #define LEAST_QUEUE_AGE (2 * SECOND)
+#define SHED_PAUSE (100 * MILLISECOND) /* or a user who is turned away would ask without end */
 
 enum {
     WRITTEN_AHEAD = 256,
@@ -37,8 +38,8 @@ struct flow {
     uint64_t written;
     int64_t cap, begun, in_flight; /* `begun` have not yet ended */
     int64_t misses, failures_in_a_row;
-    size_t sent_in_a_row;
-    nanos origin, connected_at, reviewed_at;
+    size_t sent_in_a_row; /* of those that were free to go at about `row_began` */
+    nanos row_began, origin, connected_at, reviewed_at;
     bool has_stopped; /* it begins no more conversations */
 };
 
@@ -93,8 +94,13 @@ static nanos next_start(struct flow *flow)
 static void send_turn(struct flow *flow, struct visit *visit)
 {
     struct window *window = flow->window;
-    nanos late = clock_now() - later(visit->due, visit->exchange.free_to_go);
+    nanos free_to_go = later(visit->due, visit->exchange.free_to_go);
+    nanos late = clock_now() - free_to_go;
 
+    if (free_to_go - flow->row_began > TIMEKEEPER_LONG_ABSENCE) {
+        flow->row_began = free_to_go;
+        flow->sent_in_a_row = 0;
+    }
     if (late > usual_delay(++flow->sent_in_a_row))
         window->sent_late += late;
     window->most_in_flight = later(window->most_in_flight, ++flow->in_flight);
@@ -102,29 +108,29 @@ static void send_turn(struct flow *flow, struct visit *visit)
 }
 
 /* `room_since` is when the cap allowed it. */
-static void begin(struct flow *flow, nanos room_since)
+static void begin(struct flow *flow, nanos room_since, nanos pause)
 {
     struct visit *visit = visits_take(&flow->coming);
 
     flow->begun++;
-    visit->due =
-        is_scheduled(flow) ? flow->origin + visit->due : room_since + flow->order->idle_gap;
+    visit->due = is_scheduled(flow) ? flow->origin + visit->due : room_since + pause;
     visit->exchange.free_to_go = room_since;
     if (is_scheduled(flow))
         flow->window->full_until = clock_now();
-    if (flow->order->idle_gap)
+    if (pause)
         visits_add(&flow->paused, visit);
     else
         send_turn(flow, visit);
 }
 
-static bool time_is_up(const struct flow *flow, nanos now)
+static bool time_is_up(const struct flow *flow, const struct exchange *last)
 {
     const struct load_order *order = flow->order;
+    nanos end = last->outcome.last_output ? flow->window->end : last->ended;
 
     if (order->duration)
-        return now - flow->origin >= order->duration;
-    return !order->requests && flow->window->end - flow->window->start >= order->min_window;
+        return last->ended - flow->origin >= order->duration;
+    return !order->requests && end - later(flow->window->start, flow->origin) >= order->min_window;
 }
 
 static bool is_hopeless(struct flow *flow, const struct exchange *exchange)
@@ -143,20 +149,22 @@ static bool is_hopeless(struct flow *flow, const struct exchange *exchange)
            flow->failures_in_a_row >=
                FAILURES_A_USER * (is_scheduled(flow) ? SCHEDULE_USERS : flow->cap) ||
            (is_scheduled(flow) && order->hopeless_share > 0 &&
-            (double)flow->misses > order->hopeless_share * planned);
+            (double)flow->misses > order->hopeless_share * planned + 1e-6);
 }
 
-static void end_visit(struct flow *flow, struct visit *visit, nanos ended)
+static void end_visit(struct flow *flow, struct visit *visit, const struct exchange *last)
 {
     bool was_full = flow->begun-- == flow->cap || !is_scheduled(flow);
+    bool was_shed = !is_scheduled(flow) && last->outcome.failure == FAILURE_RATE_LIMITED;
+    nanos ended = last->ended;
 
     visit_free(visit);
-    if (!is_scheduled(flow) && time_is_up(flow, ended))
+    if (!is_scheduled(flow) && time_is_up(flow, last))
         stop(flow);
 
     nanos start = next_start(flow);
     if (was_full && start && start <= ended)
-        begin(flow, ended);
+        begin(flow, ended, later(flow->order->idle_gap, was_shed ? SHED_PAUSE : 0));
     else if (!flow->window->full_until)
         flow->window->full_until = ended;
 }
@@ -180,6 +188,10 @@ static void on_reply(struct flow *flow, struct lane *lane)
 
     bool goes_on = !exchange->outcome.failure && !window->overload &&
                    exchange->turn + 1 < brief_turns(&order->brief);
+    /* A schedule adds conversations until the first one is over, and a ramp never settles. */
+    if (!window->full_since && !exchange->outcome.failure && !order->pace.ramp &&
+        !(goes_on && is_scheduled(flow)))
+        window->full_since = ended;
     if (goes_on)
         visit_go_on(visit, flow->target, order, exchange);
     if (!order->keeps_answers) {
@@ -187,7 +199,7 @@ static void on_reply(struct flow *flow, struct lane *lane)
         exchange->answer = NULL;
     }
     if (!goes_on) {
-        end_visit(flow, visit, ended);
+        end_visit(flow, visit, exchange);
         return;
     }
     visit->due = ended + order->think_time + order->idle_gap;
@@ -206,14 +218,12 @@ static nanos send_due(struct flow *flow)
         nanos resume = flow->paused.first ? flow->paused.first->due : 0;
         nanos next = sooner(resume, next_start(flow));
 
-        if (!next || next > now)
-            flow->sent_in_a_row = 0;
         if (!next || next > now || now - began > LONGEST_STINT)
             return next;
         if (next == resume)
             send_turn(flow, visits_take(&flow->paused));
         else
-            begin(flow, flow->origin);
+            begin(flow, flow->origin, flow->order->idle_gap);
     }
 }
 

@@ -28,6 +28,8 @@ void window_collect(struct window *window, struct exchange *exchange, struct lan
     reply->outcome.message = NULL;
     if (reply->answer.length) {
         scan_unescape(buffer_slice(&reply->answer), &answer);
+        for (char *zero; (zero = memchr(answer.data, 0, answer.length));)
+            *zero = ' '; /* it would end the text */
         exchange->answer = buffer_take(&answer);
     }
     exchange->sent = lane->sent;

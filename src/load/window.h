@@ -28,7 +28,8 @@ struct window {
     int64_t batches;      /* 0 unless the load has them */
     nanos start, end;     /* first send, last output; 0 if there was none */
     nanos busy;           /* the time that throughput is over */
-    nanos full_until;     /* when the load began to drain; 0 for batches */
+    nanos full_since;     /* when the load had built up; 0 for batches and ramps */
+    nanos full_until;     /* when it began to drain */
     nanos held_up;        /* by which the client's own delays stretched the window */
     nanos sent_late;      /* the sum of its unusual delays in sending, where they do not */
     nanos clock_stepped, client_cpu, elapsed;

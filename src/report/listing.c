@@ -18,6 +18,10 @@ struct lines {
 
 enum { MOST_COLUMNS = 14 };
 
+/* They change what a line's figures mean, and a table is often copied without its notes. */
+static const enum flag shown_flags[] = {FLAG_OVERLOADED, FLAG_BEHIND_SCHEDULE, FLAG_SHORTENED,
+                                        FLAG_CACHE_HITS, FLAG_BATCH_ONLY};
+
 static const struct column axes[] = {
     {"input_tokens", "input"}, {"output_tokens", "output"}, {"idle_gap_s", "idle gap, s"},
     {"rate", "asked req/s"},   {"concurrency", "users"},
@@ -201,11 +205,26 @@ static size_t line_of_highest_total(const struct lines *lines)
     return highest;
 }
 
+static bool any_has_flag(const json_t *cells, enum flag flag)
+{
+    for (size_t i = 0; i < json_array_size(cells); i++)
+        if (json_list_has(json_object_get(json_array_get(cells, i), "flags"), verdicts[flag].name))
+            return true;
+    return false;
+}
+
+static void add_mark(struct buffer *marks, bool applies, const char *mark)
+{
+    if (applies)
+        buffer_printf(marks, "%s%s", marks->length ? ", " : "", mark);
+}
+
 static void add_outcome(struct table *table, const struct lines *lines, size_t line, bool is_marked,
                         bool is_highest)
 {
     const json_t *cells = json_array_get(lines->cells, line), *first = json_array_get(cells, 0);
-    bool is_one_user = is_marked && json_get_integer(first, "concurrency") == 1;
+    bool has_row = json_known(json_array_get(lines->rows, line));
+    struct buffer marks = {0};
     double requests = 0, errors = 0;
 
     for (size_t i = 0; i < json_array_size(cells); i++) {
@@ -213,12 +232,15 @@ static void add_outcome(struct table *table, const struct lines *lines, size_t l
         errors += (double)json_get_integer(json_array_get(cells, i), "n_errors");
     }
     table_add(table, "%.0f/%.0f", requests - errors, requests);
-    if (!json_known(json_array_get(lines->rows, line)))
-        table_add(table, "%s",
-                  verdict_is_finding(first) ? json_get_text(first, "status") : "invalid");
-    else
-        table_add(table, "%s%s%s", is_one_user ? "one user" : "",
-                  is_one_user && is_highest ? ", " : "", is_highest ? "highest total" : "");
+    add_mark(&marks, !has_row,
+             verdict_is_finding(first) ? json_get_text(first, "status") : "invalid");
+    add_mark(&marks, has_row && is_marked && json_get_integer(first, "concurrency") == 1,
+             "one user");
+    add_mark(&marks, is_highest, "highest total");
+    for (size_t i = 0; has_row && i < COUNT_OF(shown_flags); i++)
+        add_mark(&marks, any_has_flag(cells, shown_flags[i]), verdicts[shown_flags[i]].name);
+    table_add(table, "%s", buffer_text(&marks));
+    buffer_free(&marks);
 }
 
 static void add_value(struct table *table, const json_t *record, const char *name, bool is_figure)

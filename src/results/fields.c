@@ -97,7 +97,7 @@ const struct field cell_fields[] = {
     FIGURE("steady_s", "s", NEITHER, false,
            "Time from the first reply's end until the load drains"),
     FIGURE("steady_throughput_tok_s", "tok/s", HIGHER, true, "Throughput in that time"),
-    FIGURE("steady_request_rate", "req/s", HIGHER, false, "Requests that ended in it, a second"),
+    FIGURE("steady_request_rate", "req/s", HIGHER, false, "Requests served in it, a second"),
     FIGURE("steady_ttft_p50_ms", "ms", LOWER, true,
            "Time to first token of those sent in it, median"),
     FIGURE("user_tok_s_p50", "tok/s", HIGHER, false, "Speed of one request, median"),

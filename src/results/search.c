@@ -10,14 +10,16 @@
 #include <stdlib.h>
 
 #define RESOLUTION 1.04 /* loads nearer than this ratio are not told apart */
+#define COARSE_RESOLUTION 1.095
+#define LEAST_GAIN 1.01
 
 enum { MOST_LOADS = 12, GROWTH = 4, LEAST_RUNS_OF_BEST = 2 };
 
 struct trial {
     double load;
     long long runs, passes;
-    double j_per_token; /* NAN if unknown */
-    const json_t *miss; /* a cell that did not pass */
+    double j_per_token, throughput; /* NAN if unknown */
+    const json_t *miss;             /* a cell that did not pass */
 };
 
 struct search {
@@ -44,7 +46,7 @@ static bool cell_passes(const struct search *search, const json_t *cell)
 static struct trial trial_at(const struct search *search, const json_t *cells, double load)
 {
     struct trial trial = {.load = load};
-    numbers joules = {0};
+    numbers joules = {0}, speeds = {0};
 
     for (size_t i = 0; i < json_array_size(cells); i++) {
         const json_t *cell = json_array_get(cells, i);
@@ -56,11 +58,15 @@ static struct trial trial_at(const struct search *search, const json_t *cells, d
         trial.passes += cell_passes(search, cell);
         trial.miss = cell_passes(search, cell) ? trial.miss : cell;
         if (json_get_bool(cell, "valid") && json_get_bool(cell, "energy_valid") &&
-            !isnan(j_per_token))
+            !isnan(j_per_token)) {
             ARRAY_PUSH(joules, j_per_token);
+            ARRAY_PUSH(speeds, json_get_number(cell, "throughput_tok_s"));
+        }
     }
     trial.j_per_token = stats_median(joules.items, joules.count);
+    trial.throughput = stats_median(speeds.items, speeds.count);
     free(joules.items);
+    free(speeds.items);
     return trial;
 }
 
@@ -77,8 +83,34 @@ static double lowest_above(const json_t *list, const char *field, double bound)
     return lowest;
 }
 
-static struct search search_of(const json_t *study, const json_t *cells)
+static bool is_of_setting(const json_t *study, const json_t *cell)
 {
+    static const char *const axes[] = {"input_tokens", "output_tokens", "idle_gap_s",
+                                       "concurrency"};
+
+    for (size_t i = 0; i < COUNT_OF(axes); i++) {
+        double asked = lowest_above(json_object_get(study, axes[i]), NULL, -1);
+        double had = json_get_number(cell, axes[i]);
+
+        if (strcmp(axes[i], search_axis(study)) != 0 && asked != (isnan(had) ? INFINITY : had))
+            return false;
+    }
+    return true;
+}
+
+json_t *search_cells(const json_t *study, const json_t *cells)
+{
+    json_t *own = json_array();
+
+    for (size_t i = 0; i < json_array_size(cells); i++)
+        if (is_of_setting(study, json_array_get(cells, i)))
+            json_array_append(own, json_array_get(cells, i));
+    return own;
+}
+
+static struct search search_of(const json_t *study, const json_t *all_cells)
+{
+    json_t *cells = search_cells(study, all_cells);
     struct search search = {
         .axis = search_axis(study),
         .for_energy = !strcmp(json_get_text_or(study, "search", ""), "min-energy"),
@@ -95,6 +127,7 @@ static struct search search_of(const json_t *study, const json_t *cells)
         search.runs_of_best = LEAST_RUNS_OF_BEST;
     for (double load = 0; !isinf(load = lowest_above(cells, search.axis, load));)
         ARRAY_PUSH(search.trials, trial_at(&search, cells, load));
+    json_decref(cells);
     return search;
 }
 
@@ -113,6 +146,14 @@ static size_t count_passing(const struct search *search)
     return count;
 }
 
+/* More load on a server that is full only waits in its queue, and changes nothing else. */
+static bool only_queues(const struct trial *lower, const struct trial *higher)
+{
+    return higher->throughput < LEAST_GAIN * lower->throughput &&
+           fmax(higher->j_per_token, lower->j_per_token) <
+               LEAST_GAIN * fmin(higher->j_per_token, lower->j_per_token);
+}
+
 static const struct trial *best_trial(const struct search *search)
 {
     const struct trial *best = NULL;
@@ -120,33 +161,61 @@ static const struct trial *best_trial(const struct search *search)
     for (size_t i = 0, count = count_passing(search); i < count; i++) {
         const struct trial *trial = &search->trials.items[i];
 
-        if (!search->for_energy || trial->j_per_token < (best ? best->j_per_token : INFINITY))
+        if (!search->for_energy || (trial->j_per_token < (best ? best->j_per_token : INFINITY) &&
+                                    !(best && only_queues(best, trial))))
             best = trial;
     }
     return best;
 }
 
-/* Halfway on a log scale, to three digits; 0 if the two are too near. */
-static double between(const struct search *search, double low, double high)
+/* Halfway on a log scale, to three digits; 0 if the two are too near. The last load is kept until
+ * the confirmation, for if that fails, the limit is just below the load that passed once. */
+static double between(const struct search *search, const struct trial *low,
+                      const struct trial *high)
 {
-    double middle = sqrt(low * high),
-           unit = search->is_whole ? 1 : pow(10, 2 - floor(log10(middle)));
+    bool is_kept = search->trials.count + 1 == MOST_LOADS && low->runs == 1 && high->runs == 1;
+    double middle = sqrt(low->load * high->load);
 
+    if (high->passes && !passes(high))
+        middle =
+            fmax(middle, fmin(high->load / RESOLUTION / RESOLUTION, high->load - search->is_whole));
+
+    double unit = search->is_whole ? 1 : pow(10, 2 - floor(log10(middle)));
     middle = round(middle * unit) / unit;
-    return high / low > RESOLUTION && middle > low && middle < high ? middle : 0;
+    return high->load / low->load > (is_kept ? COARSE_RESOLUTION : RESOLUTION) &&
+                   middle > low->load && middle < high->load
+               ? middle
+               : 0;
+}
+
+static double slope_below(const struct trial *trial)
+{
+    return log(trial->j_per_token / trial[-1].j_per_token) / log(trial->load / trial[-1].load);
+}
+
+/* By a parabola through this trial and the two below it, on log scales. */
+static bool energy_has_turned(const struct search *search, const struct trial *trial)
+{
+    if (trial - search->trials.items < 2)
+        return false;
+
+    double reach = log(trial->load / trial[-1].load) / log(trial->load / trial[-2].load);
+    return slope_below(trial) + (slope_below(trial) - slope_below(trial - 1)) * reach > 0;
 }
 
 /* The least energy may lie on either side of the best so far, but mostly lies at the limits. */
 static double load_near(const struct search *search, const struct trial *best)
 {
     const struct trial *first = search->trials.items, *last = first + search->trials.count - 1;
-    double above = best < last ? between(search, best->load, best[1].load) : 0;
-    double below =
-        best > first && search->for_energy ? between(search, best[-1].load, best->load) : 0;
+    bool has_above = best < last && !(search->for_energy && only_queues(best, best + 1));
+    double above = has_above ? between(search, best, best + 1) : 0;
+    double below = best > first && search->for_energy ? between(search, best - 1, best) : 0;
 
-    if (above > 0 && (below == 0 || !passes(&best[1]) || above / best->load >= best->load / below))
-        return above;
-    return below;
+    if (above == 0 || below == 0)
+        return above + below;
+    if (!passes(best + 1))
+        return energy_has_turned(search, best) ? below : above;
+    return above / best->load >= best->load / below ? above : below;
 }
 
 /* 0 if there is none worth trying. */
@@ -215,6 +284,8 @@ static void add_miss(struct buffer *out, const struct search *search, const stru
         buffer_printf(out, ", %.0f%% did.", floor(met));
     else if (json_list_has(json_object_get(trial->miss, "flags"), verdicts[FLAG_OVERLOADED].name))
         buffer_add_text(out, " the queue kept growing.");
+    else if (json_get_bool(trial->miss, "valid"))
+        buffer_add_text(out, " the streams were buffered, so only a limit on e2e can be judged.");
     else
         buffer_printf(out, " the cell was not valid, so the true limit may be higher: %s.",
                       json_get_text_or(trial->miss, "reason", "see its notes"));
@@ -258,7 +329,7 @@ json_t *search_describe(const json_t *study, const json_t *cells)
 
     struct search search = search_of(study, cells);
     const struct trial *best = best_trial(&search);
-    json_t *rows = rows_from_cells(cells);
+    json_t *own = search_cells(study, cells), *rows = rows_from_cells(own);
     struct buffer finding = {0};
     bool is_over = !next_step(&search, &(struct search_step){0});
 
@@ -275,6 +346,7 @@ json_t *search_describe(const json_t *study, const json_t *cells)
     json_put_text(described, "finding", finding.data);
     buffer_free(&finding);
     json_decref(rows);
+    json_decref(own);
     free(search.trials.items);
     return described;
 }

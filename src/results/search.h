@@ -12,6 +12,9 @@ struct search_step {
 /* `study` is its stored keys, and `cells` those of one variant. False once the search is over. */
 bool search_next(const json_t *study, const json_t *cells, struct search_step *step);
 
+/* Those of the cells that are the search's: a folder may hold others, of another length. */
+json_t *search_cells(const json_t *study, const json_t *cells);
+
 /* The summary's `search`: empty unless the study has one. */
 json_t *search_describe(const json_t *study, const json_t *cells);
 

@@ -7,9 +7,9 @@
 #include <stdio.h>
 
 const struct verdict verdicts[FLAG_COUNT] = {
-    [FLAG_ERRORS] =
-        {"errors", EFFECT_INVALID,
-         "See requests.jsonl and the server's log; the same command runs a failed cell again, and --redo a refused one."},
+    [FLAG_ERRORS] = {"errors", EFFECT_INVALID,
+                     "See requests.jsonl and the server's log; the same command runs a failed cell "
+                     "again, and --redo a refused one."},
     [FLAG_SHORT_OUTPUT] = {"short_output", EFFECT_INVALID,
                            "Give the server a longer context; if it cannot force a length, accept "
                            "natural lengths with --no-ignore-eos."},

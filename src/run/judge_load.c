@@ -23,37 +23,53 @@ static void judge_cap(json_t *cell, const struct window *window)
                       waited, window->exchanges.count, json_get_number(cell, "wait_max_ms"));
 }
 
-/* From due to first output, sorted, for so many requests from `first` on. */
-static numbers delays_ms(const struct exchange *first, size_t count)
-{
-    numbers delays = {0};
+/* Of one part of a cell. */
+struct delays {
+    double lower_ms, median_ms, upper_ms; /* quartiles, from due to first output */
+    nanos middle;                         /* when its middle request was due */
+};
 
-    for (const struct exchange *exchange = first; exchange < first + count; exchange++)
-        if (exchange->outcome.outputs)
-            ARRAY_PUSH(delays, to_milliseconds(exchange->outcome.first_output - exchange->due));
-    stats_sort(delays.items, delays.count);
+static struct delays delays_of(const struct exchange *const *first, size_t count)
+{
+    numbers values = {0};
+
+    for (size_t i = 0; i < count; i++)
+        ARRAY_PUSH(values, to_milliseconds(first[i]->outcome.first_output - first[i]->due));
+    stats_sort(values.items, count);
+
+    struct delays delays = {stats_quantile(values.items, count, 0.25),
+                            stats_quantile(values.items, count, 0.5),
+                            stats_quantile(values.items, count, 0.75), first[count / 2]->due};
+    free(values.items);
     return delays;
 }
 
-static void judge_growth(json_t *cell, const struct window *window)
+static void compare_thirds(json_t *cell, struct delays early, struct delays late)
 {
-    size_t third = window->exchanges.count / 3;
-    const struct exchange *first = window->exchanges.items,
-                          *last = first + window->exchanges.count - third;
-    numbers early = delays_ms(first, third), late = delays_ms(last, third);
-    double from = stats_quantile(early.items, early.count, 0.5),
-           to = stats_quantile(late.items, late.count, 0.5);
+    double rise = late.median_ms - early.median_ms;
 
-    if (to - from > LEAST_RISE_MS &&
-        to - from > LEAST_GROWTH * to_milliseconds(last[third / 2].due - first[third / 2].due) &&
-        stats_quantile(late.items, late.count, 0.25) >
-            stats_quantile(early.items, early.count, 0.75))
+    if (rise > LEAST_RISE_MS && rise > LEAST_GROWTH * to_milliseconds(late.middle - early.middle) &&
+        late.lower_ms > early.upper_ms)
         verdict_raise(cell, FLAG_OVERLOADED,
                       "the wait for a first token grew from %.0f ms in the cell's first third to "
                       "%.0f ms in its last",
-                      from, to);
-    free(early.items);
-    free(late.items);
+                      early.median_ms, late.median_ms);
+}
+
+/* Later turns are left out: their prompts are longer, so they wait longer on any server. */
+static void judge_growth(json_t *cell, const struct window *window)
+{
+    ARRAY(const struct exchange *) answered = {0};
+
+    for (size_t i = 0; i < window->exchanges.count; i++)
+        if (!window->exchanges.items[i].turn && window->exchanges.items[i].outcome.outputs)
+            ARRAY_PUSH(answered, &window->exchanges.items[i]);
+
+    size_t third = answered.count / 3;
+    if (answered.count >= LEAST_REQUESTS)
+        compare_thirds(cell, delays_of(answered.items, third),
+                       delays_of(answered.items + answered.count - third, third));
+    free(answered.items);
 }
 
 static void find_overload(json_t *cell, const struct window *window)
@@ -81,8 +97,10 @@ void judge_schedule(json_t *cell, const struct window *window, const struct load
     if (!json_get_text(cell, "arrivals"))
         return;
     judge_cap(cell, window);
+    if (json_list_has(json_object_get(cell, "flags"), verdicts[FLAG_CLIENT_BOUND].name))
+        return; /* the queue may be the client's own, and a finding is never run again */
     if (window->overload)
         find_overload(cell, window);
-    else if (!order->brief.replay && !order->pace.ramp && window->exchanges.count >= LEAST_REQUESTS)
+    else if (!order->brief.replay && !order->pace.ramp)
         judge_growth(cell, window);
 }

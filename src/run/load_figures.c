@@ -10,12 +10,9 @@
 
 struct span steady_span(const struct window *window)
 {
-    struct span span = {window->end, window->full_until};
+    struct span span = {window->full_since, window->full_until};
 
-    for (size_t i = 0; i < window->exchanges.count; i++)
-        if (!window->exchanges.items[i].outcome.failure)
-            span.from = earlier(span.from, window->exchanges.items[i].ended);
-    if (!window->busy ||
+    if (!window->busy || !span.from ||
         (double)(span.until - span.from) < LEAST_STEADY_SHARE * (double)window->busy)
         return (struct span){0, 0};
     return span;
@@ -26,9 +23,9 @@ static bool is_in(struct span span, nanos time)
     return time > span.from && time <= span.until;
 }
 
-/* A reply's tokens are spread evenly over its events. */
-static double tokens_in(struct span span, const struct window *window,
-                        const struct exchange *exchange)
+/* Replies often end in waves, so a count of their ends would jump by a wave at the span's edges. */
+static double share_in(struct span span, const struct window *window,
+                       const struct exchange *exchange)
 {
     const struct outcome *outcome = &exchange->outcome;
     nanos time = outcome->first_output;
@@ -38,14 +35,13 @@ static double tokens_in(struct span span, const struct window *window,
         time += window->gaps.items[exchange->first_gap + i] * MICROSECOND;
         inside += is_in(span, earlier(time, outcome->last_output));
     }
-    return outcome->outputs ? (double)outcome_tokens(outcome) * (double)inside / outcome->outputs
-                            : 0;
+    return outcome->outputs ? (double)inside / outcome->outputs : is_in(span, exchange->ended);
 }
 
 static void put_steady(json_t *cell, const struct window *window)
 {
     struct span span = steady_span(window);
-    double seconds = to_seconds(span.until - span.from), tokens = 0, ended = 0;
+    double seconds = to_seconds(span.until - span.from), tokens = 0, requests = 0;
     numbers ttfts = {0};
 
     if (!span.until)
@@ -55,14 +51,16 @@ static void put_steady(json_t *cell, const struct window *window)
 
         if (exchange->outcome.failure)
             continue;
-        tokens += tokens_in(span, window, exchange);
-        ended += is_in(span, exchange->ended);
+
+        double share = share_in(span, window, exchange);
+        tokens += share * (double)outcome_tokens(&exchange->outcome);
+        requests += share;
         if (is_in(span, exchange->sent) && exchange->outcome.outputs)
             ARRAY_PUSH(ttfts, to_milliseconds(exchange->outcome.first_output - exchange->sent));
     }
     json_put_number(cell, "steady_s", seconds);
     json_put_number(cell, "steady_throughput_tok_s", tokens / seconds);
-    json_put_number(cell, "steady_request_rate", ended / seconds);
+    json_put_number(cell, "steady_request_rate", requests / seconds);
     json_put_number(cell, "steady_ttft_p50_ms", stats_median(ttfts.items, ttfts.count));
     free(ttfts.items);
 }

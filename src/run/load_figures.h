@@ -3,7 +3,7 @@
 
 #include "load/load.h"
 
-/* From the end of the first reply until the load begins to drain. Both are 0 if that is too little
+/* From when the load has built up until it begins to drain. Both are 0 if that is too little
  * of the window to mean anything. */
 struct span {
     nanos from, until;

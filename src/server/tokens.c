@@ -6,10 +6,9 @@
 #include <stdlib.h>
 
 #define ROUTE_TIMEOUT (10 * SECOND)
-#define SAMPLE_MARK "618033988749:"
 #define SAMPLE " The harbour's 27 fishing boats returned at dusk, unhurried and heavily laden."
 
-enum { MOST_FAILURES = 3 };
+enum { MOST_FAILURES = 3, MARKS_DIFFER_BY = 2 };
 
 /* The prompt tokens of a request, or a negative number. */
 static int64_t usage_of(struct tokens *tokens, bool marked, struct slice text)
@@ -17,8 +16,10 @@ static int64_t usage_of(struct tokens *tokens, bool marked, struct slice text)
     struct buffer prompt = {0};
     struct error ignored;
 
-    if (marked)
+    if (marked && tokens->omits_cached)
         workload_add_mark(&tokens->target->workload, &prompt);
+    else if (marked)
+        buffer_add_text(&prompt, tokens->mark + 1);
     buffer_add_slice(&prompt, text);
 
     const struct reply *reply = target_say(tokens->target, buffer_slice(&prompt), &ignored);
@@ -32,7 +33,7 @@ static int64_t route_of(struct tokens *tokens, struct slice text)
     struct buffer prompt = {0};
     struct error ignored;
 
-    buffer_add_text(&prompt, SAMPLE_MARK);
+    buffer_add_text(&prompt, tokens->mark + 1);
     buffer_add_slice(&prompt, text);
 
     json_t *string = json_text(buffer_slice(&prompt));
@@ -70,19 +71,33 @@ static int64_t count_text(void *context, struct slice text)
     return ruler_guess(text); /* the cell's verdict will show what that did to its prompts */
 }
 
+/* Some tokenizers split one mark into more pieces than another, which would put an error into every
+ * count. So one mark serves them all, unless the server leaves what it has cached out of its usage.
+ */
+static void choose_mark(struct tokens *tokens)
+{
+    struct buffer mark = {0};
+
+    workload_add_mark(&tokens->target->workload, &mark);
+    snprintf(tokens->mark, sizeof tokens->mark, " %s", mark.data);
+    buffer_free(&mark);
+}
+
 static enum counting choose_counting(struct tokens *tokens)
 {
     int64_t by_usage = 0;
 
     tokens->usage_of_mark = usage_of(tokens, true, slice_of(""));
-    if (tokens->usage_of_mark > 0)
+    if (tokens->usage_of_mark > 0) {
+        tokens->omits_cached = usage_of(tokens, true, slice_of("")) != tokens->usage_of_mark;
         by_usage = usage_of(tokens, true, slice_of(SAMPLE)) - tokens->usage_of_mark;
+    }
     tokens->route_of_mark = route_of(tokens, slice_of(""));
 
     int64_t by_route =
         tokens->route_of_mark > 0 ? route_of(tokens, slice_of(SAMPLE)) - tokens->route_of_mark : 0;
-    /* Some tokenizers split one mark into two more pieces than another. */
-    if (by_route > 0 && (by_usage <= 0 || llabs(by_route - by_usage) <= 2))
+    if (by_route > 0 && (by_usage <= 0 || llabs(by_route - by_usage) <=
+                                              (tokens->omits_cached ? MARKS_DIFFER_BY : 0)))
         return COUNTING_BY_ROUTE;
     return by_usage > 0 ? COUNTING_BY_USAGE : COUNTING_BY_GUESS;
 }
@@ -98,9 +113,10 @@ const struct token_counter *tokens_counter(struct tokens *tokens, struct target 
         return counter;
     tokens->target = target;
     identity_path(identity, "/tokenize", tokens->route, sizeof tokens->route);
+    choose_mark(tokens);
     tokens->counting = choose_counting(tokens);
     *counter = (struct token_counter){.count = count_text, .context = tokens};
-    counter->first_mark = counter->later_mark = count_text(tokens, slice_of(" " SAMPLE_MARK));
+    counter->first_mark = counter->later_mark = count_text(tokens, slice_of(tokens->mark));
     if (tokens->counting == COUNTING_BY_GUESS && !interrupt_pending())
         notify(notices, "the server does not count prompt tokens, so their lengths are guessed");
     if (tokens->counting == COUNTING_BY_GUESS || tokens->usage_of_mark <= 0)

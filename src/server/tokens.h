@@ -15,6 +15,8 @@ struct tokens {
     struct token_counter counter;
     struct target *target;
     char route[1100];
+    char mark[32]; /* behind a space; text is counted behind it */
+    bool omits_cached;
     int64_t usage_of_mark, route_of_mark;
     int failures;
 };

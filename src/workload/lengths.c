@@ -33,9 +33,9 @@ int64_t lengths_draw(struct lengths lengths, uint64_t seed)
 
         length = mean * exp(sqrt(variance) * deviate(&random, WIDEST_DRAW) - variance / 2);
     } else {
-        double least = floor(mean * (1 - lengths.spread)), most = ceil(mean * (1 + lengths.spread));
+        double reach = ceil(mean * lengths.spread - 1e-6); /* 100 * 0.07 is a little over 7 */
 
-        length = least + floor(random_unit(&random) * (most - least + 1));
+        length = mean - reach + floor(random_unit(&random) * (2 * reach + 1));
     }
     return length < 1 ? 1 : llround(length);
 }

@@ -202,9 +202,13 @@ int64_t ruler_write(struct ruler *ruler, struct excerpt excerpt,
 
 int64_t ruler_count(const struct token_counter *counter, struct slice text)
 {
+    struct buffer spaced = {0};
     int64_t tokens = 0;
 
-    while (text.length) {
+    buffer_add_char(&spaced,
+                    ' '); /* or its first word could merge with what it is counted behind */
+    buffer_add_slice(&spaced, slice_trim(text));
+    for (text = buffer_slice(&spaced); text.length;) {
         size_t length = text.length < STRETCH_BYTES ? text.length : STRETCH_BYTES;
 
         while (length < text.length &&
@@ -214,6 +218,7 @@ int64_t ruler_count(const struct token_counter *counter, struct slice text)
         tokens += counter->count(counter->context, (struct slice){text.data, length});
         text = slice_from(text, length);
     }
+    buffer_free(&spaced);
     return tokens;
 }
 

@@ -100,7 +100,6 @@ static bool open_with(struct draft_prompt *draft, uint64_t mark, int64_t until)
 
     if (draft->tokens + cost >= until) {
         add_words(draft, mark, until);
-        buffer_add_text(&workload->text, workload->text.length ? "" : "a");
         return false;
     }
     add_mark(&workload->text, mark);
@@ -200,6 +199,8 @@ static void compose(struct draft_prompt *draft, struct asking *asking)
         add_fitted(draft, arrival ? arrival->input_tokens : length);
     else
         add_prompt(draft, asking);
+    if (!draft->workload->text.length) /* the template alone is as long as was asked */
+        buffer_add_char(&draft->workload->text, 'a');
 }
 
 static void make_rulers(struct workload *workload, bool of_prompts)
