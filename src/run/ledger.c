@@ -32,6 +32,15 @@ void ledger_free(struct ledger *ledger)
     *ledger = (struct ledger){0};
 }
 
+void ledger_doubt(struct ledger *ledger, const json_t *cell)
+{
+    struct buffer key = {0};
+
+    record_add_key(&key, cell, true);
+    json_object_del(ledger->too_long, key.data);
+    buffer_free(&key);
+}
+
 const json_t *ledger_find(const struct ledger *ledger, const struct planned_cell *planned)
 {
     json_t *record = plan_cell_record(planned);

@@ -12,6 +12,9 @@ struct ledger {
 void ledger_note(struct ledger *ledger, json_t *cell);
 void ledger_free(struct ledger *ledger);
 
+/* The cell is to run again, so until then it keeps no longer prompt from running. */
+void ledger_doubt(struct ledger *ledger, const json_t *cell);
+
 /* NULL if it has never run. */
 const json_t *ledger_find(const struct ledger *ledger, const struct planned_cell *planned);
 

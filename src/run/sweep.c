@@ -74,10 +74,13 @@ static size_t choose_pending(struct sweep *sweep)
             redone += cell && is_to_redo(cell, sweep->redo);
             /* A skipped cell stays only as long as its cause does. */
             if (cell &&
-                stays(sweep, was_skipped(cell) ? ledger_obstacle(&sweep->ledger, planned) : cell))
+                stays(sweep, was_skipped(cell) ? ledger_obstacle(&sweep->ledger, planned) : cell)) {
                 kept++;
-            else if (has_room(sweep))
+            } else if (has_room(sweep)) {
                 ARRAY_PUSH(sweep->pending, *planned);
+                if (cell)
+                    ledger_doubt(&sweep->ledger, cell);
+            }
         }
     }
     if (json_array_size(sweep->redo) && !redone)
@@ -169,8 +172,10 @@ static bool run_pending(struct sweep *sweep, struct error *error)
 static void recall_search(struct sweep *sweep, struct planned_cell first)
 {
     const char *axis = search_axis(sweep->bench->study->values);
-    json_t *cells = ledger_cells(&sweep->ledger);
+    json_t *stored = ledger_cells(&sweep->ledger);
+    json_t *cells = search_cells(sweep->bench->study->values, stored);
 
+    json_decref(stored);
     sweep->planned.count = 0;
     for (size_t i = 0; i < json_array_size(cells); i++) {
         const json_t *cell = json_array_get(cells, i);
