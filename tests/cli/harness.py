@@ -53,6 +53,15 @@ def read_lines(path):
     return [json.loads(line) for line in path.read_text().splitlines()]
 
 
+def write_lines(path, records):
+    path.write_text("".join(json.dumps(record) + "\n" for record in records))
+    return path
+
+
+def column(records, name):
+    return [record[name] for record in records]
+
+
 @dataclasses.dataclass
 class Result:
     code: int
@@ -88,6 +97,10 @@ class Result:
     def ends(self, code):
         assert self.code == code, self.err
         return self
+
+    def line(self, first_word):
+        """The words of the first line of the report that opens with that one."""
+        return next(w for w in map(str.split, self.out.splitlines()) if w[:1] == [str(first_word)])
 
     def refuses(self, code, *words):
         """Ended with that code and one line of complaint that has all the words."""
@@ -135,6 +148,14 @@ class Tokdyno:
 
     def __call__(self, *arguments, **options):
         return self.finish(self.start(*arguments, **options))
+
+    def until_undisturbed(self, *arguments):
+        """Resumes while cells are client_bound, as one of many may be on a busy machine."""
+        for _ in range(8):
+            result = self(*arguments)
+            if result.code != 1 or not any("client_bound" in c["flags"] for c in result.cells):
+                break
+        return result
 
     def start_run(self, server, flags="", *more, **options):
         """ONE_CELL, with no meter unless the flags name one."""

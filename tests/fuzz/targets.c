@@ -4,6 +4,7 @@
 #include "base/json.h"
 #include "base/scan.h"
 #include "base/text_reader.h"
+#include "load/slo.h"
 #include "meter/sources/ipmi_format.h"
 #include "meter/sources/macmon_format.h"
 #include "meter/sources/powermetrics_format.h"
@@ -224,6 +225,20 @@ static void feed_redfish(struct slice input)
     free(resource.links.items);
 }
 
+/* Whatever is accepted sets a limit, and one that can be missed. */
+static void feed_slo(struct slice input)
+{
+    struct buffer text = {0};
+    struct error error;
+    struct slo slo;
+
+    buffer_add_slice(&text, input);
+    if (slo_parse(buffer_text(&text), &slo, &error))
+        require(isfinite(slo.ttft) && isfinite(slo.ttfo) && isfinite(slo.tpot) &&
+                isfinite(slo.e2e) && slo_is_set(&slo) == (*buffer_text(&text) != 0));
+    buffer_free(&text);
+}
+
 const struct fuzz_target fuzz_targets[] = {
     {"reply", feed_reply},
     {"json", feed_json},
@@ -231,6 +246,7 @@ const struct fuzz_target fuzz_targets[] = {
     {"text", feed_text},
     {"prompts", feed_prompts},
     {"replay", feed_replay},
+    {"slo", feed_slo},
     {"powermetrics", feed_powermetrics},
     {"prometheus", feed_prometheus},
     {"macmon", feed_macmon},

@@ -63,8 +63,8 @@ def finish(reason="length"):
     return event({"choices": [{"index": 0, "delta": {}, "finish_reason": reason}]})
 
 
-def usage(tokens):
-    return event({"choices": [], "usage": {"prompt_tokens": 5, "completion_tokens": tokens}})
+def usage(tokens, prompt=5):
+    return event({"choices": [], "usage": {"prompt_tokens": prompt, "completion_tokens": tokens}})
 
 
 def ending(tokens, reason="length"):
@@ -88,6 +88,19 @@ def steady(request, ttft=0.01, gap=0.002, tokens=None):
         yield gap if index else ttft
         yield delta(content="a")
     yield ending(tokens, "length" if tokens == request.tokens else "stop")
+
+
+def counting(count=lambda prompt: len(prompt.split())):
+    """A script that answers at once with a count of the prompt, and has no tokenize route."""
+
+    def script(request):
+        if not request.path.endswith("completions"):
+            yield document(404, b"not found")
+            return
+        yield 0.01 if request.measured else 0
+        yield delta(content="a") + finish() + usage(request.tokens, count(request.prompt)) + DONE
+
+    return script
 
 
 def when_measured(script):

@@ -1,0 +1,183 @@
+/* Both searches, on servers that are formulas. */
+#include "base/random.h"
+#include "results/search.h"
+#include "results/verdict.h"
+
+#include "check.h"
+
+struct server {
+    double capacity;  /* the highest load that meets the limits */
+    double noise;     /* of the capacity, from cell to cell */
+    double full_at;   /* more load only queues; 0 is never */
+    double best_load; /* for energy; 0 is the more the better */
+    double lucky;     /* a load that passes the first time, whatever the capacity */
+    struct random random;
+};
+
+struct found {
+    double load; /* NAN if there is none */
+    long long loads, runs, cells;
+    char finding[512];
+};
+
+static json_t *study_of(const char *goal, bool by_rate)
+{
+    return json_pack("{ss ss ss s[i] s[i] si sf sf}", "search", goal, "slo", "ttft:200", "load",
+                     by_rate ? "rate" : "closed", by_rate ? "rate" : "concurrency", 1,
+                     "output_tokens", 200, "repeats", 3, "slo_target_pct", 90.0, "search_limit",
+                     4096.0);
+}
+
+static json_t *cell_of(const json_t *study, struct server *server, struct search_step step)
+{
+    double capacity = server->capacity * (1 + server->noise * random_normal(&server->random));
+    double served = server->full_at > 0 ? fmin(step.load, server->full_at) : step.load;
+    double joules = 1 / served + (server->best_load > 0 ? served / pow(server->best_load, 2) : 0);
+    bool passes = step.load <= capacity || (step.load == server->lucky && !step.repeat);
+    json_t *cell = json_pack("{ss ss si sI sf sf sf}", "variant", "default", "slo", "ttft:200",
+                             "output_tokens", 200, "repeat", (json_int_t)step.repeat, "slo_met_pct",
+                             passes ? 90.0 : 89.9, "throughput_tok_s", served, "j_per_token",
+                             joules * (1 - 1e-4 * log(step.load)));
+
+    if (strcmp(search_axis(study), "rate") != 0)
+        json_put_integer(cell, "concurrency", llround(step.load));
+    else
+        json_put_number(cell, "rate", step.load);
+    verdict_begin(cell, true);
+    return cell;
+}
+
+static struct found go_on(json_t *study, json_t *cells, struct server server)
+{
+    for (struct search_step step; search_next(study, cells, &step);) {
+        assert_true(json_array_size(cells) < 40);
+        json_array_append_new(cells, cell_of(study, &server, step));
+    }
+
+    json_t *search = search_describe(study, cells), *best = json_object_get(search, "best");
+    struct found found = {json_get_number(best, search_axis(study)),
+                          json_get_integer(search, "n_loads"), json_get_integer(best, "n_repeats"),
+                          (long long)json_array_size(cells)};
+
+    assert_true(json_get_bool(search, "complete"));
+    assert_in_range(found.loads, 1, 12);
+    snprintf(found.finding, sizeof found.finding, "%s", json_get_text(search, "finding"));
+    json_decref(search);
+    json_decref(cells);
+    json_decref(study);
+    return found;
+}
+
+static struct found find(const char *goal, bool by_rate, struct server server)
+{
+    return go_on(study_of(goal, by_rate), json_array(), server);
+}
+
+TEST(the_highest_load_is_found_and_confirmed)
+{
+    for (int users = 1; users < 4096; users += 1 + users / 16) {
+        struct found found = find("max-load", false, (struct server){users});
+
+        assert_near(found.load / users, 1, 0.05);
+        assert_true(found.load <= users);
+        assert_int_equal(found.runs, 3);
+        assert_in_range(found.cells - found.loads, 2, found.loads < 12 ? 2 : 4);
+    }
+    for (int i = -28; i < 86; i++) {
+        double rate = pow(1.1, i);
+
+        assert_near(find("max-load", true, (struct server){rate}).load / rate, 0.975, 0.0251);
+    }
+}
+
+TEST(noise_leaves_the_answer_within_a_tenth)
+{
+    for (uint64_t seed = 0; seed < 400; seed++) {
+        double capacity = 20 * pow(1.01, (double)seed);
+        struct server server = {capacity, .noise = 0.02, .random = {seed}};
+
+        assert_near(find("max-load", seed % 2, server).load / capacity, 1, 0.1);
+    }
+}
+
+TEST(a_failed_confirmation_sends_the_search_below)
+{
+    struct found found = find("max-load", false, (struct server){14, .lucky = 16});
+
+    assert_near(found.load, 14, 1);
+    assert_int_equal(found.runs, 3);
+}
+
+TEST(the_ends_of_the_range_are_said_in_words)
+{
+    struct found none = find("max-load", false, (struct server){0.5}),
+                 all = find("max-load", false, (struct server){1e6});
+
+    assert_true(isnan(none.load));
+    assert_contains(none.finding,
+                    "There is no load at which 90% of requests met ttft:200. At 1 user, 89% did.");
+    assert_near(all.load, 4096, 0);
+    assert_contains(all.finding, "That is search_limit");
+}
+
+TEST(the_least_energy_is_found_at_the_limits_or_inside_them)
+{
+    for (int i = 0; i < 100; i++) {
+        double load = round(10 * pow(1.03, i));
+        struct server limited = {load}, inside = {1e6, .best_load = load},
+                      both = {2 * load, .best_load = load};
+
+        assert_near(find("min-energy", i % 2, limited).load / load, 0.95, 0.0501);
+        assert_near(find("min-energy", i % 2, inside).load / load, 1, 0.1);
+        assert_near(find("min-energy", i % 2, both).load / load, 1, 0.1);
+    }
+}
+
+TEST(users_who_only_queue_are_not_more_efficient)
+{
+    for (int slots = 1; slots <= 256; slots += 1 + slots / 8)
+        assert_near(find("min-energy", false, (struct server){1e6, .full_at = slots}).load / slots,
+                    1, 0.1);
+}
+
+TEST(cells_of_another_length_do_not_count)
+{
+    json_t *study = study_of("max-load", false);
+    json_t *other = cell_of(study, &(struct server){0}, (struct search_step){4, 0});
+
+    json_put_integer(other, "output_tokens", 2000);
+    assert_near(go_on(study, json_pack("[o]", other), (struct server){10}).load, 10, 0);
+}
+
+static struct found find_below_flag(enum flag flag)
+{
+    json_t *study = study_of("max-load", false);
+    json_t *cell = cell_of(study, &(struct server){100}, (struct search_step){4, 0});
+
+    verdict_raise(cell, flag, "the cause");
+    return go_on(study, json_pack("[o]", cell), (struct server){100});
+}
+
+TEST(a_cell_that_cannot_be_trusted_is_no_pass)
+{
+    struct found overloaded = find_below_flag(FLAG_OVERLOADED),
+                 invalid = find_below_flag(FLAG_ERRORS);
+
+    assert_contains(overloaded.finding, "is 3 users. At 4 users the queue kept growing.");
+    assert_contains(invalid.finding, "the true limit may be higher: the cause");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_highest_load_is_found_and_confirmed),
+        cmocka_unit_test(noise_leaves_the_answer_within_a_tenth),
+        cmocka_unit_test(a_failed_confirmation_sends_the_search_below),
+        cmocka_unit_test(the_ends_of_the_range_are_said_in_words),
+        cmocka_unit_test(the_least_energy_is_found_at_the_limits_or_inside_them),
+        cmocka_unit_test(users_who_only_queue_are_not_more_efficient),
+        cmocka_unit_test(cells_of_another_length_do_not_count),
+        cmocka_unit_test(a_cell_that_cannot_be_trusted_is_no_pass),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

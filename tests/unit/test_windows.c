@@ -1,0 +1,173 @@
+/* Limits, figures and verdicts, on windows that are written by hand. */
+#include "results/verdict.h"
+#include "run/figures.h"
+#include "run/judge.h"
+#include "run/judge_load.h"
+#include "run/load_figures.h"
+
+#include "check.h"
+
+#define START (1000 * SECOND)
+
+/* Five tokens, 10 ms apart. */
+static struct exchange exchange_at(nanos due, nanos wait, nanos ttft)
+{
+    nanos first = due + wait + ttft, last = first + 40 * MILLISECOND;
+
+    return (struct exchange){
+        .outcome = {.finish_reason = "length",
+                    .usage = {.prompt = 5, .generated = 5},
+                    .outputs = 5,
+                    .first_output = first,
+                    .first_answer = first,
+                    .last_output = last,
+                    .finished = last},
+        .output_tokens = 5,
+        .due = due,
+        .free_to_go = due,
+        .sent = due + wait,
+        .ended = last,
+    };
+}
+
+static void add(struct window *window, struct exchange exchange)
+{
+    ARRAY_PUSH(window->exchanges, exchange);
+    window->start = START;
+    window->end = later(window->end, exchange.ended);
+    window->busy = window->elapsed = window->end - START;
+}
+
+/* Frees the window. */
+static void assert_verdict(struct window *window, const char *status, const char *flags)
+{
+    json_t *cell = json_pack("{ss}", "arrivals", "even");
+    struct load_order order = {0};
+    struct buffer raised = {0};
+
+    figures_of_cell(cell, window, 0);
+    verdict_begin(cell, false);
+    judge_window(cell, window, true, &order.slo);
+    judge_schedule(cell, window, &order);
+    json_write_plain(&raised, json_object_get(cell, "flags"));
+    assert_string_equal(buffer_text(&raised), flags);
+    assert_string_equal(json_get_text(cell, "status"), status);
+    buffer_free(&raised);
+    json_decref(cell);
+    window_free(window);
+}
+
+TEST(limits_are_read_in_any_case_and_spacing)
+{
+    struct error error;
+    struct slo slo;
+
+    assert_true(slo_parse(" TTFT : 200, tpot:0.5,e2el:5e3,ttfo:900", &slo, &error));
+    assert_memory_equal(&slo, (&(struct slo){200, 900, 0.5, 5000}), sizeof slo);
+    assert_true(slo_parse(NULL, &slo, &error) && !slo_is_set(&slo));
+}
+
+TEST(bad_limits_are_named)
+{
+    static const char *const cases[][2] = {{"itl:5", "\"itl\" is not"},
+                                           {"ttft=200", "\"ttft=200\" is not"},
+                                           {",", "\"\" is not"},
+                                           {"ttft", "ttft needs a number"},
+                                           {"ttft:2s", "needs a number"},
+                                           {"ttft:0", "above 0"},
+                                           {"tpot:-1", "above 0"},
+                                           {"ttft:nan", "needs a number"},
+                                           {"ttft:inf", "needs a number"},
+                                           {"e2e:1,e2el:2", "e2el has two limits"},
+                                           {"ttft:200 tpot:5", "needs a number"}};
+
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct error error;
+
+        assert_false(slo_parse(cases[i][0], &(struct slo){0}, &error));
+        assert_contains(error.text, cases[i][1]);
+        assert_int_equal(error.code, EXIT_USAGE);
+    }
+}
+
+TEST(limits_include_the_wait_and_their_own_value)
+{
+    struct exchange exchange = exchange_at(START, 30 * MILLISECOND, 70 * MILLISECOND);
+
+    assert_true(slo_is_met(&(struct slo){100, 100, 10, 140}, &exchange));
+    assert_false(slo_is_met(&(struct slo){.ttft = 99}, &exchange));
+    assert_false(slo_is_met(&(struct slo){.ttfo = 99}, &exchange));
+    assert_false(slo_is_met(&(struct slo){.tpot = 9.9}, &exchange));
+    assert_false(slo_is_met(&(struct slo){.e2e = 139}, &exchange));
+    exchange.outcome.first_answer = 0; /* it was all reasoning */
+    assert_false(slo_is_met(&(struct slo){.ttfo = 1e6}, &exchange));
+    exchange.outcome.failure = FAILURE_CUT;
+    assert_false(slo_is_met(&(struct slo){.ttft = 1e6}, &exchange));
+}
+
+TEST(over_ten_minutes_to_a_first_token_is_batch_only)
+{
+    struct window window = {0};
+
+    add(&window, exchange_at(START, 0, 600 * SECOND));
+    assert_verdict(&window, "ok", "");
+    add(&window, exchange_at(START, 0, 601 * SECOND));
+    assert_verdict(&window, "ok", "batch_only");
+}
+
+/* A request a second, each of which waits `growth` longer than the last. */
+static struct window queue_of(nanos growth, int64_t first_turns)
+{
+    struct window window = {0};
+
+    for (int64_t i = 0; i < 30; i++) {
+        struct exchange exchange = exchange_at(START + i * SECOND, 0, SECOND + i * growth);
+
+        exchange.turn = i >= first_turns;
+        add(&window, exchange);
+    }
+    return window;
+}
+
+TEST(a_wait_that_grows_by_over_a_twentieth_of_the_time_is_overload)
+{
+    struct window slow = queue_of(45 * MILLISECOND, 30), fast = queue_of(55 * MILLISECOND, 30);
+
+    assert_verdict(&slow, "ok", "");
+    assert_verdict(&fast, "ok", "overloaded");
+}
+
+TEST(the_longer_prefill_of_later_turns_is_no_queue)
+{
+    struct window window = queue_of(0, 15);
+
+    for (size_t i = 15; i < 30; i++) {
+        window.exchanges.items[i].outcome.first_output += 5 * SECOND;
+        window.exchanges.items[i].outcome.last_output += 5 * SECOND;
+    }
+    assert_verdict(&window, "ok", "");
+}
+
+TEST(the_clients_own_backlog_is_no_finding_about_the_server)
+{
+    struct window servers = queue_of(0, 30), clients = queue_of(0, 30);
+
+    servers.overload = clients.overload = OVERLOAD_QUEUE;
+    clients.sent_late = 20 * SECOND;
+    assert_verdict(&servers, "overloaded", "overloaded");
+    assert_verdict(&clients, "ok", "client_bound");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(limits_are_read_in_any_case_and_spacing),
+        cmocka_unit_test(bad_limits_are_named),
+        cmocka_unit_test(limits_include_the_wait_and_their_own_value),
+        cmocka_unit_test(over_ten_minutes_to_a_first_token_is_batch_only),
+        cmocka_unit_test(a_wait_that_grows_by_over_a_twentieth_of_the_time_is_overload),
+        cmocka_unit_test(the_longer_prefill_of_later_turns_is_no_queue),
+        cmocka_unit_test(the_clients_own_backlog_is_no_finding_about_the_server),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
