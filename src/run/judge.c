@@ -155,11 +155,13 @@ static void judge_tail(json_t *cell, const struct window *window)
 
 static void judge_client(json_t *cell, const struct window *window)
 {
-    nanos ttft = 0, e2e = 0, doubt_first = 0, doubt_later = 0, count = 0;
+    nanos ttft = 0, e2e = 0, doubt_first = 0, doubt_later = 0, count = 0, given_up = 0;
 
     for (size_t i = 0; i < window->exchanges.count; i++) {
         const struct exchange *exchange = &window->exchanges.items[i];
 
+        if (exchange->outcome.failure == FAILURE_TIMEOUT && exchange->sent)
+            given_up += exchange->ended - exchange->sent;
         if (exchange->outcome.failure || !exchange->outcome.outputs)
             continue;
         count++;
@@ -181,9 +183,9 @@ static void judge_client(json_t *cell, const struct window *window)
     else if ((double)window->held_up > TOLERANCE * (double)(window->end - window->start))
         verdict_raise(cell, FLAG_CLIENT_BOUND, "the client sent late, by %.0f ms in all",
                       to_milliseconds(window->held_up));
-    else if ((double)window->sent_late > TOLERANCE * (double)e2e)
+    else if ((double)window->sent_late > TOLERANCE * (double)(e2e + given_up))
         verdict_raise(cell, FLAG_CLIENT_BOUND, "the client sent late, by %.1f ms a request",
-                      to_milliseconds(window->sent_late / count));
+                      to_milliseconds(window->sent_late / (nanos)window->exchanges.count));
     else if (doubt_first > later(LEAST_DOUBT * count, TIMEKEEPER_LONG_ABSENCE) &&
              (double)doubt_first > TOLERANCE * (double)ttft)
         verdict_raise(cell, FLAG_CLIENT_BOUND,

@@ -112,6 +112,15 @@ class Result:
         return self
 
 
+def undisturbed(run):
+    """Resumes while cells are client_bound, as one of many may be on a busy machine."""
+    for _ in range(8):
+        result = run()
+        if result.code != 1 or not any("client_bound" in cell["flags"] for cell in result.cells):
+            break
+    return result
+
+
 class Tokdyno:
     """The program, in a folder of the test's own. The run folder is `run` unless a flag says so."""
 
@@ -148,14 +157,6 @@ class Tokdyno:
 
     def __call__(self, *arguments, **options):
         return self.finish(self.start(*arguments, **options))
-
-    def until_undisturbed(self, *arguments):
-        """Resumes while cells are client_bound, as one of many may be on a busy machine."""
-        for _ in range(8):
-            result = self(*arguments)
-            if result.code != 1 or not any("client_bound" in c["flags"] for c in result.cells):
-                break
-        return result
 
     def start_run(self, server, flags="", *more, **options):
         """ONE_CELL, with no meter unless the flags name one."""

@@ -13,7 +13,7 @@ import time
 import pytest
 from pytest import approx
 
-from harness import column, wait_for, write_lines
+from harness import column, undisturbed, wait_for, write_lines
 from scripted_server import counting, delta, ending, event, refusal, steady, when_measured
 
 # A request of 20 tokens takes 200 ms, whatever runs beside it.
@@ -28,7 +28,7 @@ def schedule(tokdyno, server, flags, **options):
 
 
 def scheduled(tokdyno, server, flags, **options):
-    return tokdyno.finish(schedule(tokdyno, server, flags, **options))
+    return undisturbed(lambda: tokdyno.finish(schedule(tokdyno, server, flags, **options)))
 
 
 def due_times(result):

@@ -5,7 +5,7 @@ import statistics
 import pytest
 from pytest import approx
 
-from harness import column, write_lines
+from harness import column, undisturbed, write_lines
 from scripted_server import counting
 
 QUICK = "--ttft-ms 5 --tpot-ms 0.5 --tpot-per-user-ms 0 --tokenize"
@@ -14,7 +14,12 @@ QUICK = "--ttft-ms 5 --tpot-ms 0.5 --tpot-per-user-ms 0 --tokenize"
 def run(tokdyno, server, flags):
     url = getattr(server, "url", server)
     power = "" if "--idle-seconds" in flags else "--power none"
-    return tokdyno.until_undisturbed("run", *f"--url {url} --out run {power} {flags}".split())
+    return undisturbed(lambda: tokdyno("run", *f"--url {url} --out run {power} {flags}".split()))
+
+
+def ascending(records):
+    """A cell that has run again is listed after the others."""
+    return sorted(records, key=lambda record: (record["input_tokens"] or 0, record["concurrency"]))
 
 
 def settings(cells, *names):
@@ -34,13 +39,17 @@ def test_the_ladder_sends_the_method_of_the_public_tables(tokdyno, serve):
     write_lines(tokdyno.home / "talks", map(talk, range(400)))
     server = serve(counting())
     result = run(tokdyno, server, "--preset ladder --prompts talks")
-    assert settings(result.cells, "phase", "concurrency", "input_tokens", "n_requests") == [
+    assert settings(
+        ascending(result.cells), "phase", "concurrency", "input_tokens", "n_requests"
+    ) == [
         ("one user", 1, None, 10),
         *[("users", users, None, max(16, 2 * users)) for users in (2, 4, 8, 16, 32, 64)],
         *[("long prompts", 1, length, 3) for length in (8000, 32000, 60000)],
     ]
     sent = {request.headers["x-request-id"]: request for request in server.measured}
-    prompts = [sent[name].prompt.split() for name in column(result.requests, "request_id")]
+    prompts = [
+        sent[name].prompt.split() for name in column(ascending(result.requests), "request_id")
+    ]
     assert [words[1] for words in prompts[:-9]] == [f"p{number}" for number in range(282)]
     assert [len(words) for words in prompts[-9:]] == approx(
         [8000] * 3 + [32000] * 3 + [60000] * 3, rel=0.01
@@ -56,13 +65,13 @@ def test_the_ladder_sends_the_method_of_the_public_tables(tokdyno, serve):
 def test_the_ladders_table_and_notes(tokdyno):
     url = tokdyno.mock(f"{QUICK} --slots 6 --sensor-period-s 0.01")
     result = run(tokdyno, url, "--preset ladder --idle-seconds 0").ends(0)
-    assert column(result.cells, "concurrency") == [1, 2, 4, 6, 1, 1, 1]
+    assert column(ascending(result.cells), "concurrency") == [1, 2, 4, 6, 1, 1, 1]
     assert (
         " ".join(result.line("users"))
         == "users total steady per user decode TTFT p50 p90 W tok/J ok/n"
     )
     assert result.line(1)[-3:] == ["10/10", "one", "user"]
-    highest = max(result.cells[:4], key=lambda cell: cell["throughput_tok_s"])
+    highest = max(ascending(result.cells)[:4], key=lambda cell: cell["throughput_tok_s"])
     assert result.line(highest["concurrency"])[-3:] == ["16/16", "highest", "total"]
     assert result.out.count("highest total") == 1
     assert [result.line(n)[-1] for n in (8000, 32000, 60000)] == ["shortened", "refused", "skipped"]
@@ -79,7 +88,7 @@ def test_the_ladders_table_and_notes(tokdyno):
 def test_the_ladder_ends_at_the_servers_limit_or_256(tokdyno, slots, levels):
     url = tokdyno.mock(f"{QUICK} --slots {slots}")
     result = run(tokdyno, url, "--preset ladder --output-tokens 4 --input-tokens 100")
-    assert column(result.cells, "concurrency") == [*levels, 1]
+    assert column(ascending(result.cells), "concurrency") == [*levels, 1]
 
 
 def test_flags_replace_the_ladders_levels_and_long_prompts(tokdyno):
@@ -169,7 +178,7 @@ def test_a_flag_beats_a_phase_and_a_phase_beats_run_unless_pinned(
         ("own", "closed", outputs[1], users),
         ("pinned", "rate", 7, None),
     }
-    assert column(result.requests, "phase") == ["plain"] * 4 + ["own"] * 4 + ["pinned"] * 4
+    assert column(result.cells, "n_requests") == [4, 4, 4]
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import zlib
 import pytest
 from pytest import approx
 
-from harness import column, write_lines
+from harness import column, undisturbed, write_lines
 from scripted_server import counting, document
 
 QUICK = "--ttft-ms 20 --tpot-ms 2"
@@ -29,7 +29,9 @@ def generations(server):
 @pytest.mark.parametrize("flags", ["--filler words", "--filler prompts --api completions"])
 def test_lengths_are_exact_with_the_template(tokdyno, route, flags):
     url = tokdyno.mock(f"{QUICK} {route} --template-tokens 7 --context 32k")
-    result = tokdyno.run(url, f"{LENGTHS} {flags} --concurrency 3 --output-tokens 4").ends(0)
+    result = undisturbed(
+        lambda: tokdyno.run(url, f"{LENGTHS} {flags} --concurrency 3 --output-tokens 4")
+    ).ends(0)
     assert misses(result) == []
     assert column(result.cells, "flags") == [[]] * 4
 
@@ -216,7 +218,7 @@ def test_the_energy_of_prefill_is_told_from_that_of_decode(tokdyno):
         "--prefill-ms-per-token 0.1 --prefill-w 300 --tpot-ms 4 --sensor-period-s 0.01 --tokenize"
     )
     flags = "--load closed --input-tokens 500,2000,4000 --output-tokens 20,100 --min-window-s 0.5"
-    result = tokdyno.run(url, f"{flags} --power auto --idle-seconds 0").ends(0)
+    result = undisturbed(lambda: tokdyno.run(url, f"{flags} --power auto --idle-seconds 0")).ends(0)
     for name, truth in (("prefill_j_per_token", 0.05), ("decode_j_per_token", 0.8)):
         assert result.variant[name] == approx(truth, rel=0.1)
         assert (

@@ -158,6 +158,17 @@ TEST(the_clients_own_backlog_is_no_finding_about_the_server)
     assert_verdict(&clients, "ok", "client_bound");
 }
 
+TEST(lateness_is_weighed_against_the_requests_that_were_given_up_too)
+{
+    struct window window = queue_of(0, 30);
+
+    for (size_t i = 1; i < 30; i++)
+        window.exchanges.items[i].outcome = (struct outcome){.failure = FAILURE_TIMEOUT};
+    window.overload = OVERLOAD_QUEUE;
+    window.sent_late = 100 * MILLISECOND;
+    assert_verdict(&window, "overloaded", "overloaded");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -168,6 +179,7 @@ int main(void)
         cmocka_unit_test(a_wait_that_grows_by_over_a_twentieth_of_the_time_is_overload),
         cmocka_unit_test(the_longer_prefill_of_later_turns_is_no_queue),
         cmocka_unit_test(the_clients_own_backlog_is_no_finding_about_the_server),
+        cmocka_unit_test(lateness_is_weighed_against_the_requests_that_were_given_up_too),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
