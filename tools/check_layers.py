@@ -21,7 +21,8 @@ MAY_INCLUDE: dict[str, set[str]] = {
     "server": {"load", "wire"},
     "run": MEASURING | {"results"},
     "check": MEASURING | {"run", "results", "mock"},
-    "cli": MEASURING | {"check", "run", "results", "report", "mock"},
+    "compat": {"run", "study", "results"},
+    "cli": MEASURING | {"check", "compat", "run", "results", "report", "mock"},
 }
 
 

@@ -52,7 +52,7 @@ bool file_read_text(const char *path, size_t limit, struct buffer *out, struct e
     return true;
 }
 
-static bool cannot_write(const char *path, int cause, struct error *error)
+bool file_cannot_write(const char *path, int cause, struct error *error)
 {
     bool full = cause == ENOSPC || cause == EDQUOT || cause == EFBIG;
 
@@ -75,7 +75,7 @@ bool draft_open(struct draft *draft, const char *path, struct error *error)
     draft->stream = fopen(draft->temporary ? draft->temporary : path, "we");
     if (draft->stream)
         return true;
-    cannot_write(path, errno, error);
+    file_cannot_write(path, errno, error);
     draft_discard(draft);
     return false;
 }
@@ -92,7 +92,7 @@ bool draft_commit(struct draft *draft, struct error *error)
     }
     draft->stream = NULL;
     if (!written)
-        cannot_write(draft->path, cause, error);
+        file_cannot_write(draft->path, cause, error);
     draft_discard(draft);
     return written;
 }

@@ -24,6 +24,9 @@ bool draft_open(struct draft *draft, const char *path, struct error *error);
 bool draft_commit(struct draft *draft, struct error *error);
 void draft_discard(struct draft *draft);
 
+/* Says why, from an errno, with EXIT_ENVIRONMENT. Returns false. */
+bool file_cannot_write(const char *path, int cause, struct error *error);
+
 bool file_replace(const char *path, struct slice content, struct error *error);
 bool file_make_folders(const char *path, struct error *error);
 bool file_exists(const char *path);

@@ -1,9 +1,8 @@
 #include "base/file.h"
+#include "base/scratch.h"
 #include "check/rig.h"
 #include "check/self.h"
 
-#include <errno.h>
-#include <ftw.h>
 #include <stdlib.h>
 
 static const struct kind {
@@ -55,21 +54,10 @@ static json_t *try_kind(const struct kind *kind, const char *folder, struct erro
     return row;
 }
 
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
-{
-    (void)status, (void)type, (void)place;
-    remove(path);
-    return 0;
-}
-
 json_t *check_own_energy(struct error *error)
 {
-    const char *parent = getenv("TMPDIR");
-    char *folder = path_join(parent && *parent ? parent : "/tmp", "tokdyno-selfcheck-XXXXXX");
-    bool made = mkdtemp(folder) ||
-                fail(error, EXIT_ENVIRONMENT, "cannot make %s: %s; set TMPDIR to a writable folder",
-                     folder, strerror(errno));
-    json_t *rows = made ? json_array() : NULL;
+    char *folder = scratch_make(error);
+    json_t *rows = folder ? json_array() : NULL;
 
     for (size_t i = 0; rows && i < COUNT_OF(kinds); i++) {
         if (json_array_append_new(rows, try_kind(&kinds[i], folder, error))) {
@@ -77,8 +65,6 @@ json_t *check_own_energy(struct error *error)
             rows = NULL;
         }
     }
-    if (made)
-        nftw(folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
-    free(folder);
+    scratch_remove(folder);
     return rows;
 }

@@ -67,12 +67,22 @@ static bool take_flag(const struct command *command, char ***words, json_t *flag
     return false;
 }
 
+static bool is_help(const char *word)
+{
+    return !strcmp(word, "--help") || !strcmp(word, "-h");
+}
+
 bool arguments_parse(const struct command *command, char **words, struct arguments *arguments,
                      struct error *error)
 {
     bool only_operands = false;
 
     *arguments = (struct arguments){.flags = json_object(), .operands = json_array()};
+    if (command->reads_own_flags) {
+        for (arguments->after_dashes = words; *words; words++)
+            arguments->wants_help |= is_help(*words) || slice_starts(slice_of(*words), "--help=");
+        return true;
+    }
     for (; *words; words++) {
         if (only_operands || **words != '-' || !strcmp(*words, "-")) {
             if (json_array_size(arguments->operands) == command->most_operands)
@@ -84,7 +94,7 @@ bool arguments_parse(const struct command *command, char **words, struct argumen
             break;
         } else if (!strcmp(*words, "--")) {
             only_operands = true;
-        } else if (!strcmp(*words, "--help") || !strcmp(*words, "-h")) {
+        } else if (is_help(*words)) {
             arguments->wants_help = true;
             break;
         } else if (!take_flag(command, &words, arguments->flags, error)) {

@@ -19,6 +19,7 @@ struct command {
     const struct option *options[MOST_OPTION_TABLES];
     size_t most_operands;
     bool takes_program;
+    bool reads_own_flags; /* it gets every word as `after_dashes`; its options are only for help */
 
     /* Returns the exit code. If it has set the error's text, main shows it. */
     int (*run)(struct arguments *arguments, struct error *error);
@@ -26,6 +27,7 @@ struct command {
 
 extern const struct command run_command, demo_command, report_command, mock_command, meter_command,
     doctor_command, selfcheck_command;
+extern const struct command bench_command;
 
 bool arguments_parse(const struct command *command, char **words, struct arguments *arguments,
                      struct error *error);

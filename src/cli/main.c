@@ -8,7 +8,7 @@
 
 static const struct command *const commands[] = {
     &run_command,    &report_command,    &demo_command, &meter_command,
-    &doctor_command, &selfcheck_command, &mock_command};
+    &doctor_command, &selfcheck_command, &mock_command, &bench_command};
 
 static void stop_for_lack_of_memory(void)
 {

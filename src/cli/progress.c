@@ -188,14 +188,19 @@ static void on_cell_ended(void *context, const json_t *cell)
     buffer_free(&line);
 }
 
-void progress_start(struct progress *progress)
+void progress_start_without_bar(struct progress *progress)
 {
     *progress = (struct progress){
         .observer = {{on_notice, progress}, on_preparing, on_began, on_cell_began, on_cell_ended},
-        .is_live = terminal_is_live(stderr),
     };
     pthread_mutex_init(&progress->lock, NULL);
     pthread_cond_init(&progress->wake, NULL);
+}
+
+void progress_start(struct progress *progress)
+{
+    progress_start_without_bar(progress);
+    progress->is_live = terminal_is_live(stderr);
     if (progress->is_live && pthread_create(&progress->painter, NULL, keep_painting, progress))
         progress->is_live = false;
 }

@@ -22,4 +22,5 @@ struct progress {
 };
 
 void progress_start(struct progress *progress);
+void progress_start_without_bar(struct progress *progress);
 void progress_stop(struct progress *progress);

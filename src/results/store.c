@@ -383,9 +383,9 @@ bool store_save_cell(struct store *store, json_t *cell, const json_t *variant,
     return finish_transaction(store, result, error);
 }
 
-#define DETAILS(table)                                                                             \
-    "SELECT " OF_CELL ", d.* FROM " table                                                          \
-    " d JOIN cells c ON c.id = d.cell WHERE NOT c.superseded ORDER BY d.rowid"
+#define FROM_LATEST(table)                                                                         \
+    " FROM " table " d JOIN cells c ON c.id = d.cell WHERE NOT c.superseded ORDER BY d.rowid"
+#define DETAILS(table) "SELECT " OF_CELL ", d.*" FROM_LATEST(table)
 
 bool store_each(struct store *store, enum store_detail detail,
                 void (*each)(json_t *record, void *context), void *context, struct error *error)
@@ -397,4 +397,28 @@ bool store_each(struct store *store, enum store_detail detail,
                                  requests ? DETAILS("requests") : DETAILS("sensors"),
                                  requests ? request_fields : sensor_fields, each, context),
                  error);
+}
+
+bool store_each_gaps(struct store *store,
+                     void (*each)(size_t index, const uint32_t *gaps_us, size_t count,
+                                  void *context),
+                     void *context, struct error *error)
+{
+    sqlite3_stmt *row = NULL;
+    ARRAY(uint32_t) gaps = {0}; /* a copy, because a blob may not be aligned */
+    int result = sqlite3_prepare_v2(store->database, "SELECT d.gaps_us" FROM_LATEST("requests"), -1,
+                                    &row, NULL);
+
+    for (size_t index = 0; row && (result = sqlite3_step(row)) == SQLITE_ROW; index++) {
+        const void *blob = sqlite3_column_blob(row, 0);
+
+        gaps.count = (size_t)sqlite3_column_bytes(row, 0) / sizeof *gaps.items;
+        ARRAY_RESERVE(gaps, gaps.count);
+        if (blob)
+            memcpy(gaps.items, blob, gaps.count * sizeof *gaps.items);
+        each(index, gaps.items, gaps.count, context);
+    }
+    free(gaps.items);
+    sqlite3_finalize(row);
+    return check(store, result, error);
 }

@@ -44,3 +44,9 @@ enum store_detail { STORE_REQUESTS, STORE_SENSORS };
 /* The details of the latest attempts, each with its cell's variant, repeat and axes. */
 bool store_each(struct store *store, enum store_detail detail,
                 void (*each)(json_t *record, void *context), void *context, struct error *error);
+
+/* The gaps between each request's output events. `index` counts in the order of store_each. */
+bool store_each_gaps(struct store *store,
+                     void (*each)(size_t index, const uint32_t *gaps_us, size_t count,
+                                  void *context),
+                     void *context, struct error *error);
