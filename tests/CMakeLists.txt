@@ -22,6 +22,10 @@ foreach(source IN LISTS UNIT_TESTS)
   add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endforeach()
 
+add_executable(launcher standins/launcher.c)
+target_link_libraries(launcher PRIVATE tokdyno_core)
+set_target_properties(launcher PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/standins)
+
 add_library(fake_nvml SHARED standins/fake_nvml.c)
 target_include_directories(fake_nvml PRIVATE ../src)
 target_link_libraries(fake_nvml PRIVATE m)

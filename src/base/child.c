@@ -26,6 +26,17 @@ void child_init_attributes(posix_spawnattr_t *attributes, short flags)
     posix_spawnattr_setflags(attributes, (short)(flags | POSIX_SPAWN_SETSIGDEF));
 }
 
+void child_init_fresh_attributes(posix_spawnattr_t *attributes, short flags)
+{
+    sigset_t all, none;
+
+    sigfillset(&all);
+    sigemptyset(&none);
+    child_init_attributes(attributes, (short)(flags | POSIX_SPAWN_SETSIGMASK));
+    posix_spawnattr_setsigdefault(attributes, &all);
+    posix_spawnattr_setsigmask(attributes, &none);
+}
+
 static int spawn(pid_t *pid, const char *const *command, int output, int errors)
 {
     posix_spawn_file_actions_t files;

@@ -27,3 +27,6 @@ bool child_stop(struct child *child, struct error *error);
 
 /* For any program that we start: gives back the signals that main ignores. */
 void child_init_attributes(posix_spawnattr_t *attributes, short flags);
+
+/* The same, but no signal stays ignored or blocked, even under nohup. */
+void child_init_fresh_attributes(posix_spawnattr_t *attributes, short flags);

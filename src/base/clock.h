@@ -49,6 +49,12 @@ static inline nanos earlier(nanos a, nanos b)
     return a < b ? a : b;
 }
 
+/* Where 0 is never. */
+static inline nanos sooner(nanos a, nanos b)
+{
+    return a && b ? earlier(a, b) : a + b;
+}
+
 static inline nanos later(nanos a, nanos b)
 {
     return a > b ? a : b;

@@ -1,5 +1,8 @@
 #include "base/host.h"
 
+#include "base/file.h"
+#include "base/text.h"
+
 #include <math.h>
 #include <sys/resource.h>
 #include <uv.h>
@@ -16,6 +19,26 @@ long long host_raise_file_limit(void)
         if (!setrlimit(RLIMIT_NOFILE, &(struct rlimit){wanted, limit.rlim_max}))
             return (long long)wanted;
     return (long long)(limit.rlim_cur < plenty ? limit.rlim_cur : plenty);
+}
+
+double host_size_gb(const char *path, const char *name)
+{
+    struct buffer text = {0};
+    struct error ignored;
+    double kibibytes = NAN;
+
+    file_read(path, 1 << 20, &text, &ignored);
+    for (struct slice rest = buffer_slice(&text); rest.length && isnan(kibibytes);) {
+        struct slice line = slice_split(&rest, '\n');
+
+        if (!slice_is(slice_split(&line, ':'), name))
+            continue;
+        line = slice_trim(line);
+        if (!text_to_number(slice_split(&line, ' '), &kibibytes))
+            kibibytes = NAN;
+    }
+    buffer_free(&text);
+    return kibibytes * 1024 / 1e9;
 }
 
 json_t *host_describe(void)

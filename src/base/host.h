@@ -8,3 +8,6 @@ long long host_raise_file_limit(void);
 
 /* {"host", "os", "cpu", "cores", "memory_gb"} */
 json_t *host_describe(void);
+
+/* From the line "NAME: N kB" of a file such as /proc/meminfo; NAN without one. */
+double host_size_gb(const char *path, const char *name);

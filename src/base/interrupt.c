@@ -5,7 +5,7 @@
 #include <stddef.h>
 
 static atomic_bool interrupted;
-static _Atomic nanos first_signal;
+static _Atomic nanos first_signal, deadline_in_force;
 
 static void on_signal(int number)
 {
@@ -28,9 +28,20 @@ void interrupt_catch_signals(void)
         sigaction(SIGHUP, &action, NULL);
 }
 
-bool interrupt_pending(void)
+nanos interrupt_set_deadline(nanos deadline)
+{
+    return atomic_exchange(&deadline_in_force, deadline);
+}
+
+bool interrupt_signalled(void)
 {
     return atomic_load_explicit(&interrupted, memory_order_relaxed);
+}
+
+bool interrupt_pending(void)
+{
+    nanos deadline = atomic_load_explicit(&deadline_in_force, memory_order_relaxed);
+    return interrupt_signalled() || (deadline && clock_now() >= deadline);
 }
 
 bool interrupt_check(struct error *error)

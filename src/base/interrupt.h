@@ -7,7 +7,11 @@
 /* Catches SIGINT, SIGTERM and SIGHUP. A second Ctrl-C ends the process at once. */
 void interrupt_catch_signals(void);
 
-bool interrupt_pending(void);
+/* Every wait ends at this time too, as if interrupted; 0 is never. Returns the one before. */
+nanos interrupt_set_deadline(nanos deadline);
+
+bool interrupt_signalled(void);
+bool interrupt_pending(void); /* by a signal or the deadline */
 
 /* False, with EXIT_INTERRUPTED, once a signal has come. */
 bool interrupt_check(struct error *error);

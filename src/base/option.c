@@ -182,6 +182,42 @@ static json_t *check_list(const struct option *option, const json_t *value, stru
     return good ? list : NULL;
 }
 
+/* A list inside it is spliced in, and a number is the word that it spells. */
+static bool add_words(json_t *words, const json_t *list)
+{
+    bool good = json_is_array(list);
+
+    for (size_t i = 0; good && i < json_array_size(list); i++) {
+        const json_t *item = json_array_get(list, i);
+        struct buffer word = {0};
+
+        if (json_is_array(item)) {
+            good = add_words(words, item);
+            continue;
+        }
+        json_write_plain(&word, item);
+        good = !json_is_object(item) && (!json_is_string(item) || strlen(json_string_value(item)) ==
+                                                                      json_string_length(item));
+        json_array_append_new(words, json_text(buffer_slice(&word)));
+        buffer_free(&word);
+    }
+    return good;
+}
+
+static json_t *check_words(const json_t *value, struct error *error)
+{
+    json_t *words = json_array();
+
+    if (add_words(words, value))
+        return words;
+    json_decref(words);
+    /* The value is not repeated: it may hold a credential. */
+    error_set(error, EXIT_USAGE,
+              "expected a list of words, such as [\"one\", \"--two\", \"3\"], since no shell "
+              "splits them");
+    return NULL;
+}
+
 static json_t *check(const struct option *option, const json_t *value, struct error *error)
 {
     switch (option->type) {
@@ -194,6 +230,8 @@ static json_t *check(const struct option *option, const json_t *value, struct er
         return check_boolean(value, error);
     case OPTION_OBJECT:
         return check_object(value, error);
+    case OPTION_WORDS:
+        return check_words(value, error);
     default:
         return check_list(option, value, error);
     }

@@ -14,6 +14,7 @@ enum option_type {                 /* bound as */
                    OPTION_INTEGERS, /* 1,2,4 in a flag */
                    OPTION_NUMBERS,
                    OPTION_TEXTS, /* the flag is repeated */
+                   OPTION_WORDS, /* a command: kept in order, repeats and all */
 };
 
 struct option {

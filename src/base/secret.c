@@ -56,6 +56,29 @@ void secret_hide(struct buffer *text)
     pthread_mutex_unlock(&lock);
 }
 
+size_t secret_open_end(struct slice text)
+{
+    size_t longest = 0;
+
+    pthread_mutex_lock(&lock);
+    for (struct slice rest = buffer_slice(&secrets); rest.length;) {
+        struct slice secret = slice_split(&rest, '\0');
+
+        for (size_t length = longest + 1; length < secret.length && length <= text.length; length++)
+            if (!memcmp(text.data + text.length - length, secret.data, length))
+                longest = length;
+    }
+    pthread_mutex_unlock(&lock);
+    return longest;
+}
+
+void secret_export(struct buffer *out)
+{
+    pthread_mutex_lock(&lock);
+    buffer_add_slice(out, buffer_slice(&secrets));
+    pthread_mutex_unlock(&lock);
+}
+
 bool secret_by_name(struct slice name)
 {
     static const char *const signs[] = {
@@ -69,4 +92,13 @@ bool secret_by_name(struct slice name)
         if (strcasestr(text, signs[i]))
             return true;
     return slice_is_any_case(name, "token") || slice_is_any_case(name, "key");
+}
+
+bool secret_by_variable(struct slice name)
+{
+    struct slice last_word = name;
+
+    for (struct slice rest = name; rest.length;)
+        last_word = slice_split(&rest, '_');
+    return secret_by_name(name) || secret_by_name(last_word);
 }

@@ -9,5 +9,14 @@
 void secret_register(struct slice secret);
 void secret_hide(struct buffer *text);
 
+/* How many bytes at the end may be the start of a secret, for text that comes in pieces. */
+size_t secret_open_end(struct slice text);
+
+/* Appends every secret, each ending in a NUL, for another process of ours to register. */
+void secret_export(struct buffer *out);
+
 /* Whether a header or field of this name usually holds a credential. */
 bool secret_by_name(struct slice name);
+
+/* The same for an environment variable, such as GITHUB_TOKEN. */
+bool secret_by_variable(struct slice name);

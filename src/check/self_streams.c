@@ -14,7 +14,7 @@
 
 enum { EVENT_RATE = 50, TOKENS = 40, FEWEST = 16, MOST = 1 << 16, SPARE_FILES = 64 };
 
-enum ending { GOING_ON, CLIENT, MOCK, CORES, FILES, ERRORS, TIME };
+enum limit_reached { GOING_ON, CLIENT, MOCK, CORES, FILES, ERRORS, TIME };
 
 static const struct {
     const char *name, *sentence;
@@ -63,7 +63,7 @@ static bool take_step(struct rig *rig, struct step *step, struct error *error)
     return ran;
 }
 
-static enum ending ending_of(const struct step *step, long long cores)
+static enum limit_reached ending_of(const struct step *step, long long cores)
 {
     if (step->failed)
         return ERRORS;
@@ -88,7 +88,8 @@ static json_t *describe(const struct step *step)
     return row;
 }
 
-static json_t *conclude(const struct step *best, long long last, enum ending ending, json_t *steps)
+static json_t *conclude(const struct step *best, long long last, enum limit_reached ending,
+                        json_t *steps)
 {
     json_t *result = json_pack("{sisOss}", "events_per_stream_s", EVENT_RATE, "steps", steps,
                                "stopped_by", endings[ending].name);

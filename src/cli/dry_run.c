@@ -2,9 +2,11 @@
 
 #include "base/text.h"
 #include "report/table.h"
+#include "run/server_record.h"
 #include "run/variant.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 static const char *const columns[] = {"phase", "repeat",      "input_tokens", "output_tokens",
                                       "rate",  "concurrency", "idle_gap_s"};
@@ -99,14 +101,118 @@ static void add_totals(const plan *cells, struct buffer *out)
         buffer_add_text(out, "The search chooses the other cells as it goes.\n");
 }
 
-void dry_run_write(const struct study *study, const plan *cells, struct buffer *out)
+/* As a shell would need it, so that it can be tried by hand. */
+static void add_word(struct buffer *out, const char *word)
+{
+    bool is_plain =
+        *word &&
+        !word[strspn(word,
+                     "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=/.,:@%")];
+
+    buffer_add_text(out, is_plain ? "" : "'");
+    for (struct slice rest = slice_of(word); rest.length;) {
+        struct slice part = slice_split(&rest, '\'');
+
+        text_add_printable(out, part);
+        buffer_add_text(out, part.data[part.length] ? "'\\''" : "");
+    }
+    buffer_add_text(out, is_plain ? "" : "'");
+}
+
+static void add_commands(const struct study *variant, struct buffer *out)
+{
+    json_t *env = public_env(variant->server.env), *value = NULL;
+    const char *name = NULL;
+
+    json_object_foreach(env, name, value)
+    {
+        buffer_add_text(out, "  env: ");
+        add_word(out, name);
+        buffer_add_char(out, '=');
+        add_word(out, json_string_value(value));
+        buffer_add_char(out, '\n');
+    }
+    for (const struct option *key = server_keys; key->name; key++) {
+        json_t *words = public_command(
+            key->traits & KEY_COMMAND ? json_object_get(variant->values, key->name) : NULL);
+
+        if (json_array_size(words))
+            buffer_printf(out, "  %s:", key->name);
+        for (size_t i = 0; i < json_array_size(words); i++) {
+            buffer_add_char(out, ' ');
+            add_word(out, json_string_value(json_array_get(words, i)));
+        }
+        buffer_add_text(out, json_array_size(words) ? "\n" : "");
+        json_decref(words);
+    }
+    json_decref(env);
+}
+
+static void add_variant(const struct study *variant, const json_t *first_keys, size_t cells,
+                        struct buffer *out)
+{
+    json_t *keys = variant_public_study(variant), *value = NULL;
+    struct buffer text = {0};
+    const char *key = NULL;
+
+    buffer_add_text(out, "\nVariant ");
+    text_add_printable(out, slice_of(variant->variant));
+    buffer_printf(out, ": %zu cell%s\n", cells, plural((long long)cells));
+    json_object_foreach(keys, key, value)
+    {
+        if (json_same(value, json_object_get(first_keys, key)))
+            continue;
+        buffer_clear(&text);
+        json_write_plain(&text, value);
+        buffer_printf(out, "  %s: ", key);
+        text_add_printable(out, buffer_slice(&text));
+        buffer_add_char(out, '\n');
+    }
+    if (variant->server.command)
+        add_commands(variant, out);
+    buffer_free(&text);
+    json_decref(keys);
+}
+
+static bool add_variants(const struct study *study, const json_t *first_keys, plan *cells,
+                         struct buffer *out, struct error *error)
+{
+    size_t count = study_count_variants(study), total = 0;
+    bool good = true;
+
+    for (size_t i = 0; good && i < count; i++) {
+        struct study variant;
+
+        good = study_open_variant(study, i, (struct fitting){0}, &variant, error) &&
+               run_plan(&variant, cells, error);
+        if (good)
+            add_variant(&variant, first_keys, cells->count, out);
+        total += cells->count;
+        study_free(&variant);
+    }
+    buffer_printf(out, "\n%zu variant%s, and %zu cell%s in all.\n", count, plural((long long)count),
+                  total, plural((long long)total));
+    if (study->server.command && !study->server.port)
+        buffer_printf(out, "Each server gets a free port in place of %d.\n", EXAMPLE_PORT);
+    return good;
+}
+
+bool dry_run_write(const struct study *study, struct buffer *out, struct error *error)
 {
     json_t *shown = variant_public_study(study), *phases = json_object_get(shown, "phase");
+    plan cells = {0};
+    bool good = run_plan(study, &cells, error);
 
-    add_keys("Study", shown, out);
+    add_keys(study_count_variants(study) > 1 ? "Study, as its first variant has it" : "Study",
+             shown, out);
     for (size_t i = 0; i < json_array_size(phases); i++)
         add_keys("Phase", json_array_get(phases, i), out);
-    add_cells(cells, out);
-    add_totals(cells, out);
+    if (good) {
+        add_cells(&cells, out);
+        add_totals(&cells, out);
+    }
+    good = good && (!study_is_campaign(study) || add_variants(study, shown, &cells, out, error));
+    free(cells.items);
     json_decref(shown);
+    return good;
 }

@@ -1,6 +1,6 @@
-/* What --dry-run prints: the study's keys, and its cells in order. */
+/* What --dry-run prints: the study's keys, its cells in order, and each variant's commands. */
 #pragma once
 
 #include "study/plan.h"
 
-void dry_run_write(const struct study *study, const plan *cells, struct buffer *out);
+bool dry_run_write(const struct study *study, struct buffer *out, struct error *error);

@@ -2,13 +2,14 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/terminal.h"
+#include "server/guardian.h"
 
 #include <signal.h>
 #include <unistd.h>
 
 static const struct command *const commands[] = {
-    &run_command,    &report_command,    &demo_command, &meter_command,
-    &doctor_command, &selfcheck_command, &mock_command, &bench_command};
+    &run_command,    &init_command,      &report_command, &demo_command, &meter_command,
+    &doctor_command, &selfcheck_command, &mock_command,   &bench_command};
 
 static void stop_for_lack_of_memory(void)
 {
@@ -90,6 +91,8 @@ int main(int count, char **words)
     memory_on_exhaustion(stop_for_lack_of_memory);
     signal(SIGPIPE, SIG_IGN); /* these two become errors of the call that met them */
     signal(SIGXFSZ, SIG_IGN);
+    if (count == 2 && !strcmp(words[1], GUARDIAN_COMMAND))
+        return guardian_main();
 
     int code = dispatch(words + (count > 0), &error);
     if (code != EXIT_DONE && error.text[0])

@@ -84,6 +84,8 @@ static void on_preparing(void *context, const char *step)
     struct progress *progress = context;
 
     pthread_mutex_lock(&progress->lock);
+    if (progress->done == progress->total)
+        progress->cell_began = 0; /* the bar is over */
     snprintf(progress->activity, sizeof progress->activity, "%s ...", step);
     paint(progress);
     pthread_mutex_unlock(&progress->lock);
@@ -96,8 +98,12 @@ static void on_began(void *context, const json_t *variant, size_t to_run, size_t
 
     pthread_mutex_lock(&progress->lock);
     progress->total = to_run;
+    progress->done = 0;
+    progress->began = progress->cell_began = 0;
     progress->is_simulated = !strcmp(json_get_text(variant, "origin"), "simulated");
     buffer_add_text(&line, progress->is_simulated ? "simulated: " : "");
+    if (strcmp(json_get_text(variant, "name"), "default") != 0)
+        buffer_printf(&line, "%s: ", json_get_text(variant, "name"));
     report_add_subject(&line, variant);
     if (to_run == RUN_SEARCHES)
         buffer_add_text(&line, "; searching");

@@ -26,13 +26,11 @@ static const struct option options[] = {
 static int show_plan(const struct study *study, const json_t *redo, struct error *error)
 {
     struct buffer text = {0};
-    plan cells = {0};
-    bool good = run_check(study, redo, &cells, error);
+    bool shown = run_check(study, redo, &terminal_notices, error) &&
+                 dry_run_write(study, &text, error) && terminal_deliver(&text, NULL, error);
 
-    if (good)
-        dry_run_write(study, &cells, &text);
-    free(cells.items);
-    return good && terminal_deliver(&text, NULL, error) ? EXIT_DONE : (int)error->code;
+    buffer_free(&text);
+    return shown ? EXIT_DONE : (int)error->code;
 }
 
 static void say_how_it_ended(const struct study *study, const struct run_result *result, bool done)

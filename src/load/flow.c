@@ -206,11 +206,6 @@ static void on_reply(struct flow *flow, struct lane *lane)
     visits_add(&flow->paused, visit);
 }
 
-static nanos sooner(nanos a, nanos b)
-{
-    return a && b ? earlier(a, b) : a + b;
-}
-
 /* Sends what is due, and returns when the next one is, or 0. */
 static nanos send_due(struct flow *flow)
 {

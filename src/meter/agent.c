@@ -14,7 +14,8 @@ enum { CHORE_INTERVAL_MS = 100 };
 
 struct agent {
     const struct meter *meter;
-    const char *token, *host;
+    const char *token;
+    const json_t *host;
     struct listener listener;
 };
 
@@ -96,7 +97,7 @@ bool agent_serve(const struct meter *meter, const struct agent_address *address,
 
     json_t *host = host_describe();
     bool listening = listener_open(&agent.listener, &loop, address->host, address->port, error);
-    agent.host = json_get_text_or(host, "host", "unnamed");
+    agent.host = host;
     if (listening) {
         uv_timer_init(&loop, &chores);
         uv_timer_start(&chores, do_chores, 0, CHORE_INTERVAL_MS);

@@ -1,6 +1,7 @@
 #include "meter/agent_page.h"
 
 #include "base/text.h"
+#include "meter/agent_host.h"
 #include "meter/present.h"
 #include "wire/exposition.h"
 
@@ -31,6 +32,11 @@ static const struct family {
     {"clock_hertz", "The device's clock rate.", FIGURE(vitals.clock_mhz), 1e6},
     {"memory_used_bytes", "The device's memory in use.", FIGURE(vitals.memory_gb), 1e9},
     {"throttled", "1 while the device is slowed by heat or a power brake.", FIGURE(throttled), 1},
+    {"power_limit_watts", "The device's power limit.", FIGURE(rating.power_limit_w), 1},
+    {"top_clock_hertz", "The device's highest clock rate.", FIGURE(rating.top_clock_mhz), 1e6},
+    {"memory_total_bytes", "The device's memory.", FIGURE(rating.memory_gb), 1e9},
+    {"pcie_generation", "The generation of the device's link.", FIGURE(rating.pcie_generation), 1},
+    {"pcie_lanes", "The width of the device's link.", FIGURE(rating.pcie_lanes), 1},
 };
 
 struct shown {
@@ -88,7 +94,7 @@ static void add_family(const struct family *family, const struct shown *sensors,
         double value = NAN;
 
         memcpy(&value, (const char *)&sensors[i].present + family->figure, sizeof value);
-        if (isnan(value))
+        if (isnan(value) || (family->figure >= FIGURE(rating) && value <= 0))
             continue;
         if (!written++)
             add_heading(family->name, family->help, out);
@@ -98,7 +104,7 @@ static void add_family(const struct family *family, const struct shown *sensors,
     }
 }
 
-void agent_page_write(const struct meter *meter, const char *host, struct buffer *out)
+void agent_page_write(const struct meter *meter, const json_t *host, struct buffer *out)
 {
     ARRAY(struct shown) sensors = {0};
     bool simulated = false;
@@ -108,11 +114,12 @@ void agent_page_write(const struct meter *meter, const char *host, struct buffer
 
         if (channel->standing != CHANNEL_COUNTED)
             continue;
-        ARRAY_PUSH(sensors, show(channel, host));
+        ARRAY_PUSH(sensors, show(channel, json_get_text_or(host, "host", "unnamed")));
         simulated |= channel->source->is_simulated;
     }
     for (size_t i = 0; i < COUNT_OF(families); i++)
         add_family(&families[i], sensors.items, sensors.count, out);
+    agent_host_write(host, out);
     add_heading("simulated", "1 if a sensor is simulated.", out);
     buffer_printf(out, "tokdyno_simulated %d\n", simulated);
     for (size_t i = 0; i < sensors.count; i++)

@@ -3,4 +3,4 @@
 
 #include "meter/meter.h"
 
-void agent_page_write(const struct meter *meter, const char *host, struct buffer *out);
+void agent_page_write(const struct meter *meter, const json_t *host, struct buffer *out);

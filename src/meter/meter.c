@@ -285,6 +285,17 @@ void meter_recount(struct meter *meter)
     meter->channels.count = kept;
 }
 
+bool meter_repeats_device(const struct meter *meter, size_t index)
+{
+    const struct channel *channel = meter->channels.items[index];
+
+    for (size_t i = 0; i < index; i++)
+        if (meter->channels.items[i]->boundary == channel->boundary &&
+            repeats(meter->channels.items[i], channel))
+            return true;
+    return false;
+}
+
 struct meter_timing meter_timing(const struct meter *meter)
 {
     struct meter_timing timing = {0};
@@ -344,9 +355,19 @@ static void forget_vitals(struct channel *channel, nanos time)
     size_t kept = 0;
 
     for (size_t i = 0; i < channel->vitals.count; i++)
-        if (channel->vitals.items[i].time >= time)
+        if (channel->vitals.items[i].time >= time || i + 1 == channel->vitals.count)
             channel->vitals.items[kept++] = channel->vitals.items[i];
     channel->vitals.count = kept;
+}
+
+static void forget_points(point_list *points, nanos time)
+{
+    size_t kept = 0;
+
+    for (size_t i = 0; i < points->count; i++)
+        if (points->items[i].time >= time)
+            points->items[kept++] = points->items[i];
+    points->count = kept;
 }
 
 void meter_forget(const struct meter *meter, nanos time)
@@ -355,6 +376,7 @@ void meter_forget(const struct meter *meter, nanos time)
         struct source *source = meter->sources.items[i];
 
         pthread_mutex_lock(&source->lock);
+        forget_points(&source->host_memory, time);
         for (size_t j = 0; j < source->channels.count; j++) {
             trace_forget(&source->channels.items[j]->trace, time);
             forget_vitals(source->channels.items[j], time);

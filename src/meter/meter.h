@@ -26,6 +26,9 @@ void meter_close(struct meter *meter);
 /* Stops metering the channels that were dropped, and decides which of the rest count. */
 void meter_recount(struct meter *meter);
 
+/* Whether the channel at that index is an earlier one's device, read again. */
+bool meter_repeats_device(const struct meter *meter, size_t index);
+
 static inline bool meter_is_on(const struct meter *meter)
 {
     return meter->channels.count > 0;

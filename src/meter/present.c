@@ -64,6 +64,7 @@ struct present channel_present(struct channel *channel)
     look_at_counter(channel, now, &present);
     look_at_gauge(channel, now, &present);
     present.up = !isnan(present.joules) || !isnan(present.watts);
+    present.rating = channel->rating;
     present.faults = (double)channel->trace.troubles_ever;
     if (present.up != 0 && channel->vitals.count) {
         present.vitals = channel->vitals.items[channel->vitals.count - 1];

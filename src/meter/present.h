@@ -14,6 +14,7 @@ struct present {
     double averaging_s, averaging_limit_s; /* the gauge's: known, or the worst that may be */
     double throttled;                      /* 1 or 0 */
     struct vitals vitals;
+    struct rating rating;
 };
 
 struct present channel_present(struct channel *channel);

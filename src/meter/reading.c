@@ -108,7 +108,6 @@ static void add_channel(const struct channel *channel, nanos from, nanos until,
 
     json_array_append_new(reading->sensors, describe_share(channel, &energy, &vitals, from, until));
     reading->temperature_c = fmax(reading->temperature_c, vitals.temperature_c);
-    reading->memory_gb = add_known(reading->memory_gb, vitals.memory_gb);
     reading->clock_mhz = add_known(reading->clock_mhz, vitals.clock_mhz);
     *clocks += !isnan(vitals.clock_mhz);
     if (vitals.throttled_by)
@@ -133,7 +132,7 @@ void meter_read(const struct meter *meter, nanos from, nanos until, struct readi
 {
     double clocks = 0;
 
-    *reading = (struct reading){.temperature_c = NAN, .clock_mhz = NAN, .memory_gb = NAN};
+    *reading = (struct reading){.temperature_c = NAN, .clock_mhz = NAN};
     for (size_t i = 0; i < meter->channels.count; i++)
         await_channel(meter->channels.items[i], until);
     reading->sensors = json_array();

@@ -15,7 +15,6 @@ struct reading {
     const char *throttled_by;  /* or NULL */
     double temperature_c;      /* the highest */
     double clock_mhz;          /* the mean */
-    double memory_gb;          /* the peak of the devices' sum */
     json_t *sensors;           /* each sensor's share, with its power trace */
 };
 

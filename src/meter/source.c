@@ -293,5 +293,6 @@ void source_free(struct source *source)
     pthread_mutex_destroy(&source->lock);
     free(source->channels.items);
     free(source->argument);
+    free(source->host_memory.items);
     free(source);
 }

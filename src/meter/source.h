@@ -23,6 +23,11 @@ const char *boundary_name(enum boundary boundary);
 enum boundary boundary_named(struct slice name);
 bool boundaries_overlap(enum boundary a, enum boundary b);
 
+static inline bool boundary_is_accelerator(enum boundary boundary)
+{
+    return boundary == BOUNDARY_GPU || boundary == BOUNDARY_SOC || boundary == BOUNDARY_MODULE;
+}
+
 /* Whether the server under test works on a device. */
 enum use { USE_UNKNOWN, USE_SERVING, USE_NOT_SERVING };
 
@@ -31,6 +36,11 @@ struct vitals {
     nanos time;
     double busy_pct, temperature_c, clock_mhz, memory_gb;
     const char *throttled_by; /* a string constant, or NULL */
+};
+
+/* What a device is built and set to do. Whatever is not above 0 is unknown. */
+struct rating {
+    double power_limit_w, top_clock_mhz, memory_gb, pcie_generation, pcie_lanes;
 };
 
 /* A channel's place in the meter. */
@@ -48,6 +58,7 @@ struct channel {
     char name[96];   /* the product's name, or empty */
     char driver[48]; /* its version, or empty */
     char host[65];   /* of a remote sensor, where our agent says it; else empty */
+    struct rating rating;
     enum boundary boundary;
     enum use use;
     _Atomic enum standing standing; /* a source may describe it as passed over */
@@ -90,6 +101,8 @@ struct source {
     _Atomic enum opening opening;
     struct error open_error, last_error;
     unsigned failures;
+    char host_labels[768];  /* what our agent says of its host, or empty */
+    point_list host_memory; /* of that host's processes, in GB */
 };
 
 struct source_type {

@@ -143,8 +143,29 @@ static void write_reuse(const struct page *page, const json_t *cells)
     }
 }
 
+static void write_perplexity(const struct page *page, const json_t *variant)
+{
+    double perplexity = json_get_number(variant, "perplexity");
+    const char *note = json_get_text(variant, "perplexity_note");
+    struct buffer text = {0};
+
+    if (!isnan(perplexity))
+        buffer_printf(&text, "Perplexity is %.3f, over %lld window%s of %lld tokens, by %s",
+                      perplexity, json_get_integer(variant, "perplexity_samples"),
+                      plural(json_get_integer(variant, "perplexity_samples")),
+                      json_get_integer(variant, "perplexity_window"),
+                      json_get_text_or(variant, "perplexity_method", "an unknown method"));
+    if (note)
+        buffer_printf(&text, "%s%s", text.length ? "; " : "There is no perplexity: ", note);
+    if (!text.length)
+        return;
+    buffer_add_char(&text, '.');
+    page_paragraph(page, "- ", &text);
+}
+
 void notes_write(const struct page *page, const struct section *section)
 {
+    static const char *const statuses[] = {"skipped", "oom", "timeout", "failed"};
     buffer_add_char(page->out, '\n');
     write_headline(page, section->rows);
     write_repeats(page, section);
@@ -152,7 +173,10 @@ void notes_write(const struct page *page, const struct section *section)
     for (int flag = 0; flag < FLAG_COUNT; flag++)
         write_flag(page, flag == FLAG_NOISY ? section->rows : section->cells, verdicts[flag].name,
                    flag == FLAG_NOISY ? "row" : "cell");
-    write_status(page, section->cells, "skipped");
+    for (size_t i = 0; i < COUNT_OF(statuses); i++)
+        write_status(page, section->cells, statuses[i]);
+    write_perplexity(page, section->variant);
+    notes_add(page, json_get_text(json_object_get(section->variant, "search"), "finding"));
     notes_add(page, json_get_text(section->variant, "wake_finding"));
     notes_add(page, json_get_text(section->variant, "energy_split_finding"));
 }

@@ -18,11 +18,7 @@ struct section {
 };
 
 /* Writes the text, and frees it. Only Markdown has the lead. */
-static inline void page_paragraph(const struct page *page, const char *markdown_lead,
-                                  struct buffer *text)
-{
-    if (page->style == TABLE_MARKDOWN)
-        buffer_add_text(page->out, markdown_lead);
-    paragraph_write(buffer_slice(text), page->style, page->width, "  ", page->out);
-    buffer_free(text);
-}
+void page_paragraph(const struct page *page, const char *markdown_lead, struct buffer *text);
+
+/* Writes the table under its title, and frees both. */
+void page_table(const struct page *page, struct buffer *title, struct table *table);

@@ -4,6 +4,7 @@
 #include "report/grid.h"
 #include "report/listing.h"
 #include "report/notes.h"
+#include "report/overview.h"
 #include "results/record.h"
 #include "results/rows.h"
 #include "results/summary.h"
@@ -41,7 +42,10 @@ static void write_heading(const struct page *page, const struct section *section
 
     for (size_t i = 0; i < count; i++)
         valid += json_get_bool(json_array_get(section->cells, i), "valid");
-    buffer_printf(&text, "%s: ", json_get_text_or(cell, "source", "run"));
+    buffer_add_text(&text, json_get_text_or(cell, "source", "run"));
+    if (strcmp(json_get_text_or(cell, "variant", "default"), "default") != 0)
+        add_label(&text, cell, ", ", "variant", "");
+    buffer_add_text(&text, ": ");
     report_add_subject(&text, cell);
     page_paragraph(page, "## ", &text);
     buffer_printf(&text, "Origin: %s. %zu of %zu cell%s valid. ",
@@ -66,11 +70,7 @@ static void write_table(const struct page *page, const struct section *section,
 
     if (strcmp(origin, "measured") != 0)
         buffer_printf(title, ", %s", origin);
-    buffer_add_char(page->out, '\n');
-    page_paragraph(page, "### ", title);
-    buffer_add_text(page->out, page->style == TABLE_MARKDOWN ? "\n" : "");
-    table_write(table, page->style, page->width, page->out);
-    table_free(table);
+    page_table(page, title, table);
 }
 
 static void write_metric(const struct page *page, const struct section *section,
@@ -157,7 +157,7 @@ static void write_section(const struct page *page, struct section *section, cons
     for (size_t i = 0; i < json_array_size(metrics); i++)
         write_metric(page, section,
                      field_find(cell_fields, json_string_value(json_array_get(metrics, i))));
-    if (!metrics)
+    if (!metrics && records_have(section->cells, "n_requests"))
         write_usual_tables(page, section);
     notes_write(page, section);
 }
@@ -177,8 +177,7 @@ static const json_t *variant_of(const json_t *summary, const json_t *cell)
     for (size_t i = 0; i < json_array_size(variants); i++) {
         const json_t *variant = json_array_get(variants, i);
 
-        if (json_same(json_object_get(variant, "run_id"), json_object_get(cell, "run_id")) &&
-            json_same(json_object_get(variant, "name"), json_object_get(cell, "variant")))
+        if (record_is_of_variant(cell, variant))
             return variant;
     }
     return NULL;
@@ -191,6 +190,8 @@ static void write_sections(const struct page *page, const json_t *summary, const
     struct buffer key = {0};
     const char *ignored = NULL;
     size_t start = page->out->length;
+
+    overview_write(page, summary);
 
     for (size_t kind = 0; kind < COUNT_OF(kinds); kind++) {
         const json_t *records = json_object_get(summary, kinds[kind]);
@@ -212,7 +213,6 @@ static void write_sections(const struct page *page, const json_t *summary, const
         write_section(page, &section, metrics);
         json_decref(section.cells);
     }
-    notes_add(page, json_get_text(json_object_get(summary, "search"), "finding"));
     if (!json_object_size(groups))
         buffer_add_text(page->out, "There are no cells.\n");
     json_decref(groups);

@@ -86,6 +86,34 @@ bool record_matches(const json_t *record, const char *filter)
     return matches;
 }
 
+bool record_matches_all(const json_t *record, const json_t *filters)
+{
+    for (size_t i = 0; i < json_array_size(filters); i++)
+        if (!record_matches(record, json_string_value(json_array_get(filters, i))))
+            return false;
+    return true;
+}
+
+bool record_is_of_variant(const json_t *record, const json_t *variant)
+{
+    return json_same(json_object_get(variant, "name"), json_object_get(record, "variant")) &&
+           json_same(json_object_get(variant, "run_id"), json_object_get(record, "run_id"));
+}
+
+json_t *records_by(const json_t *records, const char *field)
+{
+    json_t *groups = json_object();
+
+    for (size_t i = 0; i < json_array_size(records); i++) {
+        const char *name = json_get_text_or(json_array_get(records, i), field, "");
+
+        if (!json_object_get(groups, name))
+            json_object_set_new(groups, name, json_array());
+        json_array_append(json_object_get(groups, name), json_array_get(records, i));
+    }
+    return groups;
+}
+
 bool records_have(const json_t *records, const char *name)
 {
     for (size_t i = 0; i < json_array_size(records); i++)

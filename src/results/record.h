@@ -14,6 +14,12 @@ void record_add_key(struct buffer *out, const json_t *cell, bool one_cell);
 /* A test of the form FIELD=VALUE, or FIELD=A,B for either. */
 bool record_check_filter(const char *filter, struct error *error);
 bool record_matches(const json_t *record, const char *filter);
+bool record_matches_all(const json_t *record, const json_t *filters);
+
+bool record_is_of_variant(const json_t *record, const json_t *variant);
+
+/* A new object with a list for each text that the field has. */
+json_t *records_by(const json_t *records, const char *field);
 
 /* Whether any record of the list knows that field. */
 bool records_have(const json_t *records, const char *name);

@@ -350,3 +350,17 @@ json_t *search_describe(const json_t *study, const json_t *cells)
     free(search.trials.items);
     return described;
 }
+
+static double merit(const json_t *search)
+{
+    const json_t *best = json_object_get(search, "best");
+    double value = strcmp(json_get_text_or(search, "goal", ""), "min-energy")
+                       ? json_get_number(best, json_get_text_or(search, "axis", ""))
+                       : json_get_number(best, "tok_per_j");
+    return isnan(value) ? (json_object_size(search) ? 0 : -1) : value;
+}
+
+json_t *search_better(json_t *first, json_t *second)
+{
+    return merit(second) > merit(first) ? second : first;
+}

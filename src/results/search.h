@@ -20,3 +20,6 @@ json_t *search_describe(const json_t *study, const json_t *cells);
 
 /* The field that the study's search varies. */
 const char *search_axis(const json_t *study);
+
+/* Of two variants' searches, the one that found the better load. The first may be NULL. */
+json_t *search_better(json_t *first, json_t *second);

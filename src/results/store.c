@@ -309,8 +309,12 @@ static int insert_cell(struct store *store, json_t *cell)
 
     record_add_key(&key, cell, true);
 
-    int result =
-        query(store, "SELECT count(*) FROM cells WHERE key = ?", key.data, NULL, &attempts);
+    /* A cell that was skipped is no attempt. */
+    int result = query(store, "DELETE FROM cells WHERE key = ? AND status = 'skipped'", key.data,
+                       NULL, NULL);
+    result = result ? result
+                    : query(store, "SELECT count(*) FROM cells WHERE key = ?", key.data, NULL,
+                            &attempts);
     json_put_integer(cell, "attempt", attempts + 1);
     result = result ? result
                     : query(store, "UPDATE cells SET superseded = 1 WHERE key = ?", key.data, NULL,

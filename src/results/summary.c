@@ -22,13 +22,33 @@ static json_t *assemble(const json_t *study, const json_t *variants, const json_
                      "search", search);
 }
 
+/* What follows from a variant's cells, and what they take from it. */
+static void complete_variant(json_t *variant, const json_t *study, const json_t *cells)
+{
+    const json_t *own_study = json_object_get(variant, "study");
+
+    wake_find_step(variant, cells);
+    energy_split_find(variant, cells);
+    json_object_set_new(variant, "search",
+                        search_describe(json_known(own_study) ? own_study : study, cells));
+    for (size_t i = 0; i < json_array_size(cells); i++)
+        json_put_number(json_array_get(cells, i), "perplexity",
+                        json_get_number(variant, "perplexity"));
+}
+
 json_t *summary_new(const json_t *study, const json_t *variants, const json_t *cells)
 {
+    json_t *by_variant = records_by(cells, "variant"), *search = NULL;
+
     for (size_t i = 0; i < json_array_size(variants); i++) {
-        wake_find_step(json_array_get(variants, i), cells);
-        energy_split_find(json_array_get(variants, i), cells);
+        json_t *variant = json_array_get(variants, i);
+
+        complete_variant(variant, study,
+                         json_object_get(by_variant, json_get_text_or(variant, "name", "")));
+        search = search_better(search, json_object_get(variant, "search"));
     }
-    return assemble(study, variants, cells, search_describe(study, cells));
+    json_decref(by_variant);
+    return assemble(study, variants, cells, search ? json_incref(search) : json_object());
 }
 
 static json_t *read_store(const char *path, struct error *error)
@@ -130,14 +150,6 @@ static json_t *read_source(const char *path, struct error *error)
     return summary;
 }
 
-static bool passes(const json_t *cell, const json_t *filters)
-{
-    for (size_t i = 0; i < json_array_size(filters); i++)
-        if (!record_matches(cell, json_string_value(json_array_get(filters, i))))
-            return false;
-    return true;
-}
-
 /* A run that is named twice, as a folder and as its summary, must not double its repeats. */
 static void take_cells(json_t *by_identity, const json_t *cells, const json_t *filters)
 {
@@ -151,7 +163,7 @@ static void take_cells(json_t *by_identity, const json_t *cells, const json_t *f
         record_add_key(&key, cell, true);
 
         const json_t *seen = json_object_get(by_identity, key.data);
-        if (passes(cell, filters) &&
+        if (record_matches_all(cell, filters) &&
             (!seen || json_get_integer(seen, "attempt") < json_get_integer(cell, "attempt")))
             json_object_set_new(by_identity, key.data, record_complete(cell_fields, cell));
     }

@@ -42,6 +42,12 @@ const struct verdict verdicts[FLAG_COUNT] = {
     [FLAG_CACHE_HITS] = {"cache_hits", EFFECT_WARNING,
                          "First tokens came sooner than they would for new prompts; keep "
                          "fresh_prompts on, or turn the cache off."},
+    [FLAG_FOREIGN_LOAD] = {"foreign_load", EFFECT_WARNING,
+                           "Speeds read low and energy high; stop the server's other clients, then "
+                           "measure again with --redo flags=foreign_load."},
+    [FLAG_SYNTHETIC_PROMPTS] = {"synthetic_prompts", EFFECT_WARNING,
+                                "Acceptance, and so speed, depends on the text; give --prompts "
+                                "enough real requests for the whole run."},
     [FLAG_BEHIND_SCHEDULE] = {"behind_schedule", EFFECT_WARNING,
                               "TTFT and e2e start at the send, so quote response_*_ms, which "
                               "include the wait; or raise concurrency."},

@@ -74,13 +74,15 @@ bool bench_connect(struct bench *bench, struct error *error)
         open_client(bench, error) && probe_server(&bench->target, &wishes, &bench->probe, error);
     json_decref(required);
     json_decref(optional);
+    if (probed)
+        watch_open(bench);
     return probed;
 }
 
 void bench_free(struct bench *bench)
 {
+    watch_close(&bench->watch);
     meter_close(&bench->meter);
-    folder_close(&bench->folder);
     probe_free(&bench->probe);
     client_free(bench->target.client);
     workload_free(&bench->target.workload);
@@ -90,6 +92,18 @@ void bench_free(struct bench *bench)
     json_decref(bench->variant);
     buffer_free(&bench->api_key);
     free(bench->server_processes.items);
+}
+
+void bench_disconnect(struct bench *bench)
+{
+    struct bench kept = {.study = bench->study,
+                         .observer = bench->observer,
+                         .inputs = bench->inputs,
+                         .folder = bench->folder};
+
+    bench->inputs = (struct inputs){0};
+    bench_free(bench);
+    *bench = kept;
 }
 
 bool bench_exercise(struct bench *bench, long long concurrency, long long output_tokens,

@@ -1,10 +1,11 @@
 /* The test bench: everything that is set up once and then used for every cell. */
 #pragma once
 
-#include "meter/meter.h"
+#include "meter/device_memory.h"
 #include "results/folder.h"
 #include "run/inputs.h"
 #include "run/run.h"
+#include "run/watch.h"
 #include "server/probe.h"
 #include "server/processes.h"
 #include "server/tokens.h"
@@ -19,13 +20,17 @@ struct bench {
     struct tokens tokens;
     struct meter meter;
     process_ids server_processes;
-    struct folder folder;
-    json_t *labels;  /* the fields that every cell of this variant shares */
-    json_t *variant; /* its record */
+    struct watch watch;
+    struct folder *folder;
+    int server_root;         /* the process above a server that we started, or 0 */
+    long long launch_number; /* of that start, from 1 */
+    json_t *labels;          /* the fields that every cell of this variant shares */
+    json_t *variant;         /* its record */
 };
 
 /* Connects to the study's server and probes it. */
 bool bench_connect(struct bench *bench, struct error *error);
+void bench_disconnect(struct bench *bench); /* so that it may connect again */
 void bench_free(struct bench *bench);
 
 /* Short batches, which are not measured, for at least `duration`; with 0, one batch. */

@@ -8,6 +8,7 @@
 #include "run/load_figures.h"
 #include "run/metering.h"
 #include "run/order.h"
+#include "run/server_figures.h"
 #include "run/variant.h"
 
 /* Past this many sensor reaches, the edge at a window's end is too small a part to matter. */
@@ -56,10 +57,13 @@ static bool measure(struct bench *bench, const struct planned_cell *planned,
     if (padding.before &&
         !bench_exercise(bench, planned->concurrency, planned->output_tokens, padding.before, error))
         return false;
+    watch_before(bench, padding.before);
     if (!load_run(load_named(planned->phase->is.load), target, order, window, error))
         return false;
-    if (!padding.after || any_failed(window) ||
-        window->end - window->start > LONG_WINDOW_REACHES * padding.after)
+    if (any_failed(window) || window->end - window->start > LONG_WINDOW_REACHES * padding.after)
+        padding.after = 0;
+    watch_after(bench, window, padding.after);
+    if (!padding.after)
         return true;
     /* Ctrl-C now must not cost the window; the next wait will see it again. */
     bench_exercise(bench, planned->concurrency, planned->output_tokens, padding.after, error);
@@ -69,7 +73,8 @@ static bool measure(struct bench *bench, const struct planned_cell *planned,
 static void label(const struct bench *bench, json_t *cell)
 {
     json_object_update(cell, bench->labels);
-    json_put_text(cell, "run_id", store_run_id(bench->folder.store));
+    json_put_text(cell, "run_id", store_run_id(bench->folder->store));
+    json_put_count(cell, "launch", bench->launch_number ? bench->launch_number : -1);
     json_put_text(cell, "source", bench->study->is.name);
 }
 
@@ -77,10 +82,11 @@ static bool ran_out_of_prompts(const struct bench *bench, const struct window *w
                                const struct brief *brief)
 {
     uint64_t conversations = window->exchanges.count / (uint64_t)brief_turns(brief);
+    uint64_t used_before = bench->study->is.shuffle ? 0 : brief->first_prompt;
 
     if (brief->input.mean)
         return workload_repeats_text(&bench->target.workload, brief);
-    return !brief->replay && brief->first_prompt + conversations > bench->inputs.prompts.list.count;
+    return !brief->replay && used_before + conversations > bench->inputs.prompts.list.count;
 }
 
 static void judge_workload(const struct bench *bench, json_t *cell, const struct window *window,
@@ -117,9 +123,11 @@ static bool judge_and_save(struct bench *bench, json_t *cell, const struct load_
         requests.slo = &order->slo;
 
     json_t *sensors = metering_apply(bench, cell, window);
+    server_figures_apply(bench, cell, window, &order->brief,
+                         ran_out_of_prompts(bench, window, &order->brief));
     variant_count_unmeasured(bench);
 
-    bool saved = store_save_cell(bench->folder.store, cell, bench->variant,
+    bool saved = store_save_cell(bench->folder->store, cell, bench->variant,
                                  &(struct request_feed){next_request, &requests}, sensors, error);
     json_decref(sensors);
     return saved;
@@ -134,9 +142,11 @@ bool cell_run(struct bench *bench, const struct planned_cell *planned, json_t *c
     if (!order_make(bench, planned, &order, error))
         return false;
     meter_forget(&bench->meter, clock_now());
+    watch_begin(bench);
 
     bool measured =
         meter_await_health(&bench->meter, error) && measure(bench, planned, &order, &window, error);
+    watch_end(bench, &window);
     /* An idle connection holds a thread in some servers, and the next cell may need fewer. */
     client_close_lanes(bench->target.client);
 
@@ -151,6 +161,6 @@ bool cell_pass_over(struct bench *bench, json_t *cell, const char *status, const
     label(bench, cell);
     verdict_begin(cell, false);
     verdict_find(cell, status, reason);
-    return store_save_cell(bench->folder.store, cell, bench->variant,
+    return store_save_cell(bench->folder->store, cell, bench->variant,
                            &(struct request_feed){next_request, NULL}, NULL, error);
 }

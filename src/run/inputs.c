@@ -1,6 +1,9 @@
 #include "run/inputs.h"
 
+#include "base/file.h"
 #include "workload/file_lengths.h"
+
+enum { LARGEST_TEXT = 64 << 20 };
 
 enum { WANTED_BY_TIME = 1000 }; /* when time ends a cell, its requests are not known */
 
@@ -26,10 +29,23 @@ bool inputs_load(struct inputs *inputs, const struct study *study, const plan *c
 {
     struct prompt_needs needs = needs_of(study, cells);
 
-    *inputs = (struct inputs){.prompts_wanted = needs.count};
+    json_t *origin = json_pack(
+        "[OOOIIb]", json_object_get(study->values, "prompts"),
+        json_object_get(study->values, "trace"), json_object_get(study->values, "perplexity_text"),
+        (json_int_t)needs.count, (json_int_t)needs.follow_ups, needs.replies);
+
+    if (!inputs->has_lengths && json_equal(origin, inputs->origin)) {
+        json_decref(origin);
+        return true;
+    }
+    inputs_free(inputs);
+    *inputs = (struct inputs){.prompts_wanted = needs.count, .origin = origin};
     needs.count *= needs.replies ? 2 : 1; /* some will be too long or too short */
     if (!prompts_load(&inputs->prompts, study->is.prompts, needs, error) ||
         (study->is.trace && !replay_load(&inputs->replay, study->is.trace, error)))
+        return false;
+    if (study->is.perplexity_text &&
+        !file_read_text(study->is.perplexity_text, LARGEST_TEXT, &inputs->perplexity_text, error))
         return false;
     if (!study->is.file_lengths || file_lengths_exist(&inputs->prompts))
         return true;
@@ -54,4 +70,6 @@ void inputs_free(struct inputs *inputs)
 {
     prompts_free(&inputs->prompts);
     replay_free(&inputs->replay);
+    buffer_free(&inputs->perplexity_text);
+    json_decref(inputs->origin);
 }

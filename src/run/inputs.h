@@ -8,11 +8,14 @@
 struct inputs {
     struct prompts prompts;
     struct replay replay; /* empty without a trace */
+    struct buffer perplexity_text;
     size_t prompts_wanted;
+    json_t *origin;   /* the files, and how much of them was read */
     bool has_lengths; /* the prompts have been given the file's lengths */
 };
 
-/* Reads as much as the cells need. Fails with EXIT_USAGE; free the inputs either way. */
+/* Reads as much as the cells need, unless it holds that already; all zeros holds nothing. Fails
+ * with EXIT_USAGE; free the inputs either way. */
 bool inputs_load(struct inputs *inputs, const struct study *study, const plan *cells,
                  struct error *error);
 /* Says what was left out or is not used. */

@@ -10,14 +10,15 @@ static bool was_too_long(const json_t *cell)
             json_list_has(json_object_get(cell, "flags"), verdicts[FLAG_PROMPT_CUT].name));
 }
 
-void ledger_note(struct ledger *ledger, json_t *cell)
+static void enter(struct ledger *ledger, json_t *cell, bool is_settled)
 {
     struct buffer key = {0};
 
     if (!ledger->by_key)
-        *ledger = (struct ledger){json_object(), json_object()};
+        *ledger = (struct ledger){json_object(), json_object(), json_object()};
     record_add_key(&key, cell, true);
     json_object_set(ledger->by_key, key.data, cell);
+    json_put_bool(ledger->settled, key.data, is_settled);
     if (was_too_long(cell))
         json_object_set(ledger->too_long, key.data, cell);
     else
@@ -25,8 +26,19 @@ void ledger_note(struct ledger *ledger, json_t *cell)
     buffer_free(&key);
 }
 
+void ledger_recall(struct ledger *ledger, json_t *cell)
+{
+    enter(ledger, cell, false);
+}
+
+void ledger_note(struct ledger *ledger, json_t *cell)
+{
+    enter(ledger, cell, true);
+}
+
 void ledger_free(struct ledger *ledger)
 {
+    json_decref(ledger->settled);
     json_decref(ledger->by_key);
     json_decref(ledger->too_long);
     *ledger = (struct ledger){0};
@@ -68,6 +80,39 @@ const json_t *ledger_obstacle(const struct ledger *ledger, const struct planned_
             return cell;
     }
     return NULL;
+}
+
+bool ledger_is_settled(const struct ledger *ledger, const json_t *cell)
+{
+    struct buffer key = {0};
+
+    record_add_key(&key, cell, true);
+
+    bool is_settled = json_get_bool(ledger->settled, key.data);
+    buffer_free(&key);
+    return is_settled;
+}
+
+bool ledger_has_valid(const struct ledger *ledger)
+{
+    json_t *filters = json_pack("[s]", "valid=true");
+    bool has_valid = ledger_has_match(ledger, filters);
+
+    json_decref(filters);
+    return has_valid;
+}
+
+bool ledger_has_match(const struct ledger *ledger, const json_t *filters)
+{
+    const char *ignored = NULL;
+    json_t *cell = NULL;
+
+    json_object_foreach(ledger->by_key, ignored, cell)
+    {
+        if (record_matches_all(cell, filters))
+            return true;
+    }
+    return false;
 }
 
 json_t *ledger_cells(const struct ledger *ledger)

@@ -7,8 +7,11 @@
 struct ledger {
     json_t *by_key;
     json_t *too_long; /* the cells whose prompts the server refused or cut */
+    json_t *settled;  /* those that this invocation has dealt with */
 };
 
+/* The first is for a cell that may be run again, and the second for one that has had its turn. */
+void ledger_recall(struct ledger *ledger, json_t *cell);
 void ledger_note(struct ledger *ledger, json_t *cell);
 void ledger_free(struct ledger *ledger);
 
@@ -20,6 +23,10 @@ const json_t *ledger_find(const struct ledger *ledger, const struct planned_cell
 
 /* A cell with shorter prompts than this one's that the server refused or cut, or NULL. */
 const json_t *ledger_obstacle(const struct ledger *ledger, const struct planned_cell *planned);
+
+bool ledger_is_settled(const struct ledger *ledger, const json_t *cell);
+bool ledger_has_valid(const struct ledger *ledger);
+bool ledger_has_match(const struct ledger *ledger, const json_t *filters);
 
 /* A new list. */
 json_t *ledger_cells(const struct ledger *ledger);

@@ -28,7 +28,7 @@ static bool open_mock_sensor(struct bench *bench, const struct meter_settings *s
     return opened || error->code != EXIT_INTERRUPTED; /* it may have been started without one */
 }
 
-bool metering_open(struct bench *bench, struct error *error)
+static bool open_meter(struct bench *bench, struct error *error)
 {
     const struct settings *is = &bench->study->is;
     const struct notices *notices = &bench->observer->notices;
@@ -59,6 +59,14 @@ bool metering_open(struct bench *bench, struct error *error)
         notify(notices,
                "no power meter was found, so energy is not measured; see `tokdyno doctor`");
     return !automatic || scope_choose_devices(bench, error);
+}
+
+bool metering_open(struct bench *bench, struct error *error)
+{
+    return open_meter(bench, error) &&
+           (meter_is_on(&bench->meter) || !study_seeks_least_energy(bench->study) ||
+            fail(error, EXIT_ENVIRONMENT,
+                 "a search for the least energy needs a meter; name one with --power"));
 }
 
 bool metering_measure_idle(struct bench *bench, struct error *error)
@@ -124,7 +132,6 @@ static void put_energy(const struct bench *bench, json_t *cell, const struct rea
                     joules / tokens * 1e6 / JOULES_PER_KWH * bench->study->is.co2_g_per_kwh);
     json_put_text(cell, "power_method", reading->method);
     json_put_number(cell, "sensor_period_s", to_seconds(reading->resolution));
-    json_put_number(cell, "peak_memory_gb", reading->memory_gb);
     json_put_number(cell, "temperature_max_c", reading->temperature_c);
     json_put_number(cell, "clock_mean_mhz", reading->clock_mhz);
 }

@@ -11,18 +11,6 @@ static nanos nanos_or_0(double seconds)
     return isnan(seconds) ? 0 : from_seconds(seconds);
 }
 
-/* Servers differ by a token on what fills a window, and a prompt may be a token off. */
-static int64_t input_that_fits(const struct bench *bench, const struct planned_cell *planned)
-{
-    int64_t window = json_get_integer(bench->probe.identity.facts, "context_tokens");
-    int64_t room = window - planned->output_tokens - 2;
-
-    if (!planned->phase->is.fit_window || planned->input_tokens > window ||
-        room <= later(window / 2, planned->phase->is.shared_prefix_tokens))
-        return planned->input_tokens;
-    return earlier(planned->input_tokens, room);
-}
-
 static struct brief brief_of(const struct bench *bench, const struct planned_cell *planned)
 {
     const struct settings *is = &planned->phase->is;
@@ -30,7 +18,9 @@ static struct brief brief_of(const struct bench *bench, const struct planned_cel
     return (struct brief){
         .seed = planned->seed,
         .first_prompt = planned->first_prompt,
-        .input = {input_that_fits(bench, planned), is->input_spread, is->length_distribution},
+        .input = {plan_cell_input(planned,
+                                  json_get_integer(bench->probe.identity.facts, "context_tokens")),
+                  is->input_spread, is->length_distribution},
         .output = {planned->output_tokens, is->output_spread, is->length_distribution},
         .cuts_prompts = planned->input_tokens &&
                         (is->filler ? !strcmp(is->filler, "prompts") : is->prompts != NULL),

@@ -1,42 +1,24 @@
 #include "run/run.h"
 
+#include "base/interrupt.h"
 #include "results/record.h"
-#include "results/verdict.h"
-#include "run/metering.h"
+#include "run/campaign.h"
+#include "run/server_record.h"
+#include "run/startup.h"
 #include "run/sweep.h"
 #include "run/variant.h"
 
 #include <math.h>
+#include <stdlib.h>
 
-struct run {
-    struct bench bench;
-    struct sweep sweep;
-    json_t *stored_variant; /* or NULL */
-    bool has_valid_cells, has_begun;
+/* Of the check of all variants. */
+struct findings {
+    bool is_dry;
+    long long highest_concurrency;
+    struct error missing_engine;
 };
 
-static bool seeks_least_energy(const struct study *study)
-{
-    return study->is.search && !strcmp(study->is.search, "min-energy");
-}
-
-static bool check_limits(const struct study *study, struct error *error)
-{
-    struct slo ignored;
-
-    if (seeks_least_energy(study) && json_list_has(study->is.power, "none")) {
-        error_set(error, EXIT_USAGE, "it needs a meter, but power is none");
-        return study_blame(study, "search", error);
-    }
-
-    for (size_t i = 0; i < study->phases.count; i++)
-        if (!slo_parse(study->phases.items[i].is.slo, &ignored, error))
-            return layer_blame(study->phases.items[i].chosen, "slo", error);
-    return true;
-}
-
-static bool check_without_inputs(const struct study *study, const json_t *redo, plan *cells,
-                                 struct error *error)
+static bool check_redo(const json_t *redo, struct error *error)
 {
     for (size_t i = 0; i < json_array_size(redo); i++) {
         if (!record_check_filter(json_string_value(json_array_get(redo, i)), error)) {
@@ -44,148 +26,263 @@ static bool check_without_inputs(const struct study *study, const json_t *redo, 
             return false;
         }
     }
-    return (meter_check(study->is.power, error) || study_blame(study, "power", error)) &&
-           check_limits(study, error) && plan_make(study, 0, cells, error);
+    return true;
 }
 
-bool run_check(const struct study *study, const json_t *redo, plan *cells, struct error *error)
+static bool check_goals(const struct study *study, struct error *error)
 {
-    struct inputs inputs = {0};
-    bool good = check_without_inputs(study, redo, cells, error) &&
-                inputs_load(&inputs, study, cells, error);
+    struct slo ignored;
 
-    inputs_free(&inputs);
+    if (study_seeks_least_energy(study) && json_list_has(study->is.power, "none")) {
+        error_set(error, EXIT_USAGE, "it needs a meter, but power is none");
+        return study_blame(study, "search", error);
+    }
+    for (size_t i = 0; i < study->phases.count; i++)
+        if (!slo_parse(study->phases.items[i].is.slo, &ignored, error))
+            return layer_blame(study->phases.items[i].chosen, "slo", error);
+    return true;
+}
+
+static void share_keys(struct campaign *campaign, const struct study *variant)
+{
+    json_t *own = variant_public_study(variant), *value = NULL;
+    const char *key = NULL;
+
+    if (!campaign->shared_keys)
+        campaign->shared_keys = json_incref(own);
+    if (variant->server.command && !study_chose(variant, "base_url"))
+        json_object_set_new(campaign->shared_keys, "base_url", json_null());
+    json_object_foreach(own, key, value)
+    {
+        if (!json_same(value, json_object_get(campaign->shared_keys, key)))
+            json_object_set_new(campaign->shared_keys, key, json_null());
+    }
+    json_decref(own);
+}
+
+static void register_secrets(const struct study *variant)
+{
+    for (const struct option *key = server_keys; key->name; key++)
+        if (key->type == OPTION_WORDS)
+            json_decref(public_command(json_object_get(variant->values, key->name)));
+    json_decref(public_env(variant->server.env));
+}
+
+/* All that can be checked without the network. */
+static bool check_variant(struct campaign *campaign, size_t index, struct findings *findings,
+                          struct error *error)
+{
+    struct study variant;
+    plan cells = {0};
+    bool good = study_open_variant(campaign->study, index,
+                                   (struct fitting){.is_for_comparing = true}, &variant, error);
+
+    if (good) {
+        bool excused = findings->is_dry && variant.server.recipe;
+
+        register_secrets(&variant);
+        share_keys(campaign, &variant);
+        good = (meter_check(variant.is.power, error) || study_blame(&variant, "power", error)) &&
+               check_goals(&variant, error) && campaign_plan(&variant, NULL, &cells, error) &&
+               inputs_load(&campaign->inputs, &variant, &cells, error) &&
+               startup_check(&variant, error) &&
+               (startup_check_programs(&variant, excused ? &findings->missing_engine : error) ||
+                excused);
+        if (!good && study_count_variants(&variant) > 1)
+            error_set(error, error->code, "%s (in the variant %s)", error->text, variant.variant);
+    }
+    if (good)
+        campaign->entries[index].conditions = variant_fixed_keys(&variant, &campaign->inputs);
+    for (size_t i = 0; i < cells.count; i++)
+        findings->highest_concurrency =
+            later(findings->highest_concurrency, cells.items[i].concurrency);
+    free(cells.items);
+    study_free(&variant);
     return good;
 }
 
-static bool check_connections(const plan *cells, struct error *error)
+static bool check(struct campaign *campaign, struct findings *findings, struct error *error)
 {
-    long long highest = 0;
+    size_t count = study_count_variants(campaign->study);
+    bool good = check_redo(campaign->redo, error);
 
-    for (size_t i = 0; i < cells->count; i++)
-        highest = later(highest, cells->items[i].concurrency);
-    return sweep_check_connections(highest, error);
+    campaign->entries = memory_zeroed(count, sizeof *campaign->entries);
+    for (size_t i = 0; good && i < count; i++)
+        good = check_variant(campaign, i, findings, error);
+    return good;
 }
 
-static bool read_folder(struct run *run, struct error *error)
+static void campaign_free(struct campaign *campaign)
 {
-    struct folder *folder = &run->bench.folder;
+    for (size_t i = 0; i < study_count_variants(campaign->study); i++) {
+        struct entry *entry = &campaign->entries[i];
 
-    if (!folder_has_store(folder))
-        return true;
-
-    json_t *cells = folder_open_store(folder, error) ? store_cells(folder->store, error) : NULL;
-    json_t *variants = cells ? store_variants(folder->store, error) : NULL;
-    bool read = variants != NULL;
-
-    run->stored_variant = json_incref(json_array_get(variants, 0));
-    for (size_t i = 0; i < json_array_size(cells); i++) {
-        run->has_valid_cells |= json_get_bool(json_array_get(cells, i), "valid");
-        ledger_note(&run->sweep.ledger, json_array_get(cells, i));
-        forecast_learn(&run->sweep.forecast, json_array_get(cells, i), NAN);
+        json_decref(entry->conditions);
+        json_decref(entry->record);
+        json_decref(entry->prepared);
+        ledger_free(&entry->ledger);
+        run_result_free(&entry->tally);
     }
+    free(campaign->entries);
+    json_decref(campaign->shared_keys);
+    folder_close(&campaign->folder);
+    inputs_free(&campaign->inputs);
+}
+
+bool run_check(const struct study *study, const json_t *redo, const struct notices *notices,
+               struct error *error)
+{
+    struct campaign campaign = {.study = study, .redo = redo};
+    struct findings findings = {.is_dry = true};
+    bool good = check(&campaign, &findings, error);
+
+    if (good && findings.missing_engine.code)
+        notify(notices, "a real run would be refused here: %s", findings.missing_engine.text);
+
+    campaign_free(&campaign);
+    return good;
+}
+
+bool run_plan(const struct study *variant, plan *cells, struct error *error)
+{
+    return campaign_plan(variant, NULL, cells, error);
+}
+
+/* What was stored under other keys, and is not valid, is forgotten, and superseded later. */
+static bool recall_variant(struct campaign *campaign, size_t index, const json_t *records,
+                           const json_t *cells, struct error *error)
+{
+    struct entry *entry = &campaign->entries[index];
+    struct study variant;
+    plan planned = {0};
+    bool good = study_open_variant(campaign->study, index, (struct fitting){0}, &variant, error);
+    const json_t *own_cells = good ? json_object_get(cells, variant.variant) : NULL;
+
+    entry->record =
+        good ? json_incref(json_array_get(json_object_get(records, variant.variant), 0)) : NULL;
+    for (size_t i = 0; i < json_array_size(own_cells); i++)
+        ledger_recall(&entry->ledger, json_array_get(own_cells, i));
+    if (good &&
+        !variant_check_resume(entry->conditions, entry->record, campaign->folder.path, error)) {
+        good = !ledger_has_valid(&entry->ledger);
+        ledger_free(&entry->ledger);
+        json_decref(entry->record);
+        entry->record = NULL;
+    }
+    good = good && campaign_plan(&variant, entry, &planned, error);
+    campaign_count(entry, &planned);
+    free(planned.items);
+    study_free(&variant);
+    return good;
+}
+
+static bool read_folder(struct campaign *campaign, struct error *error)
+{
+    struct folder *folder = &campaign->folder;
+    bool is_new = !folder_has_store(folder);
+    json_t *cells =
+        !is_new && folder_open_store(folder, error) ? store_cells(folder->store, error) : NULL;
+    json_t *records = cells ? store_variants(folder->store, error) : NULL;
+    json_t *cells_by_variant = records_by(cells, "variant"),
+           *records_by_name = records_by(records, "name");
+    bool read = is_new || records;
+
+    for (size_t i = 0; read && i < study_count_variants(campaign->study); i++)
+        read = recall_variant(campaign, i, records_by_name, cells_by_variant, error);
+    json_decref(cells_by_variant);
+    json_decref(records_by_name);
     json_decref(cells);
-    json_decref(variants);
-    return read && (!run->has_valid_cells ||
-                    variant_check_resume(&run->bench, run->stored_variant, true, error));
+    json_decref(records);
+    return read;
 }
 
-/* A folder with no valid cell has nothing to protect, so it may start afresh under new conditions.
- */
-static bool begin_in_folder(struct run *run, struct error *error)
+static void check_redo_matches(const struct campaign *campaign)
 {
-    struct bench *bench = &run->bench;
-
-    inputs_tell(&bench->inputs, bench->study, &bench->observer->notices);
-    variant_describe(bench);
-
-    bool same = variant_check_resume(bench, run->stored_variant, false, error);
-    if (!same && run->has_valid_cells)
-        return false;
-    if (same)
-        variant_inherit(bench, run->stored_variant);
-    else
-        ledger_free(&run->sweep.ledger);
-    variant_count_unmeasured(bench);
-
-    json_t *study = variant_public_study(bench->study);
-    run->has_begun = folder_open_store(&bench->folder, error) &&
-                     store_save_setup(bench->folder.store, study, bench->variant, !same, error);
-    json_decref(study);
-    return run->has_begun;
+    for (size_t i = 0; i < study_count_variants(campaign->study); i++)
+        if (ledger_has_match(&campaign->entries[i].ledger, campaign->redo))
+            return;
+    if (json_array_size(campaign->redo))
+        notify(&campaign->observer->notices, "--redo matches no stored cell of this study");
 }
 
-static void count_cells(const struct sweep *sweep, struct run_result *result)
+/* The variants alternate, so that drift between starts cannot line up with one. */
+static bool visit_all(struct campaign *campaign, struct error *error)
 {
-    result->findings = json_object();
-    for (size_t i = 0; i < sweep->planned.count; i++) {
-        const json_t *cell = ledger_find(&sweep->ledger, &sweep->planned.items[i]);
-        const char *status = json_get_text(cell, "status");
+    for (long long launch = 0; launch < campaign->study->is.launches; launch++)
+        for (size_t i = 0; i < study_count_variants(campaign->study) && campaign->room; i++)
+            if (!campaign->entries[i].is_given_up && !campaign_visit(campaign, i, launch, error))
+                return false;
+    return true;
+}
 
-        if (verdict_is_finding(cell))
-            json_put_integer(result->findings, status,
-                             json_get_integer(result->findings, status) + 1);
-        else
-            ++*(!cell                          ? &result->missing
-                : json_get_bool(cell, "valid") ? &result->valid
-                                               : &result->invalid);
+static bool measure(struct campaign *campaign, nanos began, struct error *error)
+{
+    double budget_s = campaign->study->is.budget_s;
+    char reason[96];
+
+    check_redo_matches(campaign);
+    interrupt_set_deadline(isnan(budget_s) ? 0 : began + from_seconds(budget_s));
+
+    bool done = visit_all(campaign, error);
+    interrupt_set_deadline(0);
+    if (done || error->code != EXIT_INTERRUPTED || interrupt_signalled())
+        return done;
+    snprintf(reason, sizeof reason, "the time budget of %g s (budget_s) ran out", budget_s);
+    notify(&campaign->observer->notices, "%s; the same command goes on from here", reason);
+    for (size_t i = 0; i < study_count_variants(campaign->study); i++)
+        if (!campaign_skip(campaign, i, reason, error))
+            return false;
+    return true;
+}
+
+static void add_tally(struct run_result *result, const struct run_result *tally)
+{
+    const char *status = NULL;
+    json_t *count = NULL;
+
+    result->valid += tally->valid;
+    result->invalid += tally->invalid;
+    result->missing += tally->missing;
+    json_object_foreach(tally->findings, status, count)
+    {
+        json_put_integer(result->findings, status,
+                         json_get_integer(result->findings, status) + json_integer_value(count));
     }
 }
 
 /* Runs after a failure too: whatever was finished gets its exports. */
-static bool wrap_up(struct run *run, struct run_result *result, struct error *error)
+static bool wrap_up(struct campaign *campaign, struct run_result *result, struct error *error)
 {
-    struct bench *bench = &run->bench;
-    json_t *study = variant_public_study(bench->study);
+    bool exported = folder_export(&campaign->folder, error);
 
-    variant_count_unmeasured(bench);
-
-    bool saved = store_save_setup(bench->folder.store, study, bench->variant, false, error);
-    bool exported = folder_export(&bench->folder, error);
-    json_decref(study);
-    result->summary = store_summary(bench->folder.store, error);
-    count_cells(&run->sweep, result);
-    return saved && exported && result->summary;
-}
-
-static bool open_meter(struct bench *bench, struct error *error)
-{
-    return metering_open(bench, error) &&
-           (meter_is_on(&bench->meter) || !seeks_least_energy(bench->study) ||
-            fail(error, EXIT_ENVIRONMENT,
-                 "a search for the least energy needs a meter; name one with --power"));
-}
-
-static bool plan_for_server(struct run *run, struct error *error)
-{
-    return plan_make(run->bench.study, json_get_integer(run->bench.probe.identity.facts, "slots"),
-                     &run->sweep.planned, error);
+    result->summary = store_summary(campaign->folder.store, error);
+    result->findings = json_object();
+    for (size_t i = 0; i < study_count_variants(campaign->study); i++)
+        add_tally(result, &campaign->entries[i].tally);
+    return exported && result->summary;
 }
 
 bool run_study(const struct study *study, const json_t *redo, const struct run_observer *observer,
                struct run_result *result, struct error *error)
 {
-    struct run run = {.bench = {.study = study, .observer = observer}, .sweep = {&run.bench, redo}};
-    struct bench *bench = &run.bench;
+    struct campaign campaign = {study, observer, redo,
+                                .room =
+                                    study->is.max_cells ? (size_t)study->is.max_cells : SIZE_MAX};
     struct error second_error;
+    nanos began = clock_now();
+    struct findings findings = {0};
 
     *result = (struct run_result){0};
-    json_decref(variant_public_study(study)); /* registers its secrets before anything is sent */
 
     /* The lock comes before the probe, so that a second run cannot disturb the first's server. */
-    bool done = check_without_inputs(study, redo, &run.sweep.planned, error) &&
-                inputs_load(&bench->inputs, study, &run.sweep.planned, error) &&
-                check_connections(&run.sweep.planned, error) &&
-                folder_lock(&bench->folder, study->is.out, error) && read_folder(&run, error) &&
-                bench_connect(bench, error) && plan_for_server(&run, error) &&
-                open_meter(bench, error) && begin_in_folder(&run, error) &&
-                sweep_run(&run.sweep, error);
+    bool done = check(&campaign, &findings, error) &&
+                sweep_check_connections(findings.highest_concurrency, error) &&
+                folder_lock(&campaign.folder, study->is.out, error) &&
+                read_folder(&campaign, error) && measure(&campaign, began, error);
 
-    if (run.has_begun)
-        done = wrap_up(&run, result, done ? error : &second_error) && done;
-    bench_free(bench);
-    sweep_free(&run.sweep);
-    json_decref(run.stored_variant);
+    if (campaign.has_begun || (done && campaign.folder.store))
+        done = wrap_up(&campaign, result, done ? error : &second_error) && done;
+    campaign_free(&campaign);
     return done;
 }
 

@@ -23,8 +23,13 @@ struct run_result {
 
 void run_result_free(struct run_result *result);
 
-/* Checks all that can be checked without the network, and makes the plan. */
-bool run_check(const struct study *study, const json_t *redo, plan *cells, struct error *error);
+/* Checks all that can be checked without the network. A study may be written where its recipe's
+ * engine is not installed, so that is only a notice here. */
+bool run_check(const struct study *study, const json_t *redo, const struct notices *notices,
+               struct error *error);
+
+/* One variant's cells, as far as they are known without its server. */
+bool run_plan(const struct study *variant, plan *cells, struct error *error);
 
 /* `redo` is a list of FIELD=VALUE, or NULL. The result is filled even after a failure. */
 bool run_study(const struct study *study, const json_t *redo, const struct run_observer *observer,

@@ -15,8 +15,7 @@ enum { TRIAL_CONCURRENCY = 4, WORKING_PCT = 5, CLEARLY_BUSY_PCT = 20 };
 
 static bool is_accelerator(const struct channel *channel)
 {
-    return channel->boundary == BOUNDARY_GPU || channel->boundary == BOUNDARY_SOC ||
-           channel->boundary == BOUNDARY_MODULE;
+    return boundary_is_accelerator(channel->boundary);
 }
 
 static size_t count_channels(const struct meter *meter, bool accelerators_only, bool serving_only)

@@ -7,18 +7,27 @@
 
 struct sweep {
     struct bench *bench;
+    struct ledger *ledger;
     const json_t *redo; /* a list of FIELD=VALUE, or NULL */
-    plan planned;       /* a search adds to it */
-    struct ledger ledger;
-    struct forecast forecast;
+    const json_t *cuts;
+    long long launch;      /* which of the study's launches this is, from 0 */
+    size_t *room;          /* for new cells */
+    plan planned;          /* a search replaces it */
+    struct launch *server; /* if its end would be a crash */
+    bool lost_server;
 
     /* private */
+    struct forecast forecast;
     plan pending;
     size_t done;
     ARRAY(long long) warmed; /* concurrencies */
 };
 
-/* Fails only when the run cannot go on. */
+/* Whether that cell is still to be run; and whether any is, in this launch. */
+bool sweep_owes_cell(const struct sweep *sweep, const struct planned_cell *planned);
+bool sweep_owes(struct sweep *sweep);
+
+/* Fails only when it cannot go on: `lost_server` says if that is the cause. */
 bool sweep_run(struct sweep *sweep, struct error *error);
 void sweep_free(struct sweep *sweep);
 

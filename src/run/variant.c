@@ -4,6 +4,9 @@
 #include "base/host.h"
 #include "base/secret.h"
 #include "base/text.h"
+#include "results/fields.h"
+#include "run/fingerprint.h"
+#include "run/server_record.h"
 
 #include <stdlib.h>
 
@@ -28,6 +31,19 @@ static void mask_list(json_t *list, void (*mask)(const char *, struct buffer *))
         json_array_set_new(list, i, json_text(buffer_slice(&masked)));
         buffer_free(&masked);
     }
+}
+
+static void mask_url(json_t *text)
+{
+    struct buffer shown = {0};
+    struct error ignored;
+    struct url url;
+
+    if (!json_is_string(text) || !url_parse(json_string_value(text), &url, &ignored))
+        return;
+    url_show(&url, &shown);
+    json_string_set(text, shown.data);
+    buffer_free(&shown);
 }
 
 static void mask_members(json_t *value)
@@ -79,6 +95,7 @@ json_t *variant_public_study(const struct study *study)
     url_show(&study->url, &url);
     json_put_text(shown, "base_url", url.data);
     buffer_free(&url);
+    mask_url(json_object_get(shown, "metrics_url"));
     if (strcmp(study->is.api_key_env, "OPENAI_API_KEY") != 0 && !getenv(study->is.api_key_env))
         json_put_text(shown, "api_key_env", SECRET_MASK); /* it may be the key itself */
     mask_list(json_object_get(shown, "headers"), mask_header);
@@ -103,19 +120,20 @@ static void add_fixed_keys_of(const struct phase *phase, json_t *conditions)
     buffer_free(&name);
 }
 
-static json_t *fixed_keys(const struct bench *bench)
+json_t *variant_fixed_keys(const struct study *study, const struct inputs *inputs)
 {
-    json_t *study = variant_public_study(bench->study), *conditions = json_object();
+    json_t *shown = variant_public_study(study), *conditions = json_object();
 
     for (const struct option *key = study_keys; key->name; key++)
         if (key->traits & KEY_FIXED)
-            json_object_set(conditions, key->name, json_object_get(study, key->name));
-    for (size_t i = 0; i < bench->study->phases.count && bench->study->phases.items[i].name; i++)
-        add_fixed_keys_of(&bench->study->phases.items[i], conditions);
-    json_put_text(conditions, "the prompts' content", bench->inputs.prompts.digest);
-    if (bench->inputs.replay.arrivals.count)
-        json_put_text(conditions, "the trace's content", bench->inputs.replay.digest);
-    json_decref(study);
+            json_object_set(conditions, key->name, json_object_get(shown, key->name));
+    for (size_t i = 0; i < study->phases.count && study->phases.items[i].name; i++)
+        add_fixed_keys_of(&study->phases.items[i], conditions);
+    json_put_text(conditions, "the prompts' content", inputs->prompts.digest);
+    if (inputs->replay.arrivals.count)
+        json_put_text(conditions, "the trace's content", inputs->replay.digest);
+    server_add_conditions(study, conditions);
+    json_decref(shown);
     return conditions;
 }
 
@@ -138,9 +156,10 @@ static json_t *sensor_fingerprints(const json_t *sensors)
     return list;
 }
 
-static json_t *all_conditions(const struct bench *bench, const json_t *meter)
+static json_t *all_conditions(const struct bench *bench, const json_t *fixed_keys,
+                              const json_t *meter)
 {
-    json_t *conditions = fixed_keys(bench), *facts = bench->probe.identity.facts;
+    json_t *conditions = json_copy((json_t *)fixed_keys), *facts = bench->probe.identity.facts;
 
     json_put_text(conditions, "model", bench->probe.model);
     json_object_set(conditions, "origin", json_object_get(bench->labels, "origin"));
@@ -178,13 +197,16 @@ static json_t *make_labels(const struct bench *bench, const json_t *meter, const
 {
     static const char *const settable[] = {"model_label", "engine", "engine_version", "hardware",
                                            "devices",     "quant",  "topology",       "nodes"};
-    json_t *labels = json_object(), *detected = json_copy(bench->probe.identity.facts);
+    json_t *labels = json_object(), *detected = json_object();
+    const char *model = bench->probe.model ? bench->probe.model : bench->study->is.model;
+
+    json_object_update(detected, bench->probe.identity.facts);
     bool simulated = json_get_bool(meter, "simulated") ||
                      !strcmp(json_get_text_or(detected, "engine", ""), MOCK_ENGINE);
 
-    json_put_text(detected, "model_label", bench->probe.model);
+    json_put_text(detected, "model_label", model);
     detect_hardware(detected, json_object_get(meter, "sensors"));
-    json_put_text(labels, "model", bench->probe.model);
+    json_put_text(labels, "model", model);
     for (size_t i = 0; i < COUNT_OF(settable); i++) {
         json_t *value = json_object_get(bench->study->values, settable[i]);
 
@@ -210,25 +232,56 @@ static void warn_of_wrong_label(const struct bench *bench, const char *key)
                given, found);
 }
 
-void variant_describe(struct bench *bench)
+/* The fields that a variant keeps from one start of its server to the next. */
+static const char *const lasting[] = {"idle_power_w",
+                                      "status",
+                                      "reason",
+                                      "study",
+                                      "command",
+                                      "env",
+                                      "fit_group",
+                                      "n_launches",
+                                      "load_time_s",
+                                      "log",
+                                      "log_lines",
+                                      "crashes",
+                                      "perplexity",
+                                      "perplexity_method",
+                                      "perplexity_window",
+                                      "perplexity_samples",
+                                      "perplexity_tokens",
+                                      "perplexity_error_pct",
+                                      "perplexity_basis",
+                                      "perplexity_note",
+                                      "perplexity_asked"};
+
+void variant_describe(struct bench *bench, const json_t *fixed_keys)
 {
     json_t *meter = meter_describe(&bench->meter), *client = host_describe();
-    json_t *server = json_copy(bench->probe.identity.facts);
-    json_t *model = (json_t *)identity_model(&bench->probe.identity, bench->probe.model);
+    json_t *server = json_object();
+    json_t *model = bench->probe.model
+                        ? (json_t *)identity_model(&bench->probe.identity, bench->probe.model)
+                        : NULL;
 
     warn_of_wrong_label(bench, "engine");
     warn_of_wrong_label(bench, "engine_version");
     bench->labels = make_labels(bench, meter, client);
+    json_object_update(server, bench->probe.identity.facts);
     json_object_set(server, "model", model ? model : json_null());
     json_object_set(server, "refused_fields", bench->probe.refused);
-    bench->variant = json_pack("{ss}", "name", "default");
+    bench->variant = json_pack("{ss}", "name", bench->study->variant);
     json_object_update(bench->variant, bench->labels);
     json_object_update_new(bench->variant,
-                           json_pack("{sns[]sisisssosOsoso}", "idle_power_w", "cuts",
-                                     "unmeasured_requests", 0, "unmeasured_tokens", 0,
-                                     "tokdyno_version", TOKDYNO_VERSION, "server", server,
-                                     "sensors", json_object_get(meter, "sensors"), "client", client,
-                                     "conditions", all_conditions(bench, meter)));
+                           json_pack("{s[]sisisssosOsoso}", "cuts", "unmeasured_requests", 0,
+                                     "unmeasured_tokens", 0, "tokdyno_version", TOKDYNO_VERSION,
+                                     "server", server, "sensors", json_object_get(meter, "sensors"),
+                                     "client", client, "conditions",
+                                     all_conditions(bench, fixed_keys, meter)));
+    for (size_t i = 0; i < COUNT_OF(lasting); i++)
+        json_object_set_new(bench->variant, lasting[i], json_null());
+    json_object_set_new(bench->variant, "crashes", json_array());
+    json_object_set_new(bench->variant, "fingerprint",
+                        bench->target.client ? fingerprint_take(bench) : json_null());
     json_decref(meter);
 }
 
@@ -241,37 +294,38 @@ static void add_condition(struct buffer *out, const json_t *value)
         buffer_add_text(out, "none");
 }
 
-bool variant_check_resume(const struct bench *bench, const json_t *stored, bool keys_only,
+bool variant_check_resume(const json_t *now, const json_t *stored, const char *folder,
                           struct error *error)
 {
-    json_t *now =
-        keys_only ? fixed_keys(bench) : json_incref(json_object_get(bench->variant, "conditions"));
     json_t *then = json_copy(json_object_get(stored, "conditions"));
     struct buffer change = {0};
     const char *name = NULL;
     json_t *value = NULL;
 
-    if (then) /* a key that came with a later version had its default */
+    if (then) { /* a key that came with a later version had its default */
         options_fill(study_keys, then);
-    json_object_foreach(now, name, value)
+        json_object_update_missing_new(then, json_pack("{sn}", "the server's command"));
+    }
+    json_object_foreach((json_t *)now, name, value)
     {
         /* A condition that the folder does not know of is a new phase's, or a later version's. */
         if (change.length || !json_object_get(then, name) ||
             json_same(json_object_get(then, name), value))
             continue;
+        if (strcmp(json_get_text_or(stored, "name", ""), "default") != 0)
+            buffer_printf(&change, "in the variant %s, ", json_get_text_or(stored, "name", ""));
         buffer_printf(&change, "%s was ", name);
         add_condition(&change, json_object_get(then, name));
         buffer_add_text(&change, " and is now ");
         add_condition(&change, value);
     }
-    json_decref(now);
     json_decref(then);
 
     bool same = !change.length ||
                 fail(error, EXIT_USAGE,
                      "%s holds cells of another measurement: %.600s; put that back to go on, or "
                      "choose another folder with --name or --out",
-                     bench->folder.path, change.data);
+                     folder, change.data);
     buffer_free(&change);
     return same;
 }
@@ -281,9 +335,21 @@ void variant_inherit(struct bench *bench, const json_t *stored)
     /* Those of a phase that is left out now still bind it. */
     json_object_update_missing(json_object_get(bench->variant, "conditions"),
                                json_object_get(stored, "conditions"));
-    json_put_number(bench->variant, "idle_power_w", json_get_number(stored, "idle_power_w"));
+    for (size_t i = 0; i < COUNT_OF(lasting); i++)
+        if (json_known(json_object_get(stored, lasting[i])))
+            json_object_set_new(bench->variant, lasting[i],
+                                json_deep_copy(json_object_get(stored, lasting[i])));
     bench->target.unmeasured_requests += json_get_integer(stored, "unmeasured_requests");
     bench->target.unmeasured_tokens += json_get_integer(stored, "unmeasured_tokens");
+}
+
+void variant_recall(struct bench *bench, const json_t *stored)
+{
+    bench->variant = json_deep_copy(stored);
+    bench->labels = json_object();
+    for (const struct field *field = cell_fields; field->name; field++)
+        if (field->role == ROLE_LABEL || !strcmp(field->name, "host"))
+            json_object_set(bench->labels, field->name, json_object_get(stored, field->name));
 }
 
 void variant_count_unmeasured(struct bench *bench)

@@ -6,12 +6,16 @@
 /* The study's keys as they are stored: with every secret masked. */
 json_t *variant_public_study(const struct study *study);
 
-/* Sets the bench's labels and variant record, from the study, the probe and the meter. */
-void variant_describe(struct bench *bench);
+/* A new object of the conditions that the study, opened for comparing, and its inputs decide. */
+json_t *variant_fixed_keys(const struct study *study, const struct inputs *inputs);
 
-/* Fails with EXIT_USAGE, naming the first condition that differs. With `keys_only`, needs nothing
- * but the study and the prompts. */
-bool variant_check_resume(const struct bench *bench, const json_t *stored, bool keys_only,
+/* Each sets the bench's labels and variant record: from the study, the probe and the meter, as far
+ * as there are any; or as they were stored. */
+void variant_describe(struct bench *bench, const json_t *fixed_keys);
+void variant_recall(struct bench *bench, const json_t *stored);
+
+/* Fails with EXIT_USAGE, naming the first of the conditions that differs in the stored record. */
+bool variant_check_resume(const json_t *now, const json_t *stored, const char *folder,
                           struct error *error);
 
 /* Carries over what was measured once, and the running totals. */

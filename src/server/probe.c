@@ -14,6 +14,14 @@ static bool is_refusal(const struct outcome *outcome)
     return outcome->http_status == 400 || outcome->http_status == 422;
 }
 
+static bool is_down(const struct outcome *outcome)
+{
+    int status = outcome->http_status;
+
+    return outcome->failure && !outcome->outputs &&
+           (!status || (status >= 502 && status <= 504) || outcome->failure == FAILURE_TIMEOUT);
+}
+
 static void name_models(const json_t *models, const char *wanted, struct buffer *out)
 {
     size_t count = json_array_size(models);
@@ -205,6 +213,9 @@ bool probe_server(struct target *target, const struct probe_wishes *wishes, stru
     if (!outcome || !judge(target, probe, outcome, &wishes->notices, error))
         return false;
     probe->generated = !outcome->failure;
+    probe->generated_at = clock_now();
+    probe->is_down = is_down(outcome) || outcome->failure == FAILURE_RATE_LIMITED;
+    snprintf(probe->failure, sizeof probe->failure, "%s", outcome->failure ? outcome->message : "");
     probe->prompt_tokens = outcome->usage.prompt;
     probe->sends_usage = !outcome_tokens_estimated(outcome);
     probe->streams = client_lane(target->client, 0)->reply.form == FORM_EVENTS;
@@ -218,14 +229,6 @@ void probe_free(struct probe *probe)
     identity_free(&probe->identity);
     json_decref(probe->refused);
     *probe = (struct probe){0};
-}
-
-static bool is_down(const struct outcome *outcome)
-{
-    int status = outcome->http_status;
-
-    return outcome->failure && !outcome->outputs &&
-           (!status || (status >= 502 && status <= 504) || outcome->failure == FAILURE_TIMEOUT);
 }
 
 /* A busy server may fail to say something; only a different answer is a change. */
@@ -263,8 +266,8 @@ static bool is_same_server(struct target *target, const struct probe *probe, str
     return same && interrupt_check(error);
 }
 
-bool probe_recovery(struct target *target, const struct probe *probe, const struct notices *notices,
-                    struct error *error)
+bool probe_recovery(struct target *target, const struct probe *probe, struct launch *server,
+                    const struct notices *notices, struct error *error)
 {
     nanos deadline = clock_now() + RECOVERY_PATIENCE;
 
@@ -275,11 +278,10 @@ bool probe_recovery(struct target *target, const struct probe *probe, const stru
             return false;
         if (!is_down(outcome))
             return is_same_server(target, probe, error);
-        if (clock_now() > deadline)
-            return fail(error, EXIT_ENVIRONMENT,
-                        "the server stays down (%s); start it and run the same command to go on",
-                        outcome->message);
-        if (!was_down)
+        if (clock_now() > deadline || (server && launch_ending(server).has_ended))
+            return fail(error, EXIT_ENVIRONMENT, "the server stays down (%s)%s", outcome->message,
+                        server ? "" : "; start it and run the same command to go on");
+        if (!was_down && !server)
             notify(notices, "the server is down; waiting up to %.0f s for it",
                    to_seconds(RECOVERY_PATIENCE));
         if (!interrupt_sleep_until(clock_now() + SECOND / 2, error))

@@ -3,6 +3,7 @@
 
 #include "load/load.h"
 #include "server/identity.h"
+#include "server/launch.h"
 
 struct probe_wishes {
     const char *model; /* NULL: the server's only one */
@@ -17,6 +18,9 @@ struct probe {
     json_t *refused; /* the names of the fields that had to go */
     const char *model;
     bool generated, sends_usage, streams;
+    nanos generated_at;
+    bool is_down;          /* if it did not generate: whether as one that is not up yet */
+    char failure[512];     /* and what it said */
     int64_t prompt_tokens; /* of a short request, so more than its template; or negative */
 };
 
@@ -26,6 +30,7 @@ bool probe_server(struct target *target, const struct probe_wishes *wishes, stru
 void probe_free(struct probe *probe);
 
 /* After a failed cell: waits a little for the server to generate again, and fails with
- * EXIT_ENVIRONMENT if it stays down or comes back as another engine. */
-bool probe_recovery(struct target *target, const struct probe *probe, const struct notices *notices,
-                    struct error *error);
+ * EXIT_ENVIRONMENT if it stays down or comes back as another engine. It does not wait once
+ * `server`, if there is one, has ended. */
+bool probe_recovery(struct target *target, const struct probe *probe, struct launch *server,
+                    const struct notices *notices, struct error *error);

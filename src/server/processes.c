@@ -70,22 +70,31 @@ static int parent_of(int id)
     return parent;
 }
 
-void processes_behind_port(int port, process_ids *ids)
+static bool has(const process_ids *ids, int id)
+{
+    for (size_t i = 0; i < ids->count; i++)
+        if (ids->items[i] == id)
+            return true;
+    return false;
+}
+
+/* Adds the holders of the sockets and the children of `root`, then everyone's descendants. */
+static void gather(const struct buffer *sockets, int root, process_ids *ids)
 {
     ARRAY(struct process) others = {0};
-    struct buffer sockets = {0};
+    DIR *all = sockets->length || root ? opendir("/proc") : NULL;
 
-    find_sockets("/proc/net/tcp", port, &sockets);
-    find_sockets("/proc/net/tcp6", port, &sockets);
-
-    DIR *all = sockets.length ? opendir("/proc") : NULL;
     for (const struct dirent *entry; all && (entry = readdir(all));) {
         int id = (int)strtol(entry->d_name, NULL, 10);
 
-        if (id > 0 && holds_socket(id, &sockets))
+        if (id <= 0 || has(ids, id))
+            continue;
+
+        int parent = parent_of(id);
+        if ((root && parent == root) || (sockets->length && holds_socket(id, sockets)))
             ARRAY_PUSH(*ids, id);
-        else if (id > 0)
-            ARRAY_PUSH(others, (struct process){id, parent_of(id)});
+        else
+            ARRAY_PUSH(others, (struct process){id, parent});
     }
     for (size_t i = 0; i < ids->count; i++) /* the list grows as it is walked */
         for (size_t j = 0; j < others.count; j++)
@@ -94,5 +103,55 @@ void processes_behind_port(int port, process_ids *ids)
     if (all)
         closedir(all);
     free(others.items);
+}
+
+void processes_behind_port(int port, process_ids *ids)
+{
+    struct buffer sockets = {0};
+
+    find_sockets("/proc/net/tcp", port, &sockets);
+    find_sockets("/proc/net/tcp6", port, &sockets);
+    gather(&sockets, 0, ids);
     buffer_free(&sockets);
+}
+
+void processes_add_below(int root, process_ids *ids)
+{
+    gather(&(struct buffer){0}, root, ids);
+}
+
+enum relay processes_relay(const process_ids *behind_port)
+{
+    static const struct {
+        const char *name_start;
+        enum relay relay;
+    } relays[] = {{"docker-proxy", RELAY_TO_CONTAINER},
+                  {"rootless", RELAY_TO_CONTAINER},
+                  {"slirp4netns", RELAY_TO_CONTAINER},
+                  {"pasta", RELAY_TO_CONTAINER},
+                  {"conmon", RELAY_TO_CONTAINER},
+                  {"ssh", RELAY_ANYWHERE},
+                  {"kubectl", RELAY_ANYWHERE},
+                  {"socat", RELAY_ANYWHERE},
+                  {"cloudflared", RELAY_ANYWHERE},
+                  {"nginx", RELAY_ANYWHERE},
+                  {"haproxy", RELAY_ANYWHERE},
+                  {"envoy", RELAY_ANYWHERE},
+                  {"caddy", RELAY_ANYWHERE},
+                  {"traefik", RELAY_ANYWHERE},
+                  {"litellm", RELAY_ANYWHERE}};
+    enum relay relay = RELAY_NONE;
+    struct buffer name = {0};
+    struct error ignored;
+    char path[32];
+
+    if (!behind_port->count)
+        return RELAY_NONE;
+    snprintf(path, sizeof path, "/proc/%d/comm", behind_port->items[0]); /* listeners come first */
+    file_read(path, 4096, &name, &ignored);
+    for (size_t i = 0; i < COUNT_OF(relays); i++)
+        if (slice_starts(buffer_slice(&name), relays[i].name_start))
+            relay = relays[i].relay;
+    buffer_free(&name);
+    return relay;
 }

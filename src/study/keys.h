@@ -4,20 +4,23 @@
 #include "base/option.h"
 
 enum key_trait {
-    KEY_FIXED = 1, /* part of what is measured, so a resumed run must not change it */
-    KEY_INPUT = 2, /* a file, sought in the current folder and then beside the study */
-    KEY_PHASE = 4, /* a [[phase]] may set it */
+    KEY_FIXED = 1,     /* part of what is measured, so a resumed run must not change it */
+    KEY_INPUT = 2,     /* a file, sought in the current folder and then beside the study */
+    KEY_PHASE = 4,     /* a [[phase]] may set it */
+    KEY_WHOLE = 8,     /* a variant may not */
+    KEY_VERBATIM = 16, /* its braces are never placeholders */
+    KEY_COMMAND = 32,  /* its placeholders are filled last, once the rest is known */
 };
 
 struct settings {
-    const char *base_url, *model, *api, *api_key_env, *ca_file;
+    const char *base_url, *model, *api, *api_key_env, *ca_file, *metrics_url;
     const json_t *headers, *extra_body;
 
     const char *preset;
     const json_t *output_tokens, *input_tokens, *concurrency, *rate, *idle_gap_s;
     bool up_to_slots, shuffle;
-    long long repeats, seed, requests, requests_per_user, warmup, max_cells;
-    double min_window_s, duration_s;
+    long long repeats, seed, requests, requests_per_user, warmup, max_cells, launches;
+    double min_window_s, duration_s, budget_s;
 
     const char *load, *ramp, *trace;
     double burstiness, ramp_start_rate, trace_speed, think_time_s;
@@ -37,6 +40,9 @@ struct settings {
     const json_t *power;
     const char *powermetrics_file, *sysfs;
     double idle_seconds, price_per_hour, price_per_kwh, co2_g_per_kwh;
+
+    const char *perplexity_text;
+    long long perplexity_window, perplexity_samples;
 
     const char *name, *results_dir, *out;
     const char *model_label, *engine, *engine_version, *hardware, *quant, *topology;

@@ -12,6 +12,17 @@ void layer_free(struct layer *layer)
     json_decref(layer->pinned);
 }
 
+static json_t *joined(json_t *weaker, json_t *stronger)
+{
+    json_t *both = json_copy(weaker);
+
+    if (json_is_array(both))
+        json_array_extend(both, stronger);
+    else
+        json_object_update(both, stronger);
+    return both;
+}
+
 void layer_fill(const struct layer *layer, const struct layer *weaker, const json_t *except)
 {
     const char *key = NULL;
@@ -19,7 +30,11 @@ void layer_fill(const struct layer *layer, const struct layer *weaker, const jso
 
     json_object_foreach(weaker->values, key, value)
     {
-        if (json_object_get(layer->values, key) || json_list_has(except, key))
+        json_t *own = json_object_get(layer->values, key);
+
+        if (own && (!strcmp(key, "args") || !strcmp(key, "env")))
+            json_object_set_new(layer->values, key, joined(value, own));
+        if (own || json_list_has(except, key))
             continue;
         json_object_set(layer->values, key, value);
         json_object_set(layer->places, key, json_object_get(weaker->places, key));

@@ -12,7 +12,8 @@ struct layer {
 struct layer layer_new(void);
 void layer_free(struct layer *layer);
 
-/* Gives `layer` the keys of `weaker` that it lacks, but for those in the list `except`. */
+/* Gives `layer` the keys of `weaker` that it lacks, but for those in the list `except`. Their
+ * `args` and `env` add up. */
 void layer_fill(const struct layer *layer, const struct layer *weaker, const json_t *except);
 
 /* Puts the key, and where it was set, in front of the error. Returns false. */

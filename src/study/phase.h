@@ -6,6 +6,7 @@
 
 struct phase {
     char *name; /* NULL in a study without phases */
+    const char *variant;
     bool of_preset;
     struct settings is;      /* borrows from `values` */
     json_t *values, *chosen; /* as in a study */

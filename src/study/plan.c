@@ -198,7 +198,7 @@ json_t *plan_cell_record(const struct planned_cell *cell)
     const struct settings *is = &cell->phase->is;
     json_t *record = json_object();
 
-    json_put_text(record, "variant", "default");
+    json_put_text(record, "variant", cell->phase->variant);
     json_put_text(record, "phase", cell->phase->name);
     json_put_integer(record, "repeat", cell->repeat);
     json_put_text(record, "load", is->load);
@@ -232,4 +232,16 @@ double plan_cell_start_rate(const struct planned_cell *cell)
 {
     return isnan(cell->phase->is.ramp_start_rate) ? cell->rate / 10
                                                   : cell->phase->is.ramp_start_rate;
+}
+
+/* Servers differ by a token on what fills a window, and a prompt may be a token off. */
+long long plan_cell_input(const struct planned_cell *cell, long long window)
+{
+    const struct settings *is = &cell->phase->is;
+    long long room = window - cell->output_tokens - 2;
+
+    if (!is->fit_window || cell->input_tokens > window || room <= window / 2 ||
+        room <= is->shared_prefix_tokens)
+        return cell->input_tokens;
+    return cell->input_tokens < room ? cell->input_tokens : room;
 }

@@ -34,3 +34,6 @@ long long plan_cell_requests(const struct planned_cell *cell);
 
 /* Where its ramp, if it has one, starts. */
 double plan_cell_start_rate(const struct planned_cell *cell);
+
+/* Its prompt length, shortened if it may be so that the output fits a window of that size. */
+long long plan_cell_input(const struct planned_cell *cell, long long window);

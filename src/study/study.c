@@ -1,21 +1,11 @@
 #include "study/study.h"
 
-#include "base/embedded.h"
 #include "base/file.h"
-#include "base/memory.h"
-#include "study/study_file.h"
-#include "wire/client.h"
+#include "study/matrix.h"
+#include "study/origins.h"
+#include "study/recipe.h"
 
-#include <ctype.h>
 #include <stdlib.h>
-
-enum { LONGEST_STUDY = 1 << 20 };
-
-/* Where the keys come from, the strongest first. */
-struct origins {
-    struct layer flags;
-    struct study_file file, preset;
-};
 
 bool study_chose(const struct study *study, const char *key)
 {
@@ -25,16 +15,6 @@ bool study_chose(const struct study *study, const char *key)
 bool study_blame(const struct study *study, const char *key, struct error *error)
 {
     return layer_blame(study->chosen, key, error);
-}
-
-static bool read_file(struct study_file *file, const char *path, struct error *error)
-{
-    struct buffer text = {0};
-    bool read = file_read_text(path, LONGEST_STUDY, &text, error) &&
-                study_file_parse(buffer_slice(&text), path, file, error);
-
-    buffer_free(&text);
-    return read;
 }
 
 static struct layer layer_of_flags(const json_t *flags)
@@ -56,38 +36,13 @@ static struct layer layer_of_flags(const json_t *flags)
     return layer;
 }
 
-static bool read_preset(struct origins *from, struct error *error)
+static void seek_inputs(struct study *study)
 {
-    char path[64];
-
-    snprintf(path, sizeof path, "presets/%s.toml",
-             json_get_text_or(from->flags.values, "preset",
-                              json_get_text_or(from->file.run.values, "preset", "paper")));
-    if (!study_file_parse(embedded(path), path, &from->preset, error))
-        return false;
-    json_object_clear(from->preset.run.places); /* nobody chose these */
-    for (size_t i = 0; i < from->preset.phases.count; i++)
-        json_object_clear(from->preset.phases.items[i].places);
-    return true;
-}
-
-static void seek_inputs(struct study *study, const char *study_path)
-{
-    char *folder = memory_copy_text(study_path);
-
-    folder[path_last_part(study_path) - study_path] = '\0';
-    for (const struct option *key = study_keys; key->name; key++) {
-        const char *path = json_get_text(study->values, key->name);
-
-        if (!(key->traits & KEY_INPUT) || !path || *path == '/' || file_exists(path))
-            continue;
-
-        char *beside = path_join(folder, path);
-        if (file_exists(beside))
-            json_put_text(study->values, key->name, beside);
-        free(beside);
-    }
-    free(folder);
+    for (const struct option *key = study_keys; key->name; key++)
+        if ((key->traits & KEY_INPUT) && json_get_text(study->values, key->name))
+            json_object_set_new(
+                study->values, key->name,
+                origins_seek(study->origins, json_get_text(study->values, key->name)));
 }
 
 static bool name_the_run(struct study *study, const char *path, struct error *error)
@@ -114,60 +69,19 @@ static bool name_the_run(struct study *study, const char *path, struct error *er
     return true;
 }
 
-/* These would make a cell measure something other than its record says. */
-static bool check_extra_body(const json_t *body, struct error *error)
-{
-    static const char *const ours[] = {"model",     "messages",   "prompt",
-                                       "stream",    "max_tokens", "max_completion_tokens",
-                                       "n_predict", "n",          "ignore_eos"};
-
-    for (size_t i = 0; i < COUNT_OF(ours); i++)
-        if (json_object_get(body, ours[i]))
-            return fail(error, EXIT_USAGE,
-                        "\"%s\" is decided by the study's own keys (model, prompts, "
-                        "output_tokens, concurrency, ignore_eos); leave it out",
-                        ours[i]);
-    return true;
-}
-
-static bool check_key_variable(const struct study *study, struct error *error)
-{
-    for (const char *at = study->is.api_key_env; *at; at++)
-        if (!isalnum((unsigned char)*at) && *at != '_')
-            return fail(error, EXIT_USAGE,
-                        "give the name of an environment variable, not the key itself");
-    return true;
-}
-
-static bool check(struct study *study, struct error *error)
-{
-    const struct settings *is = &study->is;
-
-    if (!is->base_url)
-        return fail(
-            error, EXIT_USAGE,
-            "no server is named; pass --url http://HOST:PORT, or set base_url in the study");
-    if (!url_parse(is->base_url, &study->url, error))
-        return study_blame(study, "base_url", error);
-    for (size_t i = 0; i < json_array_size(is->headers); i++)
-        if (!client_check_header(json_string_value(json_array_get(is->headers, i)), error))
-            return study_blame(study, "headers", error);
-    return (check_extra_body(is->extra_body, error) || study_blame(study, "extra_body", error)) &&
-           (check_key_variable(study, error) || study_blame(study, "api_key_env", error));
-}
-
 /* `own` is its table in the file or in the preset, or NULL. */
-static bool add_phase(struct study *study, const struct origins *from, const struct layer *own,
+static bool add_phase(struct study *study, const struct stack *from, const struct layer *own,
                       struct error *error)
 {
-    bool of_preset = own && !from->file.phases.count;
+    bool of_preset = own && !from->phases.count;
     const json_t *pinned = own ? own->pinned : NULL;
     struct layer keys = layer_new();
 
     layer_fill(&keys, &from->flags, pinned);
     if (own && !of_preset)
         layer_fill(&keys, own, NULL);
-    layer_fill(&keys, &from->file.run, pinned);
+    layer_fill(&keys, &from->run, pinned);
+    layer_fill(&keys, &from->recipe, pinned);
     if (of_preset)
         layer_fill(&keys, own, NULL);
     layer_fill(&keys, &from->preset.run, NULL);
@@ -178,56 +92,191 @@ static bool add_phase(struct study *study, const struct origins *from, const str
     ARRAY_PUSH(
         study->phases,
         (struct phase){.name = own ? memory_copy_text(json_get_text(own->values, "name")) : NULL,
+                       .variant = study->variant,
                        .of_preset = of_preset,
                        .values = keys.values,
                        .chosen = keys.places});
     return phase_settle(&study->phases.items[study->phases.count - 1], own, error);
 }
 
-static bool add_phases(struct study *study, const struct origins *from, struct error *error)
+static bool add_phases(struct study *study, const struct stack *from, struct error *error)
 {
-    const struct study_file *file = from->file.phases.count ? &from->file : &from->preset;
+    const layers *tables = from->phases.count ? &from->phases : &from->preset.phases;
 
-    for (size_t i = 0; i < file->phases.count; i++)
-        if (!add_phase(study, from, &file->phases.items[i], error))
+    for (size_t i = 0; i < tables->count; i++)
+        if (!add_phase(study, from, &tables->items[i], error))
             return false;
-    if (file->phases.count)
+    if (tables->count)
         return true;
     if (!add_phase(study, from, NULL, error))
         return false;
-    json_object_update(study->values, study->phases.items[0].values);
+    for (const struct option *key = study_keys; key->name; key++)
+        json_object_set(study->values, key->name,
+                        json_object_get(study->phases.items[0].values, key->name));
     return true;
 }
 
-static bool assemble(struct study *study, const struct origins *from, const char *path,
-                     struct error *error)
+static bool name_the_variant(struct study *study, const struct stack *stack, struct error *error)
+{
+    json_t *name = placeholders_fill(&stack->dictionary, json_object_get(study->values, "variant"),
+                                     false, error);
+    struct buffer text = {0};
+
+    json_write_plain(&text, name);
+    json_object_set_new(study->values, "variant", json_text(buffer_slice(&text)));
+    study->variant = json_get_text(study->values, "variant");
+    buffer_free(&text);
+    json_decref(name);
+    return name != NULL;
+}
+
+static void find_started_server(struct study *study, const struct stack *stack)
+{
+    if (json_array_size(json_object_get(study->values, "command")) &&
+        !json_get_text(study->values, "base_url"))
+        json_object_set_new(study->values, "base_url",
+                            json_sprintf("http://127.0.0.1:%lld",
+                                         json_get_integer(stack->dictionary.values, "port")));
+}
+
+static bool check_port(const struct study *study, const struct stack *stack, struct error *error)
+{
+    if (!study->server.command || json_object_get(stack->dictionary.used, "port") ||
+        study->server.port || study_chose(study, "base_url"))
+        return true;
+    error_set(error, EXIT_USAGE,
+              "it does not say where to listen; put {port} in it, or set port or base_url");
+    return study_blame(study, "command", error);
+}
+
+/* Commands see the paths that were found, and the folder. */
+static void update_dictionary(const struct study *study, const struct stack *stack)
+{
+    for (const struct option *key = study_keys; key->name; key++)
+        if (key->traits & KEY_INPUT)
+            json_object_set(stack->dictionary.values, key->name,
+                            json_object_get(study->values, key->name));
+    json_put_text(stack->dictionary.values, "folder", json_get_text(study->values, "out"));
+}
+
+static bool assemble(struct study *study, const struct stack *stack, struct error *error)
 {
     struct layer keys = {study->values, study->chosen};
 
-    layer_fill(&keys, &from->flags, NULL);
-    layer_fill(&keys, &from->file.run, NULL);
-    layer_fill(&keys, &from->preset.run, NULL);
+    layer_fill(&keys, &stack->flags, NULL);
+    layer_fill(&keys, &stack->run, NULL);
+    layer_fill(&keys, &stack->recipe, NULL);
+    layer_fill(&keys, &stack->preset.run, NULL);
     options_fill(study_keys, study->values);
-    if (path)
-        seek_inputs(study, path);
-    if (!name_the_run(study, path, error) || !add_phases(study, from, error))
+    options_fill(server_keys, study->values);
+    seek_inputs(study);
+    find_started_server(study, stack);
+    if (!name_the_run(study, study->origins->path, error) ||
+        !name_the_variant(study, stack, error) || !add_phases(study, stack, error))
         return false;
+    update_dictionary(study, stack);
     options_bind(study_keys, study->values, &study->is);
-    return check(study, error);
+    options_bind(server_keys, study->values, &study->server);
+    if (!commands_compose(study, stack, error))
+        return false;
+    options_bind(server_keys, study->values, &study->server);
+    return check_port(study, stack, error) && study_check(study, error);
+}
+
+/* Adds the names of the placeholders that it used to `used`, if given. */
+static bool open_variant(struct origins *from, size_t index, struct fitting fitting,
+                         struct study *variant, json_t *used, struct error *error)
+{
+    struct stack stack;
+
+    *variant = (struct study){.values = json_object(), .chosen = json_object(), .origins = from};
+
+    bool opened =
+        stack_build(&stack, from, index, fitting, error) && assemble(variant, &stack, error);
+    json_object_update(used, stack.dictionary.used);
+    stack_free(&stack);
+    if (!opened && (from->file.variants.count || from->file.matrix.count))
+        error_set(error, error->code, "%s (in the variant %s)", error->text,
+                  json_get_text(from->variants.items[index].values, "variant"));
+    return opened;
+}
+
+bool study_open_variant(const struct study *study, size_t index, struct fitting fitting,
+                        struct study *variant, struct error *error)
+{
+    return open_variant(study->origins, index, fitting, variant, NULL, error);
+}
+
+/* A misspelt key would otherwise make variants that differ in name alone. */
+static bool check_matrix_is_used(const struct origins *from, const json_t *used,
+                                 struct error *error)
+{
+    const char *key = NULL;
+    json_t *place = NULL;
+
+    for (size_t i = 0; i < from->variants.count; i++) {
+        json_object_foreach(from->variants.items[i].places, key, place)
+        {
+            if (!key_find(key) && !json_object_get(used, key))
+                return fail(
+                    error, EXIT_USAGE,
+                    "%s: \"%s\" is no key, and no string holds {%s}; the nearest known key is %s",
+                    json_string_value(place), key, key, key_nearest(key));
+        }
+    }
+    return true;
+}
+
+static bool check_variants(struct origins *from, struct error *error)
+{
+    json_t *names = json_object(), *used = json_object();
+    bool good = true;
+
+    for (size_t i = 0; good && i < from->variants.count; i++) {
+        struct study variant;
+
+        good = open_variant(from, i, (struct fitting){0}, &variant, used, error) &&
+               (!json_object_get(names, variant.variant) ||
+                fail(error, EXIT_USAGE,
+                     "two variants are named \"%s\"; make the matrix's values differ, or give its "
+                     "tables a `name`",
+                     variant.variant));
+        if (good)
+            json_put_bool(names, variant.variant, true);
+        study_free(&variant);
+    }
+    good = good && check_matrix_is_used(from, used, error);
+    json_decref(names);
+    json_decref(used);
+    return good;
 }
 
 bool study_load(struct study *study, const char *path, const json_t *flags, struct error *error)
 {
-    struct origins from = {layer_of_flags(flags)};
+    struct origins *from = memory_zeroed(1, sizeof *from);
 
-    *study = (struct study){.values = json_object(), .chosen = json_object()};
+    *from = (struct origins){path ? memory_copy_text(path) : NULL, layer_of_flags(flags)};
+    *study = (struct study){.origins = from};
 
-    bool loaded = (!path || read_file(&from.file, path, error)) && read_preset(&from, error) &&
-                  assemble(study, &from, path, error);
-    layer_free(&from.flags);
-    study_file_free(&from.file);
-    study_file_free(&from.preset);
+    bool loaded = (!path || study_file_read(path, &from->file, error)) &&
+                  rules_check(&from->file.rules, error) &&
+                  matrix_cross(&from->file, &from->flags, &from->variants, error);
+    from->is_campaign =
+        from->file.has_server || from->file.variants.count || from->file.matrix.count;
+    loaded = loaded && check_variants(from, error) &&
+             open_variant(from, 0, (struct fitting){0}, study, NULL, error);
+    study->owns_origins = true;
     return loaded;
+}
+
+size_t study_count_variants(const struct study *study)
+{
+    return study->origins->variants.count;
+}
+
+bool study_is_campaign(const struct study *study)
+{
+    return study->origins->is_campaign;
 }
 
 void study_free(struct study *study)
@@ -237,5 +286,13 @@ void study_free(struct study *study)
     free(study->phases.items);
     json_decref(study->values);
     json_decref(study->chosen);
+    json_decref(study->model_files);
+    if (study->owns_origins) {
+        free(study->origins->path);
+        layer_free(&study->origins->flags);
+        study_file_free(&study->origins->file);
+        layers_free(&study->origins->variants);
+        free(study->origins);
+    }
     *study = (struct study){0};
 }

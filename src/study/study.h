@@ -1,21 +1,55 @@
-/* A study: flags over a file over a preset over the defaults. */
+/* A study: flags over a file over a recipe over a preset over the defaults. It has one or more
+ * variants, and a `struct study` holds the keys of one of them. */
 #pragma once
 
 #include "base/memory.h"
 #include "study/phase.h"
+#include "study/server_keys.h"
 #include "wire/url.h"
 
-struct study {
-    struct settings is; /* borrows from `values` */
-    json_t *values;     /* every key */
-    json_t *chosen;     /* the keys that the user set, each with where: "a.toml:3" or "--flag" */
-    struct url url;
-    ARRAY(struct phase) phases; /* at least one; a key that a phase may set is read from there */
+enum { EXAMPLE_PORT = 8000 }; /* stands for the free one, until a server is started */
+
+/* What one start of a server gives its placeholders; 0 leaves the study's own. */
+struct fitting {
+    long long port, max_model_len, max_num_seqs;
+    bool is_for_comparing; /* with no address in it */
 };
 
-/* `path` may be NULL. `flags` holds checked values by key. Fails with EXIT_USAGE. */
+struct study {
+    const char *variant;
+    struct settings is; /* borrows from `values`, as does the next */
+    struct server_settings
+        server;     /* its `command` is whole and filled, or NULL if none is started */
+    json_t *values; /* every key */
+    json_t *chosen; /* the keys that the user set, each with where: "a.toml:3" or "--flag" */
+    struct url url;
+    ARRAY(struct phase) phases; /* at least one; a key that a phase may set is read from there */
+    json_t *model_files;        /* the paths among the command's words */
+    bool passes_length, passes_sequences; /* the server is told max_model_len, max_num_seqs */
+
+    /* private */
+    struct origins *origins;
+    bool owns_origins;
+};
+
+/* Checks every variant, and gives the first. `path` may be NULL. `flags` holds checked values by
+ * key. Fails with EXIT_USAGE. */
 bool study_load(struct study *study, const char *path, const json_t *flags, struct error *error);
 void study_free(struct study *study);
+
+size_t study_count_variants(const struct study *study);
+
+/* Whether it has a [server], a [[variant]] or a [matrix]. */
+bool study_is_campaign(const struct study *study);
+
+/* Any of its variants, which must be freed first, and either way. */
+bool study_open_variant(const struct study *study, size_t index, struct fitting fitting,
+                        struct study *variant, struct error *error);
+
+static inline bool study_seeks_least_energy(const struct study *study)
+{
+    return study->is.search && !strcmp(study->is.search, "min-energy");
+}
 
 bool study_chose(const struct study *study, const char *key);
 

@@ -1,23 +1,26 @@
 #include "study/study_file.h"
 
+#include "base/file.h"
 #include "base/toml.h"
-#include "study/keys.h"
+#include "study/server_keys.h"
+#include "study/study_table.h"
 
 #include <stdlib.h>
 
-enum { MOST_PHASES = 1000 };
+enum { LONGEST_STUDY = 1 << 20, MOST_PHASES = 1000 };
 
 struct reader {
     const char *name;
     struct toml_document document;
-    struct layer *layer; /* being filled */
+    struct error *error;
 };
 
-static json_t *place_of(const struct reader *reader, const char *table, const char *key)
+/* `path` and `key` together are a key of the document's lines. */
+static json_t *place_of(const struct reader *reader, const char *path, const char *key)
 {
     struct buffer text = {0};
 
-    buffer_printf(&text, "%s%s", table, key);
+    buffer_printf(&text, "%s%s", path, key);
     long long line = json_get_integer(reader->document.lines, text.data);
     buffer_clear(&text);
     buffer_printf(&text, "%s:%lld", reader->name, line);
@@ -27,148 +30,133 @@ static json_t *place_of(const struct reader *reader, const char *table, const ch
     return place;
 }
 
-static bool take_key(struct reader *reader, const char *key, const json_t *value, json_t *place,
-                     struct error *error)
+static bool blame(const struct reader *reader, const char *path, const char *key)
 {
-    const struct option *option = option_find(study_keys, slice_of(key));
+    json_t *place = place_of(reader, path, key);
 
-    if (!option)
-        return fail(error, EXIT_USAGE, "unknown key \"%s\"; the nearest known key is %s", key,
-                    option_nearest(study_keys, key));
-    if (json_object_get(reader->layer->places, option->name))
-        return fail(error, EXIT_USAGE, "%s is set twice, under two names; keep one", option->name);
-    if (!option_take_value(option, value, reader->layer->values, error)) {
-        error_prefix(error, "%s", key);
-        return false;
-    }
-    json_object_set(reader->layer->places, option->name, place);
+    error_prefix(reader->error, "%s", json_string_value(place));
+    json_decref(place);
+    return false;
+}
+
+static bool read_key(const struct reader *reader, const char *path, const char *key,
+                     const json_t *value, take_function *take, struct layer *layer)
+{
+    const struct option *option =
+        take == take_as_written ? NULL : key_find(!strcmp(key, "prewarm") ? "warmup" : key);
+
+    if (!take(layer, key, value, reader->error))
+        return blame(reader, path, key);
+    json_object_set_new(layer->places, option ? option->name : key, place_of(reader, path, key));
     return true;
 }
 
-/* The modlearn harness has two keys of its own for what we call warmup and nvml:IDS. */
-static bool take_prewarm(struct reader *reader, const json_t *value, json_t *place,
-                         struct error *error)
-{
-    json_t *count = json_integer(json_is_true(value));
-    bool taken = json_is_boolean(value)
-                     ? take_key(reader, "warmup", count, place, error)
-                     : fail(error, EXIT_USAGE, "prewarm: expected true or false");
-
-    json_decref(count);
-    return taken;
-}
-
-static void take_gpu_indices(struct reader *reader, const json_t *indices)
-{
-    json_t *power = json_object_get(reader->layer->values, "power");
-    struct buffer spec = {0};
-
-    if (!json_known(indices) || json_array_size(power) != 1 || !json_list_has(power, "nvml"))
-        return;
-    buffer_add_text(&spec, "nvml:");
-    json_write_plain(&spec, indices);
-    json_array_set_new(power, 0, json_text(buffer_slice(&spec)));
-    buffer_free(&spec);
-}
-
-static bool take_run_key(struct reader *reader, const char *key, const json_t *value, json_t *place,
-                         struct error *error)
-{
-    return !strcmp(key, "gpu_indices") ||
-           (!strcmp(key, "prewarm") ? take_prewarm(reader, value, place, error)
-                                    : take_key(reader, key, value, place, error));
-}
-
-static bool check_phase_key(const char *key, struct error *error)
-{
-    const struct option *option = option_find(study_keys, slice_of(key));
-
-    return !option || (option->traits & KEY_PHASE) ||
-           fail(error, EXIT_USAGE, "%s holds for the whole study; move it to [run]", key);
-}
-
-static bool take_pinned(struct layer *layer, const json_t *value, struct error *error)
-{
-    static const struct option pinned = {"pinned", OPTION_TEXTS};
-    json_t *holder = json_object();
-    bool taken = option_take_value(&pinned, value, holder, error);
-
-    layer->pinned = json_incref(json_object_get(holder, pinned.name));
-    json_decref(holder);
-    for (size_t i = 0; taken && i < json_array_size(layer->pinned); i++) {
-        const char *key = json_string_value(json_array_get(layer->pinned, i));
-        const struct option *option = option_find(study_keys, slice_of(key));
-
-        taken = option ? check_phase_key(key, error)
-                       : fail(error, EXIT_USAGE, "unknown key \"%s\"; the nearest known key is %s",
-                              key, option_nearest(study_keys, key));
-        if (taken)
-            json_array_set_new(layer->pinned, i, json_string(option->name));
-    }
-    if (!taken)
-        error_prefix(error, "pinned");
-    return taken;
-}
-
-static bool take_phase_key(struct reader *reader, const char *key, const json_t *value,
-                           json_t *place, struct error *error)
-{
-    if (!strcmp(key, "pinned"))
-        return take_pinned(reader->layer, value, error);
-    return (!strcmp(key, "name") || check_phase_key(key, error)) &&
-           take_key(reader, key, value, place, error);
-}
-
-/* `path` leads to the table's keys in the document's lines. */
-static bool read_table(struct reader *reader, const char *path, json_t *table,
-                       bool (*take)(struct reader *, const char *, const json_t *, json_t *,
-                                    struct error *),
-                       struct error *error)
+static bool read_table(const struct reader *reader, const char *path, const json_t *table,
+                       take_function *take, struct layer *layer)
 {
     const char *key = NULL;
     json_t *value = NULL;
 
-    json_object_foreach(table, key, value)
+    json_object_foreach((json_t *)table, key, value)
     {
-        json_t *place = place_of(reader, path, key);
-        bool taken = take(reader, key, value, place, error);
-
-        if (!taken)
-            error_prefix(error, "%s", json_string_value(place));
-        json_decref(place);
-        if (!taken)
+        if (!read_key(reader, path, key, value, take, layer))
             return false;
     }
     return true;
 }
 
-static bool name_phase(const struct study_file *file, struct layer *phase, struct error *error)
+static bool read_tables(const struct reader *reader, const char *kind, take_function *take,
+                        layers *list)
 {
-    if (!json_object_get(phase->values, "name"))
-        json_object_set_new(phase->values, "name", json_sprintf("phase %zu", file->phases.count));
-
-    const char *name = json_get_text(phase->values, "name");
-    for (const struct layer *other = file->phases.items; other < phase; other++)
-        if (!strcmp(json_get_text(other->values, "name"), name))
-            return fail(error, EXIT_USAGE, "%s: two phases are named \"%s\"; rename one",
-                        json_get_text_or(phase->places, "name", "[[phase]]"), name);
-    return true;
-}
-
-static bool read_phases(struct reader *reader, struct study_file *file, struct error *error)
-{
-    const json_t *tables = json_object_get(reader->document.values, "phase");
+    const json_t *tables = json_object_get(reader->document.values, kind);
     char path[32];
 
     for (size_t i = 0; i < json_array_size(tables); i++) {
-        ARRAY_PUSH(file->phases, layer_new());
-        reader->layer = &file->phases.items[i];
-        snprintf(path, sizeof path, "phase.%zu.", i);
-        if (!read_table(reader, path, json_array_get(tables, i), take_phase_key, error) ||
-            !name_phase(file, reader->layer, error))
+        ARRAY_PUSH(*list, layer_new());
+        snprintf(path, sizeof path, "%s.%zu.", kind, i);
+        if (!read_table(reader, path, json_array_get(tables, i), take, &list->items[i]))
             return false;
     }
     return true;
+}
+
+static bool name_each(const struct reader *reader, const char *kind, const layers *list)
+{
+    json_t *names = json_object();
+    bool good = true;
+
+    for (size_t i = 0; good && i < list->count; i++) {
+        const struct layer *layer = &list->items[i];
+
+        if (!json_object_get(layer->values, "name"))
+            json_object_set_new(layer->values, "name", json_sprintf("%s %zu", kind, i + 1));
+
+        const char *name = json_get_text(layer->values, "name");
+        good = !json_object_get(names, name) ||
+               fail(reader->error, EXIT_USAGE, "%s: two %ss are named \"%s\"; rename one",
+                    json_get_text_or(layer->places, "name", reader->name), kind, name);
+        json_put_bool(names, name, true);
+    }
+    json_decref(names);
+    return good;
+}
+
+static bool read_axis(const struct reader *reader, const char *key, const json_t *values,
+                      layers *choices)
+{
+    const struct option *option = key_find(key);
+    bool is_list = json_is_array(values), good = true;
+    struct buffer path = {0};
+
+    if (is_list && !json_array_size(values)) {
+        error_set(reader->error, EXIT_USAGE, "%s has no values; give it some, or leave it out",
+                  key);
+        return blame(reader, "matrix.", key);
+    }
+    for (size_t i = 0; good && i < (is_list ? json_array_size(values) : 1); i++) {
+        const json_t *value = is_list ? json_array_get(values, i) : values;
+
+        ARRAY_PUSH(*choices, layer_new());
+        buffer_clear(&path);
+        buffer_printf(&path, "matrix.%s.", key);
+        if (is_list)
+            buffer_printf(&path, "%zu.", i);
+        good = json_is_object(value) && !(option && option->type == OPTION_OBJECT)
+                   ? read_table(reader, path.data, value, take_matrix_key, &choices->items[i])
+                   : read_key(reader, "matrix.", key, value, take_matrix_key, &choices->items[i]);
+    }
+    buffer_free(&path);
+    return good;
+}
+
+/* TOML gives a table's keys in the alphabet's order, and the first written is to change slowest. */
+static bool read_matrix(const struct reader *reader, struct study_file *file)
+{
+    json_t *unread = json_copy(json_object_get(reader->document.values, "matrix")), *value = NULL;
+    struct buffer path = {0};
+    bool good = true;
+
+    while (good && json_object_size(unread)) {
+        const char *first = NULL, *key = NULL;
+        long long first_line = 0;
+
+        json_object_foreach(unread, key, value)
+        {
+            buffer_clear(&path);
+            buffer_printf(&path, "matrix.%s", key);
+            if (!first || json_get_integer(reader->document.lines, path.data) < first_line) {
+                first = key;
+                first_line = json_get_integer(reader->document.lines, path.data);
+            }
+        }
+        ARRAY_PUSH(file->matrix, (struct matrix_axis){0});
+        good = read_axis(reader, first, json_object_get(unread, first),
+                         &file->matrix.items[file->matrix.count - 1].choices);
+        json_object_del(unread, first);
+    }
+    buffer_free(&path);
+    json_decref(unread);
+    return good;
 }
 
 static bool is_list_of_tables(const json_t *value)
@@ -181,59 +169,100 @@ static bool is_list_of_tables(const json_t *value)
 
 static bool check_table(const char *key, const json_t *value, struct error *error)
 {
-    if (!strcmp(key, "phase") && json_array_size(value) > MOST_PHASES)
-        return fail(error, EXIT_USAGE, "there are over %d phases; use lists of values",
+    static const struct {
+        const char *name;
+        bool is_list;
+    } tables[] = {{"run", false},    {"server", false}, {"matrix", false}, {"phase", true},
+                  {"variant", true}, {"exclude", true}, {"rule", true}};
+
+    for (size_t i = 0; i < COUNT_OF(tables); i++) {
+        if (strcmp(key, tables[i].name) != 0)
+            continue;
+        if (tables[i].is_list && !is_list_of_tables(value))
+            return fail(error, EXIT_USAGE, "head each %s with [[%s]], in double brackets", key,
+                        key);
+        if (!tables[i].is_list && (!json_is_object(value) || json_object_size(value) > MOST_PHASES))
+            return fail(error, EXIT_USAGE,
+                        "there is one [%s], in single brackets, of up to %d keys", key,
+                        MOST_PHASES);
+        return strcmp(key, "phase") != 0 || json_array_size(value) <= MOST_PHASES ||
+               fail(error, EXIT_USAGE, "there are over %d phases; use lists of values",
                     MOST_PHASES);
-    if (!strcmp(key, "phase"))
-        return is_list_of_tables(value) ||
-               fail(error, EXIT_USAGE, "head each phase with [[phase]], in double brackets");
+    }
     if (!json_is_object(value) && !is_list_of_tables(value))
         return fail(error, EXIT_USAGE, "\"%s\" stands outside any table; put [run] above it", key);
-    return (!strcmp(key, "run") && json_is_object(value)) ||
-           fail(error, EXIT_USAGE, "unknown table \"%s\"; a study has [run] and [[phase]]", key);
+    return fail(error, EXIT_USAGE,
+                "unknown table \"%s\"; a study has [run], [server], [matrix], [[phase]], "
+                "[[variant]] and [[exclude]]",
+                key);
 }
 
-static bool check_tables(struct reader *reader, struct error *error)
+static bool check_tables(const struct reader *reader)
 {
     const char *key = NULL;
     json_t *value = NULL;
 
     json_object_foreach(reader->document.values, key, value)
     {
-        if (check_table(key, value, error))
-            continue;
-
-        json_t *place = place_of(reader, "", key);
-        error_prefix(error, "%s", json_string_value(place));
-        json_decref(place);
-        return false;
+        if (!check_table(key, value, reader->error))
+            return blame(reader, "", key);
     }
     return json_object_size(reader->document.values) ||
-           fail(error, EXIT_USAGE, "%s has no [run] table; see docs/studies.md", reader->name);
+           fail(reader->error, EXIT_USAGE, "%s has no [run] table; see docs/studies.md",
+                reader->name);
 }
 
 bool study_file_parse(struct slice text, const char *name, struct study_file *file,
                       struct error *error)
 {
-    struct reader reader = {.name = name, .layer = &file->run};
+    struct reader reader = {.name = name, .error = error};
 
     *file = (struct study_file){.run = layer_new()};
     if (!toml_parse(text.data, text.length, name, &reader.document, error))
         return false;
 
-    json_t *run = json_object_get(reader.document.values, "run");
-    bool read =
-        check_tables(&reader, error) && read_table(&reader, "run.", run, take_run_key, error);
-    take_gpu_indices(&reader, json_object_get(run, "gpu_indices"));
-    read = read && read_phases(&reader, file, error);
+    const json_t *run = json_object_get(reader.document.values, "run");
+    const json_t *server = json_object_get(reader.document.values, "server");
+    bool read = check_tables(&reader) &&
+                read_table(&reader, "run.", run, take_run_key, &file->run) &&
+                read_table(&reader, "server.", server, take_server_key, &file->run) &&
+                read_tables(&reader, "phase", take_phase_key, &file->phases) &&
+                read_tables(&reader, "variant", take_variant_key, &file->variants) &&
+                read_tables(&reader, "exclude", take_as_written, &file->excludes) &&
+                read_tables(&reader, "rule", take_as_written, &file->rules) &&
+                name_each(&reader, "phase", &file->phases) &&
+                name_each(&reader, "variant", &file->variants) && read_matrix(&reader, file);
+    take_gpu_indices(&file->run, json_object_get(run, "gpu_indices"));
+    file->has_server = server != NULL;
     toml_free(&reader.document);
     return read;
+}
+
+bool study_file_read(const char *path, struct study_file *file, struct error *error)
+{
+    struct buffer text = {0};
+    bool read = file_read_text(path, LONGEST_STUDY, &text, error) &&
+                study_file_parse(buffer_slice(&text), path, file, error);
+
+    buffer_free(&text);
+    return read;
+}
+
+void layers_free(layers *list)
+{
+    for (size_t i = 0; i < list->count; i++)
+        layer_free(&list->items[i]);
+    free(list->items);
 }
 
 void study_file_free(struct study_file *file)
 {
     layer_free(&file->run);
-    for (size_t i = 0; i < file->phases.count; i++)
-        layer_free(&file->phases.items[i]);
-    free(file->phases.items);
+    layers_free(&file->phases);
+    layers_free(&file->variants);
+    layers_free(&file->excludes);
+    layers_free(&file->rules);
+    for (size_t i = 0; i < file->matrix.count; i++)
+        layers_free(&file->matrix.items[i].choices);
+    free(file->matrix.items);
 }

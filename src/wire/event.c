@@ -92,6 +92,25 @@ static void read_usage(struct scanner *s, struct usage *usage)
     }
 }
 
+/* llama.cpp's, which leave the drafts out when there were none. */
+static void read_timings(struct scanner *s, struct usage *usage)
+{
+    struct slice key;
+
+    for (bool open = scan_object(s); open && scan_member(s, &key);) {
+        if (slice_is(key, "cache_n"))
+            scan_count(s, &usage->cached);
+        else if (slice_is(key, "draft_n"))
+            scan_count(s, &usage->drafted);
+        else if (slice_is(key, "draft_n_accepted"))
+            scan_count(s, &usage->accepted);
+        else
+            scan_skip(s);
+        if (slice_is(key, "predicted_n") && usage->drafted < 0 && usage->accepted < 0)
+            usage->drafted = usage->accepted = 0;
+    }
+}
+
 /* "text", or {"message": "text"}. False for null and its kin. */
 static bool read_message(struct scanner *s, struct slice *message)
 {
@@ -126,7 +145,7 @@ bool event_parse(struct slice json, struct event *event)
         } else if (slice_is(key, "usage")) {
             read_usage(&s, &event->usage);
         } else if (slice_is(key, "timings")) {
-            read_inner_count(&s, "cache_n", &event->usage.cached);
+            read_timings(&s, &event->usage);
         } else if (slice_is(key, "error")) {
             event->is_error |= read_message(&s, &event->message);
         } else if (slice_is(key, "message") || slice_is(key, "detail")) {

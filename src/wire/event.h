@@ -7,9 +7,10 @@
 
 struct usage {
     int64_t prompt, generated, cached, reasoning; /* negative: not reported */
+    int64_t drafted, accepted;                    /* tokens, under speculation; likewise */
 };
 
-#define NO_USAGE ((struct usage){-1, -1, -1, -1})
+#define NO_USAGE ((struct usage){-1, -1, -1, -1, -1, -1})
 
 /* The slices point into the event and are still JSON-escaped. */
 struct event {

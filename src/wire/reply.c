@@ -202,6 +202,8 @@ static void on_event(struct reply *reply, struct sse_event raw, nanos arrival)
     keep_latest(&usage->generated, event.usage.generated);
     keep_latest(&usage->cached, event.usage.cached);
     keep_latest(&usage->reasoning, event.usage.reasoning);
+    keep_latest(&usage->drafted, event.usage.drafted);
+    keep_latest(&usage->accepted, event.usage.accepted);
     reply->outcome.called_tool |= event.tool_calls.length > 0;
     if (reply->keeps_answer && reply->answer.length < LONGEST_DOCUMENT)
         event_add_answer(&event, &reply->answer);

@@ -282,6 +282,9 @@ bool prompts_load(struct prompts *prompts, const char *path, struct prompt_needs
 {
     if (!path)
         return prompts_parse(prompts, embedded("prompts.jsonl"), "prompts.jsonl", needs, error);
+    if (!strcmp(path, "builtin:long"))
+        return prompts_parse(prompts, embedded("long_prompts.jsonl"), "long_prompts.jsonl", needs,
+                             error);
     return load(prompts, text_reader_of_file(path, error), needs);
 }
 

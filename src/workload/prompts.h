@@ -26,7 +26,8 @@ struct prompt_needs {
     bool replies;
 };
 
-/* A NULL path gives the twenty built in. Fails with EXIT_USAGE, naming the line. */
+/* A NULL path gives the twenty built in, and builtin:long twenty that invite long replies. Fails
+ * with EXIT_USAGE, naming the line. */
 bool prompts_load(struct prompts *prompts, const char *path, struct prompt_needs needs,
                   struct error *error);
 

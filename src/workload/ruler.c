@@ -46,6 +46,28 @@ bool ruler_extend(struct ruler *ruler, struct slice text)
     return ruler->stretches.count < MOST_STRETCHES;
 }
 
+static size_t first_stretch_length(struct slice text)
+{
+    size_t length = text.length < STRETCH_BYTES ? text.length : STRETCH_BYTES;
+
+    while (length < text.length &&
+           (length > STRETCH_BYTES - LONGEST_WORD ? text.data[length] != ' '
+                                                  : !starts_character(text.data[length])))
+        length--;
+    return length;
+}
+
+void ruler_extend_verbatim(struct ruler *ruler, struct slice text)
+{
+    while (text.length) {
+        struct stretch stretch = {0};
+
+        buffer_add(&stretch.text, text.data, first_stretch_length(text));
+        ARRAY_PUSH(ruler->stretches, stretch);
+        text = slice_from(text, stretch.text.length);
+    }
+}
+
 void ruler_free(struct ruler *ruler)
 {
     for (size_t i = 0; i < ruler->stretches.count; i++) {
@@ -205,16 +227,12 @@ int64_t ruler_count(const struct token_counter *counter, struct slice text)
     struct buffer spaced = {0};
     int64_t tokens = 0;
 
-    buffer_add_char(&spaced,
-                    ' '); /* or its first word could merge with what it is counted behind */
+    /* Behind a space, or its first word could merge with the mark. */
+    buffer_add_char(&spaced, ' ');
     buffer_add_slice(&spaced, slice_trim(text));
     for (text = buffer_slice(&spaced); text.length;) {
-        size_t length = text.length < STRETCH_BYTES ? text.length : STRETCH_BYTES;
+        size_t length = first_stretch_length(text);
 
-        while (length < text.length &&
-               (length > STRETCH_BYTES - LONGEST_WORD ? text.data[length] != ' '
-                                                      : !starts_character(text.data[length])))
-            length--;
         tokens += counter->count(counter->context, (struct slice){text.data, length});
         text = slice_from(text, length);
     }

@@ -34,6 +34,8 @@ struct ruler {
 
 /* Appends the text's words, each behind one space. False once the ruler is long enough. */
 bool ruler_extend(struct ruler *ruler, struct slice text);
+/* Appends all of a valid UTF-8 text, with its white space as it is. */
+void ruler_extend_verbatim(struct ruler *ruler, struct slice text);
 void ruler_free(struct ruler *ruler);
 
 struct excerpt {

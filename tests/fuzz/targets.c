@@ -11,6 +11,7 @@
 #include "meter/sources/prometheus_series.h"
 #include "meter/sources/qaic_format.h"
 #include "meter/sources/redfish_format.h"
+#include "server/autopsy.h"
 #include "wire/reply.h"
 #include "wire/url.h"
 #include "workload/prompts.h"
@@ -225,6 +226,26 @@ static void feed_redfish(struct slice input)
     free(resource.links.items);
 }
 
+/* Cuts only ever shrink, and stop at the floors. */
+static void feed_log(struct slice input)
+{
+    const struct fit tried = {65536, 64};
+    struct autopsy autopsy;
+    FILE *file = tmpfile();
+    char path[32];
+
+    require(file && fwrite(input.data, 1, input.length, file) == input.length && !fflush(file));
+    snprintf(path, sizeof path, "/dev/fd/%d", fileno(file));
+    autopsy_read(path, (struct ending){true, 1, 0}, tried, &autopsy);
+    require(autopsy.line[0] && !strpbrk(autopsy.line, "\r\n\x1B"));
+    require_utf8(autopsy.line, strlen(autopsy.line));
+    require(autopsy.next.max_model_len >= 256 && autopsy.next.max_model_len <= tried.max_model_len);
+    require(autopsy.next.max_num_seqs >= 1 && autopsy.next.max_num_seqs <= tried.max_num_seqs);
+    require(!autopsy.reason[0] == !memcmp(&autopsy.next, &tried, sizeof tried));
+    require(!isinf(log_last_number(path, "is ([^ ]+)")));
+    fclose(file);
+}
+
 /* Whatever is accepted sets a limit, and one that can be missed. */
 static void feed_slo(struct slice input)
 {
@@ -253,5 +274,6 @@ const struct fuzz_target fuzz_targets[] = {
     {"qaic", feed_qaic},
     {"ipmi", feed_ipmi},
     {"redfish", feed_redfish},
+    {"log", feed_log},
     {NULL, NULL},
 };

@@ -212,6 +212,30 @@ int nvmlDeviceGetClockInfo(nvml_device gpu, int clock, unsigned *megahertz)
     return NVML_OK;
 }
 
+int nvmlDeviceGetMaxClockInfo(nvml_device gpu, int clock, unsigned *megahertz)
+{
+    *megahertz = gpu && clock == NVML_CLOCK_SM ? 2100 : 0;
+    return NVML_OK;
+}
+
+int nvmlDeviceGetEnforcedPowerLimit(nvml_device gpu, unsigned *milliwatts)
+{
+    *milliwatts = 700000 - 1000 * gpu->index;
+    return NVML_OK;
+}
+
+int nvmlDeviceGetMaxPcieLinkGeneration(nvml_device gpu, unsigned *generation)
+{
+    *generation = 5;
+    return gpu->index ? NVML_NOT_SUPPORTED : NVML_OK;
+}
+
+int nvmlDeviceGetCurrPcieLinkWidth(nvml_device gpu, unsigned *lanes)
+{
+    *lanes = gpu ? 16 : 0;
+    return NVML_OK;
+}
+
 int nvmlDeviceGetMemoryInfo(nvml_device gpu, struct nvml_memory *memory)
 {
     *memory = (struct nvml_memory){80000000000, 0, gpu ? 12000000000 : 0};

@@ -157,7 +157,7 @@ static void add_gpu(struct source *source, unsigned index, nvml_device device, b
 {
     struct state *state = source->state;
     const struct nvml *nvml = &state->nvml;
-    struct channel description = {.boundary = BOUNDARY_GPU};
+    struct channel description = {.boundary = BOUNDARY_GPU, .rating = nvml_rating(nvml, device)};
     struct gpu gpu = {.device = device};
     unsigned long long millijoules = 0;
     char driver[NVML_TEXT_SIZE] = "";

@@ -1,7 +1,5 @@
 #include "meter/sources/nvml_library.h"
 
-#include "meter/source.h"
-
 #include <dlfcn.h>
 #include <math.h>
 
@@ -29,6 +27,11 @@ static const struct {
     {CALL(milliwatts), {"nvmlDeviceGetPowerUsage"}},
     {CALL(fields), {"nvmlDeviceGetFieldValues"}},
     {CALL(clock), {"nvmlDeviceGetClockInfo"}},
+    {CALL(top_clock), {"nvmlDeviceGetMaxClockInfo"}},
+    {CALL(power_limit), {"nvmlDeviceGetEnforcedPowerLimit", "nvmlDeviceGetPowerManagementLimit"}},
+    /* An idle link drops to a slower generation. Its present width shows a narrow slot. */
+    {CALL(pcie_generation), {"nvmlDeviceGetMaxPcieLinkGeneration"}},
+    {CALL(pcie_lanes), {"nvmlDeviceGetCurrPcieLinkWidth"}},
     {CALL(temperature), {"nvmlDeviceGetTemperature"}},
     {CALL(slowdowns),
      {"nvmlDeviceGetCurrentClocksEventReasons", "nvmlDeviceGetCurrentClocksThrottleReasons"}},
@@ -67,6 +70,26 @@ const char *nvml_explain(const struct nvml *nvml, int result)
 {
     const char *text = nvml->describe ? nvml->describe(result) : NULL;
     return text ? text : "an unnamed error";
+}
+
+static double ask(int (*call)(nvml_device, unsigned *), nvml_device device)
+{
+    unsigned value = 0;
+    return call && call(device, &value) == NVML_OK ? (double)value : NAN;
+}
+
+struct rating nvml_rating(const struct nvml *nvml, nvml_device device)
+{
+    struct rating rating = {ask(nvml->power_limit, device) / 1e3, NAN, NAN,
+                            ask(nvml->pcie_generation, device), ask(nvml->pcie_lanes, device)};
+    struct nvml_memory memory;
+    unsigned megahertz = 0;
+
+    if (nvml->top_clock && nvml->top_clock(device, NVML_CLOCK_SM, &megahertz) == NVML_OK)
+        rating.top_clock_mhz = megahertz;
+    if (nvml->memory && nvml->memory(device, &memory) == NVML_OK)
+        rating.memory_gb = (double)memory.total / 1e9;
+    return rating;
 }
 
 double nvml_field_watts(const struct nvml *nvml, nvml_device device, unsigned id, unsigned scope)

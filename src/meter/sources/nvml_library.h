@@ -1,7 +1,7 @@
 /* The part of NVIDIA's management library that we use, loaded at run time. */
 #pragma once
 
-#include "base/error.h"
+#include "meter/source.h"
 
 #include <stdint.h>
 
@@ -64,6 +64,10 @@ struct nvml {
     int (*milliwatts)(nvml_device, unsigned *);
     int (*fields)(nvml_device, int, struct nvml_field *);
     int (*clock)(nvml_device, int, unsigned *);
+    int (*top_clock)(nvml_device, int, unsigned *);
+    int (*power_limit)(nvml_device, unsigned *);
+    int (*pcie_generation)(nvml_device, unsigned *);
+    int (*pcie_lanes)(nvml_device, unsigned *);
     int (*temperature)(nvml_device, int, unsigned *);
     int (*slowdowns)(nvml_device, unsigned long long *);
     int (*memory)(nvml_device, struct nvml_memory *);
@@ -75,6 +79,8 @@ struct nvml {
 bool nvml_load(struct nvml *nvml, struct error *error);
 
 const char *nvml_explain(const struct nvml *nvml, int result);
+
+struct rating nvml_rating(const struct nvml *nvml, nvml_device device);
 
 /* A power field in watts, or NAN. */
 double nvml_field_watts(const struct nvml *nvml, nvml_device device, unsigned id, unsigned scope);

@@ -1,6 +1,7 @@
 /* prometheus:URL[#SERIES]: our agent, dcgm-exporter, node_exporter, ipmi_exporter, or any series
  * of watts or joules. Readings are dated by our own clock, so the hosts' need not agree. */
 #include "meter/agent.h"
+#include "meter/agent_host.h"
 #include "meter/sources/prometheus_series.h"
 #include "wire/request.h"
 
@@ -156,6 +157,7 @@ static bool read_prometheus(struct source *source, struct error *error)
                                                       : "check that the exporter runs at that URL");
     prometheus_find_sensors(buffer_slice(&reply->body), selector_of(source->argument),
                             url->authority, &state->scrape);
+    agent_host_read(source, buffer_slice(&reply->body), time);
     source->is_simulated |= state->scrape.is_simulated;
     for (size_t i = 0; i < state->scrape.sensors.count; i++) {
         struct scraped_sensor *sensor = &state->scrape.sensors.items[i];

@@ -13,6 +13,7 @@ enum { MOST_SENSORS = 1024 };
 enum exporter { NAMED, AGENT, DCGM, IPMI, RAPL, HWMON, EXPORTER_COUNT };
 
 #define FIGURE(member) offsetof(struct scraped_sensor, member)
+#define RATING(member) FIGURE(description.rating.member)
 
 struct family {
     const char *name;
@@ -38,6 +39,11 @@ static const struct family families[] = {
     {"tokdyno_temperature_celsius", AGENT, BOUNDARY_UNKNOWN, FIGURE(vitals.temperature_c), 1},
     {"tokdyno_clock_hertz", AGENT, BOUNDARY_UNKNOWN, FIGURE(vitals.clock_mhz), 1e-6},
     {"tokdyno_memory_used_bytes", AGENT, BOUNDARY_UNKNOWN, FIGURE(vitals.memory_gb), 1e-9},
+    {"tokdyno_power_limit_watts", AGENT, BOUNDARY_UNKNOWN, RATING(power_limit_w), 1},
+    {"tokdyno_top_clock_hertz", AGENT, BOUNDARY_UNKNOWN, RATING(top_clock_mhz), 1e-6},
+    {"tokdyno_memory_total_bytes", AGENT, BOUNDARY_UNKNOWN, RATING(memory_gb), 1e-9},
+    {"tokdyno_pcie_generation", AGENT, BOUNDARY_UNKNOWN, RATING(pcie_generation), 1},
+    {"tokdyno_pcie_lanes", AGENT, BOUNDARY_UNKNOWN, RATING(pcie_lanes), 1},
     {"DCGM_FI_DEV_TOTAL_ENERGY_CONSUMPTION", DCGM, BOUNDARY_GPU, FIGURE(joules), 1e-3},
     {"DCGM_FI_DEV_POWER_USAGE", DCGM, BOUNDARY_GPU, FIGURE(watts), 1},
     {"DCGM_FI_DEV_GPU_UTIL", DCGM, BOUNDARY_GPU, FIGURE(vitals.busy_pct), 1},
@@ -137,7 +143,8 @@ static bool identify(const struct family *family, const struct exposed *series, 
     struct slice labels = series->labels, zone = exposition_label(labels, "rapl_zone");
     struct buffer id = {0};
 
-    *description = (struct channel){.boundary = family->boundary};
+    *description =
+        (struct channel){.boundary = family->boundary, .rating = {NAN, NAN, NAN, NAN, NAN}};
     if (family->exporter == DCGM) { /* MIG slices repeat their GPU under its UUID */
         COPY_LABEL(labels, "UUID", description->id);
         COPY_LABEL(labels, "modelName", description->name);

@@ -1,0 +1,169 @@
+#include "report/overview.h"
+
+#include "report/notes.h"
+#include "results/record.h"
+
+#include <math.h>
+
+static bool is_last_of_setting(const json_t *cuts, size_t index)
+{
+    for (size_t i = index + 1; i < json_array_size(cuts); i++)
+        if (json_same(json_object_get(json_array_get(cuts, i), "setting"),
+                      json_object_get(json_array_get(cuts, index), "setting")))
+            return false;
+    return true;
+}
+
+static void write_cuts(const struct page *page, const json_t *variant)
+{
+    const json_t *cuts = json_object_get(variant, "cuts");
+    bool has_run = json_known(json_object_get(variant, "load_time_s"));
+
+    for (size_t i = 0; i < json_array_size(cuts); i++) {
+        const json_t *cut = json_array_get(cuts, i);
+        const char *source = json_get_text(cut, "inherited_from");
+        struct buffer text = {0};
+
+        buffer_printf(&text, "%s: %s, %s %lld (%s", json_get_text_or(variant, "name", ""),
+                      json_get_text_or(cut, "reason", "cut"),
+                      has_run && is_last_of_setting(cuts, i) ? "ran at" : "tried",
+                      json_get_integer(cut, "to"), json_get_text_or(cut, "setting", ""));
+        buffer_printf(&text, "%s%s).", source ? ", as found for " : "", source ? source : "");
+        page_paragraph(page, "- ", &text);
+    }
+}
+
+static void write_troubles(const struct page *page, const json_t *variant)
+{
+    const json_t *crashes = json_object_get(variant, "crashes");
+    const char *name = json_get_text_or(variant, "name", ""),
+               *reason = json_get_text(variant, "reason");
+    struct buffer text = {0};
+
+    if (reason)
+        buffer_printf(&text, "%s: %s: %s", name, json_get_text_or(variant, "status", "failed"),
+                      reason);
+    else if (json_is_string(json_array_get(crashes, 0)))
+        buffer_printf(&text, "%s: was started again after this: %s", name,
+                      json_string_value(json_array_get(crashes, json_array_size(crashes) - 1)));
+    if (text.length)
+        page_paragraph(page, "- ", &text);
+}
+
+/* The highest value among the variant's rows, or among those for one user. */
+static double highest(const json_t *rows, const json_t *variant, const char *field,
+                      bool of_one_user)
+{
+    double most = NAN;
+
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        const json_t *row = json_array_get(rows, i);
+
+        if (record_is_of_variant(row, variant) &&
+            (!of_one_user || json_get_integer(row, "concurrency") == 1))
+            most = fmax(most, json_get_number(row, field));
+    }
+    return most;
+}
+
+static void add_figure(struct table *table, double value)
+{
+    struct buffer text = {0};
+
+    field_add_figure(&text, value);
+    table_add(table, "%s", text.data);
+    buffer_free(&text);
+}
+
+/* Letters tell apart the figures that must not be ranked together. */
+static void add_perplexity(struct table *table, const json_t *variant, json_t *bases,
+                           size_t base_count)
+{
+    const char *basis = json_get_text(variant, "perplexity_basis");
+    double perplexity = json_get_number(variant, "perplexity");
+
+    if (isnan(perplexity) || !basis)
+        table_add(table, "-");
+    else if (base_count > 1)
+        table_add(table, "%.3f (%c)", perplexity,
+                  (char)('a' + json_get_integer(bases, basis) % 26));
+    else
+        table_add(table, "%.3f", perplexity);
+}
+
+static void write_variants(const struct page *page, const json_t *variants, const json_t *rows)
+{
+    static const struct {
+        const char *field, *heading;
+        bool of_one_user;
+    } columns[] = {{"user_tok_s_p50", "one user", true},
+                   {"throughput_tok_s", "total", false},
+                   {"tok_per_j", "tok/J", false},
+                   {"spec_accept_len", "accepted", false},
+                   {"peak_memory_gb", "GB", false}};
+    json_t *bases = json_object();
+    struct table table = {.columns = 3, .left_columns = 2};
+    struct buffer title = {0};
+
+    for (size_t i = 0; i < json_array_size(variants); i++) {
+        const char *basis = json_get_text(json_array_get(variants, i), "perplexity_basis");
+
+        if (basis && json_known(json_object_get(json_array_get(variants, i), "perplexity")) &&
+            !json_object_get(bases, basis))
+            json_put_integer(bases, basis, (long long)json_object_size(bases));
+    }
+    table_add(&table, "variant");
+    table_add(&table, "origin");
+    table_add(&table, "load, s");
+    for (size_t j = 0; j < COUNT_OF(columns); j++) {
+        table.columns += records_have(rows, columns[j].field);
+        if (records_have(rows, columns[j].field))
+            table_add(&table, "%s", columns[j].heading);
+    }
+    table.columns += json_object_size(bases) > 0;
+    if (json_object_size(bases))
+        table_add(&table, "perplexity");
+    for (size_t i = 0; i < json_array_size(variants); i++) {
+        const json_t *variant = json_array_get(variants, i);
+
+        table_add(&table, "%s", json_get_text_or(variant, "name", ""));
+        table_add(
+            &table, "%s",
+            json_get_text_or(variant, json_get_text(variant, "reason") ? "status" : "origin", ""));
+        add_figure(&table, json_get_number(variant, "load_time_s"));
+        for (size_t j = 0; j < COUNT_OF(columns); j++)
+            if (records_have(rows, columns[j].field))
+                add_figure(&table,
+                           highest(rows, variant, columns[j].field, columns[j].of_one_user));
+        if (json_object_size(bases))
+            add_perplexity(&table, variant, bases, json_object_size(bases));
+    }
+    buffer_add_text(&title,
+                    "Variants: the highest figure among each one's rows, with speeds in tok/s");
+    page_table(page, &title, &table);
+    if (json_object_size(bases) > 1)
+        notes_add(page, "Perplexities with different letters come from different texts, windows, "
+                        "methods or tokenizers, and cannot be compared.");
+    json_decref(bases);
+}
+
+static bool are_of_one_run(const json_t *variants)
+{
+    for (size_t i = 1; i < json_array_size(variants); i++)
+        if (!json_same(json_object_get(json_array_get(variants, i), "run_id"),
+                       json_object_get(json_array_get(variants, 0), "run_id")))
+            return false;
+    return true;
+}
+
+void overview_write(const struct page *page, const json_t *summary)
+{
+    const json_t *variants = json_object_get(summary, "variants");
+
+    for (size_t i = 0; i < json_array_size(variants); i++)
+        write_cuts(page, json_array_get(variants, i));
+    for (size_t i = 0; i < json_array_size(variants); i++)
+        write_troubles(page, json_array_get(variants, i));
+    if (json_array_size(variants) > 1 && are_of_one_run(variants))
+        write_variants(page, variants, json_object_get(summary, "rows"));
+}

@@ -1,0 +1,6 @@
+/* What stands above a report's sections: what was cut, and the variants side by side. */
+#pragma once
+
+#include "report/page.h"
+
+void overview_write(const struct page *page, const json_t *summary);

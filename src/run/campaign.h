@@ -1,0 +1,42 @@
+/* What the variants of a run share, and what is known of each. For the files of this folder only.
+ */
+#pragma once
+
+#include "run/bench.h"
+#include "run/ledger.h"
+
+struct entry {
+    json_t *conditions; /* those that its keys alone decide */
+    json_t *record;     /* the stored one, or NULL */
+    json_t *prepared;   /* the last prepare_command that this invocation ran for it */
+    struct ledger ledger;
+    struct run_result tally; /* of its planned cells */
+    bool has_crashed, is_given_up;
+};
+
+struct campaign {
+    const struct study *study;
+    const struct run_observer *observer;
+    const json_t *redo;
+    struct entry *entries; /* one for each variant */
+    json_t *shared_keys;   /* the stored study: null where the variants differ */
+    struct folder folder;
+    struct inputs inputs; /* the last variant's, which the next may use too */
+    size_t room;          /* for new cells */
+    bool has_begun;       /* something has been stored */
+};
+
+/* The cells as far as they are known without the server. `entry` may be NULL. */
+bool campaign_plan(const struct study *variant, const struct entry *entry, plan *cells,
+                   struct error *error);
+
+/* Makes the entry's tally. */
+void campaign_count(struct entry *entry, const plan *cells);
+
+/* Measures what one variant owes for one of the `launches`, starting its server as often as that
+ * takes. A variant's failure is recorded; this fails only when the run cannot go on. */
+bool campaign_visit(struct campaign *campaign, size_t index, long long launch, struct error *error);
+
+/* Records its cells that have never run as skipped. */
+bool campaign_skip(struct campaign *campaign, size_t index, const char *reason,
+                   struct error *error);

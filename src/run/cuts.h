@@ -1,0 +1,28 @@
+/* Cuts: the limits that were lowered so that a server fits its hardware. A list of them is in the
+ * order in which they were made, and each has `setting`, `from`, `to` and `reason`. */
+#pragma once
+
+#include "server/autopsy.h"
+#include "study/plan.h"
+
+/* The study's own limits, where its server is told them. */
+struct fit fit_asked(const struct study *study);
+
+/* The limits that were cut, and 0 for the others. */
+struct fit fit_cut(const json_t *cuts);
+
+/* Those in force. */
+struct fit fit_now(const struct study *study, const json_t *cuts);
+
+/* False if the autopsy calls for none. */
+bool cuts_add(json_t *cuts, struct fit tried, const struct autopsy *autopsy);
+
+/* A new list of those cuts of an earlier variant that bite on this one. */
+json_t *cuts_inherit(const json_t *earlier_variant, const struct study *study);
+
+/* A new text that is equal for variants with the same model, quantisation, engine, topology and
+ * devices. */
+json_t *cuts_group(const struct study *study);
+
+/* Whether they rule the cell out; if so, says why. */
+bool cuts_exclude(const json_t *cuts, const struct planned_cell *cell, char *reason, size_t size);

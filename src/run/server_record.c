@@ -1,0 +1,149 @@
+#include "run/server_record.h"
+
+#include "base/file.h"
+#include "base/secret.h"
+
+#include <ctype.h>
+
+/* --hf-token is one, and --max-num-batched-tokens and --tokenizer are not. */
+static bool names_secret(struct slice name)
+{
+    char plain[128];
+    size_t length = 0;
+
+    slice_copy(name, plain, sizeof plain);
+    for (char *at = plain; *at; at++)
+        *at = *at == '_' ? '-' : (char)tolower((unsigned char)*at);
+    length = strlen(plain);
+    if ((length >= 5 && !strcmp(plain + length - 5, "token")) ||
+        (length >= 4 && !strcmp(plain + length - 4, "-key")))
+        return true;
+    for (char *token; (token = strstr(plain, "token"));)
+        *token = 'x';
+    return !strstr(plain, "-file") && (secret_by_name(slice_of(plain)) || !strcmp(plain, "-hft"));
+}
+
+static void register_password(const char *text)
+{
+    const char *start = strstr(text, "://"),
+               *end = start ? start + 3 + strcspn(start + 3, "@/ ") : NULL;
+    struct slice credentials = {start ? start + 3 : "",
+                                start && *end == '@' ? (size_t)(end - start - 3) : 0};
+
+    if (memchr(credentials.data, ':', credentials.length))
+        slice_split(&credentials, ':');
+    secret_register(credentials);
+}
+
+/* NAME=VALUE and --flag VALUE, also inside a word that some shell or ssh will split. `follows` says
+ * whether the part before was such a flag. */
+static void add_masked(struct buffer *out, struct slice word, bool *follows)
+{
+    for (bool first = true; word.length; first = false) {
+        struct slice part = slice_split(&word, ' '), value = part, name = slice_split(&value, '=');
+
+        buffer_add_text(out, first ? "" : " ");
+        if (*follows && part.length && !slice_starts(part, "--")) {
+            secret_register(part);
+            buffer_add_text(out, SECRET_MASK);
+        } else if (value.length && names_secret(name)) {
+            secret_register(value);
+            buffer_printf(out, "%.*s=" SECRET_MASK, (int)name.length, name.data);
+        } else {
+            buffer_add_slice(out, part);
+        }
+        *follows = part.length
+                       ? slice_starts(part, "-") && name.length == part.length && names_secret(name)
+                       : *follows;
+    }
+}
+
+static json_t *hidden(struct buffer *text)
+{
+    secret_hide(text);
+
+    json_t *value = json_text(buffer_slice(text));
+    buffer_free(text);
+    return value;
+}
+
+json_t *public_command(const json_t *words)
+{
+    json_t *shown = json_array_size(words) ? json_array() : json_null();
+    bool follows = false;
+
+    for (size_t i = 0; i < json_array_size(words); i++) {
+        const char *word = json_string_value(json_array_get(words, i));
+        struct buffer text = {0};
+
+        register_password(word);
+        if (follows && *word && *word != '-') { /* the whole word, spaces and all */
+            secret_register(slice_of(word));
+            buffer_add_text(&text, SECRET_MASK);
+            follows = false;
+        } else {
+            add_masked(&text, slice_of(word), &follows);
+        }
+        json_array_append_new(shown, hidden(&text));
+    }
+    return shown;
+}
+
+json_t *public_env(const json_t *env)
+{
+    json_t *shown = json_is_object(env) ? json_object() : json_null(), *value = NULL;
+    const char *name = NULL;
+
+    json_object_foreach((json_t *)env, name, value)
+    {
+        bool is_secret = names_secret(slice_of(name));
+        struct buffer text = {0};
+
+        register_password(json_string_value(value));
+        if (is_secret)
+            secret_register(slice_of(json_string_value(value)));
+        buffer_add_text(&text, is_secret ? SECRET_MASK : json_string_value(value));
+        json_object_set_new(shown, name, hidden(&text));
+    }
+    return shown;
+}
+
+static void drop_folders(json_t *text)
+{
+    const char *word = json_string_value(text), *equals = strchr(word, '=');
+    const char *path = equals && *word == '-' ? equals + 1 : word;
+    struct buffer shorter = {0};
+
+    if (*path != '/' && *path != '.' && !file_exists(path))
+        return;
+    buffer_printf(&shorter, "%.*s%s", (int)(path - word), word, path_last_part(path));
+    json_string_set(text, shorter.data);
+    buffer_free(&shorter);
+}
+
+static json_t *without_folders(json_t *texts)
+{
+    const char *name = NULL;
+    json_t *value = NULL;
+
+    for (size_t i = 0; i < json_array_size(texts); i++)
+        drop_folders(json_array_get(texts, i));
+    json_object_foreach(texts, name, value)
+    {
+        drop_folders(value);
+    }
+    return texts;
+}
+
+void server_add_conditions(const struct study *study, json_t *conditions)
+{
+    json_t *env = without_folders(public_env(study->server.env));
+
+    json_object_del(env, "PATH");
+    json_object_set_new(conditions, "the server's command",
+                        without_folders(public_command(study->server.command)));
+    json_object_set_new(conditions, "the server's prepare_command",
+                        without_folders(public_command(study->server.prepare_command)));
+    json_object_set(conditions, "the server's env", json_object_size(env) ? env : json_null());
+    json_decref(env);
+}

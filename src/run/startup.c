@@ -1,0 +1,329 @@
+#include "run/startup.h"
+
+#include "base/file.h"
+#include "base/interrupt.h"
+#include "base/text.h"
+#include "meter/device_memory.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+
+#define KNOCK_TIMEOUT (2 * SECOND)
+#define WRONG_ANSWER_PATIENCE (30 * SECOND) /* some servers answer 404 or 500 while they load */
+#define RELEASE_PATIENCE (30 * SECOND)
+
+static bool check_command(const struct study *study, const char *key, struct error *error)
+{
+    const char *program = json_string_value(json_array_get(json_object_get(study->values, key), 0));
+    bool may_be_made = program && strchr(program, '/') && study->server.prepare_command &&
+                       strcmp(key, "prepare_command") != 0;
+
+    return !program || may_be_made || launch_check_program(program, study->server.env, error) ||
+           study_blame(study, key, error);
+}
+
+/* These see other files than we do. */
+static bool runs_elsewhere(const struct study *study)
+{
+    static const char *const programs[] = {"docker", "podman",  "apptainer", "singularity",
+                                           "ssh",    "kubectl", "srun",      "sudo"};
+    const char *program =
+        path_last_part(json_string_value(json_array_get(study->server.command, 0)));
+
+    for (size_t i = 0; i < COUNT_OF(programs); i++)
+        if (!strcmp(program, programs[i]))
+            return true;
+    return false;
+}
+
+static bool check_model_files(const struct study *study, struct error *error)
+{
+    for (size_t i = 0; i < json_array_size(study->model_files); i++) {
+        const char *path = json_string_value(json_array_get(study->model_files, i));
+
+        if (!file_exists(path) && !study->server.prepare_command && !runs_elsewhere(study))
+            return fail(error, EXIT_USAGE, "the model file %s does not exist; %s", path,
+                        *path == '~' ? "write its whole path, since no shell expands ~"
+                                     : "check its path, from here or from the study's folder");
+    }
+    return true;
+}
+
+bool startup_check_programs(const struct study *study, struct error *error)
+{
+    static const char *const commands[] = {"command", "prepare_command", "load_command",
+                                           "stop_command", "perplexity_command"};
+
+    for (size_t i = 0; i < COUNT_OF(commands) && study->server.command; i++)
+        if (!check_command(study, commands[i], error))
+            return false;
+    return true;
+}
+
+bool startup_check(const struct study *study, struct error *error)
+{
+    const struct server_settings *server = &study->server;
+
+    if (!server->command)
+        return true;
+    for (size_t i = 0; i < json_array_size(server->log_patterns); i++)
+        if (!log_check_pattern(json_string_value(json_array_get(server->log_patterns, i)), error))
+            return study_blame(study, "log_patterns", error);
+    if (server->perplexity_command && !server->perplexity_pattern) {
+        error_set(error, EXIT_USAGE,
+                  "it needs perplexity_pattern, whose first group is the figure");
+        return study_blame(study, "perplexity_command", error);
+    }
+    if (server->perplexity_pattern && !log_check_pattern(server->perplexity_pattern, error))
+        return study_blame(study, "perplexity_pattern", error);
+    if (server->perplexity_samples_pattern &&
+        !log_check_pattern(server->perplexity_samples_pattern, error))
+        return study_blame(study, "perplexity_samples_pattern", error);
+    return check_model_files(study, error);
+}
+
+/* A name that had to be changed gets a digest, so that two variants never share a log. */
+static char *log_name(const char *variant, const char *purpose)
+{
+    struct buffer name = {0};
+    bool is_changed = strlen(variant) > 80;
+
+    buffer_add_text(&name, "logs/");
+    for (const char *at = variant; *at && at < variant + 80; at++) {
+        bool is_plain = isalnum((unsigned char)*at) || *at == '_' ||
+                        (at > variant && (*at == '-' || *at == '.'));
+
+        buffer_add(&name, is_plain ? at : "_", 1);
+        is_changed |= !is_plain;
+    }
+    if (is_changed) {
+        buffer_add_char(&name, '-');
+        text_add_digest(&name, slice_of(variant), 6);
+    }
+    buffer_printf(&name, ".%s.log", purpose);
+    return buffer_take(&name);
+}
+
+char *startup_log_path(const struct bench *bench, const char *purpose)
+{
+    char *name = log_name(bench->study->variant, purpose),
+         *path = path_join(bench->folder->path, name);
+
+    free(name);
+    return path;
+}
+
+static bool make_log_folder(const struct bench *bench, struct error *error)
+{
+    char *path = path_join(bench->folder->path, "logs");
+    bool made = file_make_folders(path, error);
+
+    free(path);
+    return made;
+}
+
+static bool give_up(struct startup *startup, const char *status, const char *lead,
+                    const char *cause)
+{
+    startup->status = status;
+    snprintf(startup->reason, sizeof startup->reason, "%s: %s", lead, cause);
+    return false;
+}
+
+bool startup_run(struct startup *startup, const struct bench *bench, const char *key,
+                 struct error *error)
+{
+    char purpose[32], lead[64];
+
+    snprintf(purpose, sizeof purpose, "%.*s", (int)strcspn(key, "_"), key);
+    snprintf(lead, sizeof lead, "%s failed", key);
+
+    char *path = startup_log_path(bench, purpose);
+    struct launch_order order = {json_object_get(bench->study->values, key),
+                                 bench->study->server.env, NULL, path};
+    struct ending ending = {0};
+    bool ran = make_log_folder(bench, error) &&
+               launch_run(&order, 0, &ending, &bench->observer->notices, error);
+
+    if (ran && (ending.exit_code || ending.signal)) {
+        autopsy_read(path, ending, (struct fit){0, 0}, &startup->autopsy);
+        ran = give_up(startup, startup->autopsy.out_of_memory ? "oom" : "failed", lead,
+                      startup->autopsy.line);
+    } else if (!ran && error->code == EXIT_USAGE) {
+        give_up(startup, "failed", lead, error->text);
+    }
+    free(path);
+    return ran;
+}
+
+static bool something_answers(const struct study *study)
+{
+    struct client_settings settings = {.ca_file = study->is.ca_file,
+                                       .first_output_timeout = KNOCK_TIMEOUT,
+                                       .stall_timeout = KNOCK_TIMEOUT};
+    struct error ignored;
+    struct client *client = client_new(&study->url, &settings, &ignored);
+    const struct reply *reply =
+        client ? request_get(client, "/v1/models", KNOCK_TIMEOUT, &ignored) : NULL;
+    bool answers = reply && reply->outcome.http_status;
+
+    client_free(client);
+    return answers;
+}
+
+static void keep_notice(void *list, const char *text)
+{
+    json_array_append_new(list, json_text(slice_of(text)));
+}
+
+/* Only the attempt that succeeds is heard. `is_loading` says whether waiting should mend it. */
+static bool try_to_connect(struct bench *bench, bool *is_loading, struct error *error)
+{
+    const struct run_observer *observer = bench->observer;
+    json_t *notices = json_array();
+
+    bench->observer = &(struct run_observer){{keep_notice, notices}};
+
+    bool probed = bench_connect(bench, error), serves = probed && bench->probe.generated;
+    bench->observer = observer;
+    *is_loading = probed ? bench->probe.is_down : error->code != EXIT_USAGE;
+    if (probed && !serves)
+        error_set(error, EXIT_ENVIRONMENT, "a short request failed (%s)", bench->probe.failure);
+    for (size_t i = 0; serves && i < json_array_size(notices); i++)
+        notify(&observer->notices, "%s", json_string_value(json_array_get(notices, i)));
+    if (!serves)
+        bench_disconnect(bench);
+    json_decref(notices);
+    return serves;
+}
+
+/* With a stop command, one that ends well may have left a container or a job running. */
+static bool has_died(const struct startup *startup, const struct study *study)
+{
+    struct ending ending = launch_ending(startup->launch);
+    return ending.has_ended && (ending.exit_code || ending.signal || !study->server.stop_command);
+}
+
+/* Fails with the last answer in `seen`. */
+static bool await_serving(struct startup *startup, struct bench *bench, struct error *seen)
+{
+    const struct study *study = bench->study;
+    bool has_loaded = !study->server.load_command;
+    nanos began = clock_now(), loading_until = began;
+    struct error error;
+
+    error_set(seen, EXIT_ENVIRONMENT, "nothing answered at %s", study->url.authority);
+    while (!has_died(startup, study) && clock_now() - loading_until < WRONG_ANSWER_PATIENCE) {
+        bool is_loading = true;
+
+        if (something_answers(study)) {
+            if (!has_loaded && !(has_loaded = startup_run(startup, bench, "load_command", &error)))
+                return false;
+            if (try_to_connect(bench, &is_loading, &error))
+                return true;
+            *seen = error.code == EXIT_INTERRUPTED ? *seen : error;
+        }
+        loading_until = is_loading ? clock_now() : loading_until;
+        if (!interrupt_sleep_until(
+                clock_now() + later(20 * MILLISECOND, earlier(SECOND, (clock_now() - began) / 100)),
+                &error))
+            return false;
+    }
+    return false;
+}
+
+static void examine(struct startup *startup, struct bench *bench, struct fit fit)
+{
+    struct ending ending = launch_ending(startup->launch);
+    char *path = path_join(bench->folder->path, startup->log);
+
+    startup_stop(startup, bench);
+    autopsy_read(path, ending, fit, &startup->autopsy);
+    free(path);
+}
+
+static bool explain_failure(struct startup *startup, struct bench *bench, struct fit fit,
+                            bool is_late, const char *seen)
+{
+    bool died = has_died(startup, bench->study);
+    char lead[700];
+
+    examine(startup, bench, fit);
+    if (died || startup->autopsy.out_of_memory)
+        return give_up(startup, startup->autopsy.out_of_memory ? "oom" : "failed",
+                       "the server did not start", startup->autopsy.line);
+    if (is_late)
+        snprintf(lead, sizeof lead,
+                 "the server was not ready within %g s (ready_timeout_s), and %.300s; its log says",
+                 bench->study->server.ready_timeout_s, seen);
+    else
+        snprintf(lead, sizeof lead, "the server started, but does not serve: %.400s; its log says",
+                 seen);
+    return give_up(startup, is_late ? "timeout" : "failed", lead, startup->autopsy.line);
+}
+
+static bool start(struct startup *startup, const struct bench *bench, struct error *error)
+{
+    const struct server_settings *server = &bench->study->server;
+    char number[24];
+
+    if (something_answers(bench->study))
+        return give_up(startup, "failed", bench->study->url.authority,
+                       "another server answers there already; stop it, or use {port}");
+    if (!make_log_folder(bench, error))
+        return false;
+    snprintf(number, sizeof number, "%lld", startup->number);
+    startup->log = log_name(bench->study->variant, number);
+
+    char *path = path_join(bench->folder->path, startup->log);
+    startup->launch = launch_start(
+        &(struct launch_order){server->command, server->env, server->stop_command, path}, error);
+    free(path);
+    return startup->launch || (error->code == EXIT_USAGE &&
+                               give_up(startup, "failed", "the server did not start", error->text));
+}
+
+bool startup_begin(struct startup *startup, struct bench *bench, struct fit fit,
+                   struct error *error)
+{
+    struct error seen;
+
+    bench_announce(bench, "starting the server");
+    if (!start(startup, bench, error))
+        return false;
+
+    nanos began = clock_now(), due = began + from_seconds(bench->study->server.ready_timeout_s);
+    nanos budget = interrupt_set_deadline(0);
+    interrupt_set_deadline(sooner(budget, due));
+
+    bool serves = await_serving(startup, bench, &seen);
+    interrupt_set_deadline(budget);
+    if (!serves)
+        return interrupt_check(error) && !startup->status &&
+               explain_failure(startup, bench, fit, clock_now() >= due, seen.text);
+    startup->load_time_s = to_seconds(bench->probe.generated_at - began);
+    startup->watched = launch_ending(startup->launch).has_ended ? NULL : startup->launch;
+    bench->server_root = launch_root(startup->launch);
+    return true;
+}
+
+void startup_explain_crash(struct startup *startup, struct bench *bench, const char *seen)
+{
+    bool died = has_died(startup, bench->study);
+    char lead[512];
+
+    examine(startup, bench, (struct fit){0, 0});
+    snprintf(lead, sizeof lead, "%.400s; its log says", seen);
+    give_up(startup, startup->autopsy.out_of_memory ? "oom" : "failed",
+            died ? "the server crashed" : lead, startup->autopsy.line);
+}
+
+void startup_stop(struct startup *startup, struct bench *bench)
+{
+    if (!startup->launch)
+        return;
+    bench_announce(bench, "stopping the server");
+    launch_stop(startup->launch, &bench->observer->notices);
+    startup->launch = startup->watched = NULL;
+    meter_await_release(&bench->meter, RELEASE_PATIENCE, &bench->observer->notices);
+}

@@ -1,0 +1,21 @@
+/* What a server's log says about why it stopped, and what to cut so that it may start. */
+#pragma once
+
+#include "server/launch.h"
+#include "server/log.h"
+
+/* 0 where the study does not pass one to the server, so that it cannot be cut. */
+struct fit {
+    long long max_model_len, max_num_seqs;
+};
+
+struct autopsy {
+    bool out_of_memory;
+    char line[600];   /* the telling one, printable and without secrets; or how the process ended */
+    struct fit next;  /* to try; equal to the last unless a cut may help */
+    char reason[200]; /* for a cut, such as "KV cache too small for 65536" */
+};
+
+/* `ending` is all zeros for a server that is still running. */
+void autopsy_read(const char *log_path, struct ending ending, struct fit tried,
+                  struct autopsy *autopsy);

@@ -1,0 +1,38 @@
+/* The places that a study's keys come from. For the files of this folder only. */
+#pragma once
+
+#include "study/placeholder.h"
+#include "study/study.h"
+#include "study/study_file.h"
+
+struct origins {
+    char *path; /* of the study file, or NULL */
+    struct layer flags;
+    struct study_file file;
+    layers variants;
+    bool is_campaign; /* it has a server, variants or a matrix, and so placeholders */
+};
+
+/* One variant's layers, the strongest first, with their placeholders filled. */
+struct stack {
+    struct layer flags;
+    layers phases;       /* the file's own */
+    struct layer run;    /* the variant's keys over those of [run] and [server] */
+    struct layer recipe; /* what its rules give, over its own keys */
+    struct study_file preset;
+    struct dictionary dictionary;
+};
+
+/* Free it either way. */
+bool stack_build(struct stack *stack, const struct origins *from, size_t variant,
+                 struct fitting fitting, struct error *error);
+void stack_free(struct stack *stack);
+
+/* Sets the study's commands and environment, from the rest of its keys. */
+bool commands_compose(struct study *study, const struct stack *stack, struct error *error);
+
+/* Of the keys that say how to reach the server. Sets the study's `url`. */
+bool study_check(struct study *study, struct error *error);
+
+/* A relative path that is not in the current folder may be beside the study. A new string. */
+json_t *origins_seek(const struct origins *from, const char *path);

@@ -1,0 +1,250 @@
+#include "base/clock.h"
+#include "base/embedded.h"
+#include "base/file.h"
+#include "study/origins.h"
+#include "study/recipe.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+
+json_t *origins_seek(const struct origins *from, const char *path)
+{
+    if (!from->path || *path == '/' || file_exists(path))
+        return json_string(path);
+
+    char *folder = memory_copy_text(from->path);
+    folder[path_last_part(folder) - folder] = '\0';
+
+    char *beside = path_join(folder, path);
+    json_t *found = json_text(slice_of(file_exists(beside) ? beside : path));
+    free(beside);
+    free(folder);
+    return found;
+}
+
+/* Braces were text in these before there were placeholders. */
+static bool may_hold_other_braces(const char *key)
+{
+    return !strcmp(key, "power") || !strcmp(key, "headers") || !strcmp(key, "extra_body");
+}
+
+static bool fill_key(const struct stack *stack, const struct origins *from,
+                     const struct layer *layer, const struct option *key, struct error *error)
+{
+    const json_t *value = json_object_get(layer->values, key->name);
+
+    if (!placeholders_in(value) || (key->traits & (KEY_COMMAND | KEY_VERBATIM)))
+        return true;
+    if (from->is_campaign && (key->traits & KEY_WHOLE))
+        return fail(error, EXIT_USAGE, "it holds for all variants, so it can have no placeholder");
+
+    json_t *filled = from->is_campaign ? placeholders_fill(&stack->dictionary, value,
+                                                           may_hold_other_braces(key->name), error)
+                                       : json_deep_copy(value);
+    bool taken = filled && option_take_value(key, filled, layer->values, error);
+    json_decref(filled);
+    return taken;
+}
+
+static bool fill_layer(const struct stack *stack, const struct origins *from,
+                       const struct layer *layer, struct error *error)
+{
+    const struct option *const tables[] = {study_keys, server_keys};
+
+    for (size_t i = 0; i < COUNT_OF(tables); i++)
+        for (const struct option *key = tables[i]; key->name; key++)
+            if (!fill_key(stack, from, layer, key, error))
+                return layer_blame(layer->places, key->name, error);
+    return true;
+}
+
+/* The key's value so far, filled; null if it has none, and NULL on failure. */
+static json_t *settled(const struct stack *stack, const struct origins *from, const char *name,
+                       struct error *error)
+{
+    struct layer one = layer_new();
+    json_t *value = NULL;
+
+    json_object_set(one.values, name, json_object_get(stack->dictionary.values, name));
+    if (fill_key(stack, from, &one, key_find(name), error))
+        value = json_object_get(one.values, name) ? json_incref(json_object_get(one.values, name))
+                                                  : json_null();
+    else
+        layer_blame(stack->run.places, name, error);
+    layer_free(&one);
+    return value;
+}
+
+static bool read_recipe(const struct stack *stack, const struct origins *from,
+                        struct study_file *recipe, struct error *error)
+{
+    json_t *name = settled(stack, from, "recipe", error);
+    json_t *path = json_is_string(name) ? origins_seek(from, json_string_value(name)) : NULL;
+    const char *chosen =
+        json_string_value(path && strstr(json_string_value(name), ".toml") ? path : name);
+    bool read = name && (!chosen || recipe_read(chosen, recipe, error) ||
+                         layer_blame(stack->run.places, "recipe", error));
+
+    json_decref(path);
+    json_decref(name);
+    return read;
+}
+
+static bool read_preset(struct stack *stack, const struct origins *from, struct error *error)
+{
+    json_t *name = settled(stack, from, "preset", error);
+    char path[64];
+
+    if (!name)
+        return false;
+    snprintf(path, sizeof path, "presets/%s.toml",
+             json_is_string(name) ? json_string_value(name) : "paper");
+    json_decref(name);
+    if (!study_file_parse(embedded(path), path, &stack->preset, error))
+        return false;
+    json_object_clear(stack->preset.run.places); /* nobody chose these */
+    for (size_t i = 0; i < stack->preset.phases.count; i++)
+        json_object_clear(stack->preset.phases.items[i].places);
+    return true;
+}
+
+/* tp2pp2 gives tp and pp; any other label gives 1 for all. */
+static void define_parallelism(json_t *values, const char *topology)
+{
+    static const char *const kinds[] = {"tp", "pp", "dp", "ep"};
+    long long ranks = 1;
+
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+        const char *at = topology ? strcasestr(topology, kinds[i]) : NULL;
+        long long degree = at && isdigit((unsigned char)at[2])
+                               ? later(1, earlier(strtoll(at + 2, NULL, 10), 1 << 16))
+                               : 1;
+
+        json_put_integer(values, kinds[i], degree);
+        ranks = !strcmp(kinds[i], "ep") ? later(ranks, degree)
+                                        : ranks * degree; /* experts share the others' ranks */
+    }
+    json_put_integer(values, "ranks", ranks);
+}
+
+static bool define_hosts(const struct stack *stack, const json_t *hosts, long long nodes,
+                         bool masked, struct error *error)
+{
+    size_t count = nodes ? (size_t)nodes : json_array_size(hosts);
+    struct buffer list = {0};
+
+    if (json_array_size(hosts) && count > json_array_size(hosts)) {
+        error_set(error, EXIT_USAGE, "there are %zu, but nodes is %lld; add hosts",
+                  json_array_size(hosts), nodes);
+        return layer_blame(stack->run.places, "hosts", error);
+    }
+    for (size_t i = 0; i < count && i < json_array_size(hosts); i++)
+        buffer_printf(&list, "%s%s", i ? "," : "",
+                      masked ? "HOST" : json_string_value(json_array_get(hosts, i)));
+    json_put_text(stack->dictionary.values, "hosts", list.data);
+    if (list.length)
+        list.data[strcspn(list.data, ",")] = '\0';
+    json_put_text(stack->dictionary.values, "first_host", list.data);
+    buffer_free(&list);
+    return true;
+}
+
+static bool define_derived(const struct stack *stack, const struct origins *from,
+                           struct fitting fitting, struct error *error)
+{
+    static const char *const names[] = {"topology",      "nodes",        "hosts",  "port",
+                                        "max_model_len", "max_num_seqs", "weights"};
+    json_t *values = stack->dictionary.values, *known = json_object();
+    bool good = true;
+
+    for (size_t i = 0; good && i < COUNT_OF(names); i++)
+        good = !json_object_set_new(known, names[i], settled(stack, from, names[i], error));
+
+    long long length =
+        fitting.max_model_len ? fitting.max_model_len : json_get_integer(known, "max_model_len");
+    long long sequences =
+        fitting.max_num_seqs ? fitting.max_num_seqs : json_get_integer(known, "max_num_seqs");
+    long long port = fitting.is_for_comparing          ? 0
+                     : json_get_integer(known, "port") ? json_get_integer(known, "port")
+                                                       : fitting.port;
+    json_put_count(values, "max_model_len", length ? length : -1);
+    json_put_count(values, "max_num_seqs", sequences ? sequences : -1);
+    json_put_count(values, "total_context", length && sequences ? length * sequences : -1);
+    json_put_integer(values, "port", port ? port : EXAMPLE_PORT);
+    if (!json_known(json_object_get(values, "weights")))
+        json_object_set(values, "weights", json_object_get(values, "model"));
+    else if (!json_known(json_object_get(values, "model")) && good)
+        json_put_text(values, "model", path_last_part(json_get_text(known, "weights")));
+    define_parallelism(values, json_get_text(known, "topology"));
+    good = good && define_hosts(stack, json_object_get(known, "hosts"),
+                                json_get_integer(known, "nodes"), fitting.is_for_comparing, error);
+    json_decref(known);
+    return good;
+}
+
+/* A recipe's keys are defaults, which nobody chose. */
+static bool apply_recipe(struct stack *stack, const struct origins *from,
+                         const struct study_file *recipe, struct error *error)
+{
+    if (!rules_apply(&recipe->rules, &stack->dictionary, &stack->recipe, error) ||
+        !rules_apply(&from->file.rules, &stack->dictionary, &stack->recipe, error))
+        return false;
+    layer_fill(&stack->recipe, &recipe->run, NULL);
+    for (const struct option *key = study_keys; key->name; key++)
+        json_object_del(stack->recipe.places, key->name);
+    return true;
+}
+
+static bool fill_layers(struct stack *stack, const struct origins *from, struct error *error)
+{
+    for (size_t i = 0; i < from->file.phases.count; i++) {
+        ARRAY_PUSH(stack->phases, layer_new());
+        layer_fill(&stack->phases.items[i], &from->file.phases.items[i], NULL);
+        stack->phases.items[i].pinned = json_incref(from->file.phases.items[i].pinned);
+        if (!fill_layer(stack, from, &stack->phases.items[i], error))
+            return false;
+    }
+    return fill_layer(stack, from, &stack->flags, error) &&
+           fill_layer(stack, from, &stack->run, error) &&
+           fill_layer(stack, from, &stack->recipe, error);
+}
+
+bool stack_build(struct stack *stack, const struct origins *from, size_t variant,
+                 struct fitting fitting, struct error *error)
+{
+    struct study_file recipe = {0};
+    json_t *values = json_object();
+
+    *stack = (struct stack){.flags = layer_new(),
+                            .run = layer_new(),
+                            .recipe = layer_new(),
+                            .dictionary = {values, json_object()}};
+    layer_fill(&stack->flags, &from->flags, NULL);
+    layer_fill(&stack->run, &from->variants.items[variant], NULL);
+    layer_fill(&stack->run, &from->file.run, NULL);
+    json_object_update(values, stack->run.values);
+    json_object_update(values, stack->flags.values);
+
+    bool built = read_recipe(stack, from, &recipe, error);
+    json_object_update_missing(values, recipe.run.values);
+    built = built && read_preset(stack, from, error);
+    json_object_update_missing(values, stack->preset.run.values);
+    options_fill(study_keys, values);
+    options_fill(server_keys, values);
+    json_put_text(values, "folder", "");
+    built = built && define_derived(stack, from, fitting, error) &&
+            apply_recipe(stack, from, &recipe, error) && fill_layers(stack, from, error);
+    study_file_free(&recipe);
+    return built;
+}
+
+void stack_free(struct stack *stack)
+{
+    layer_free(&stack->flags);
+    layers_free(&stack->phases);
+    layer_free(&stack->run);
+    layer_free(&stack->recipe);
+    study_file_free(&stack->preset);
+    json_decref(stack->dictionary.values);
+    json_decref(stack->dictionary.used);
+}

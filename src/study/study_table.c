@@ -1,0 +1,127 @@
+#include "study/study_table.h"
+
+#include "study/keys.h"
+#include "study/placeholder.h"
+#include "study/server_keys.h"
+
+static bool refuse_unknown(const char *key, struct error *error)
+{
+    return fail(error, EXIT_USAGE, "unknown key \"%s\"; the nearest known key is %s", key,
+                key_nearest(key));
+}
+
+static bool take_key(struct layer *layer, const char *key, const json_t *value, struct error *error)
+{
+    const struct option *option = key_find(key);
+
+    if (!option)
+        return refuse_unknown(key, error);
+    if (json_object_get(layer->values, option->name))
+        return fail(error, EXIT_USAGE, "%s is set twice, under two names; keep one", option->name);
+    if (option_take_value(option, value, layer->values, error))
+        return true;
+    if (placeholders_in(value) && option->type != OPTION_WORDS) /* checked once it is filled */
+        return !json_object_set(layer->values, option->name, (json_t *)value);
+    error_prefix(error, "%s", key);
+    return false;
+}
+
+/* The modlearn harness's name for warmup. */
+static bool take_prewarm(struct layer *layer, const json_t *value, struct error *error)
+{
+    json_t *count = json_integer(json_is_true(value));
+    bool taken = json_is_boolean(value)
+                     ? take_key(layer, "warmup", count, error)
+                     : fail(error, EXIT_USAGE, "prewarm: expected true or false");
+
+    json_decref(count);
+    return taken;
+}
+
+void take_gpu_indices(struct layer *layer, const json_t *indices)
+{
+    json_t *power = json_object_get(layer->values, "power");
+    struct buffer spec = {0};
+
+    if (!json_known(indices) || json_array_size(power) != 1 || !json_list_has(power, "nvml"))
+        return;
+    buffer_add_text(&spec, "nvml:");
+    json_write_plain(&spec, indices);
+    json_array_set_new(power, 0, json_text(buffer_slice(&spec)));
+    buffer_free(&spec);
+}
+
+bool take_run_key(struct layer *layer, const char *key, const json_t *value, struct error *error)
+{
+    if (option_find(server_keys, slice_of(key)))
+        return fail(error, EXIT_USAGE, "%s belongs in [server]; move it there", key);
+    return !strcmp(key, "gpu_indices") ||
+           (!strcmp(key, "prewarm") ? take_prewarm(layer, value, error)
+                                    : take_key(layer, key, value, error));
+}
+
+bool take_server_key(struct layer *layer, const char *key, const json_t *value, struct error *error)
+{
+    if (option_find(study_keys, slice_of(key)))
+        return fail(error, EXIT_USAGE, "%s belongs in [run]; move it there", key);
+    return take_key(layer, key, value, error);
+}
+
+static bool check_phase_key(const char *key, struct error *error)
+{
+    const struct option *option = key_find(key);
+
+    if (!option)
+        return refuse_unknown(key, error);
+    return (option->traits & KEY_PHASE) ||
+           fail(error, EXIT_USAGE, "%s holds for all phases; move it to [run] or [server]", key);
+}
+
+static bool take_pinned(struct layer *layer, const json_t *value, struct error *error)
+{
+    static const struct option pinned = {"pinned", OPTION_TEXTS};
+    json_t *holder = json_object();
+    bool taken = option_take_value(&pinned, value, holder, error);
+
+    layer->pinned = json_incref(json_object_get(holder, pinned.name));
+    json_decref(holder);
+    for (size_t i = 0; taken && i < json_array_size(layer->pinned); i++) {
+        const char *key = json_string_value(json_array_get(layer->pinned, i));
+
+        taken = check_phase_key(key, error);
+        if (taken)
+            json_array_set_new(layer->pinned, i, json_string(key_find(key)->name));
+    }
+    if (!taken)
+        error_prefix(error, "pinned");
+    return taken;
+}
+
+bool take_phase_key(struct layer *layer, const char *key, const json_t *value, struct error *error)
+{
+    if (!strcmp(key, "pinned"))
+        return take_pinned(layer, value, error);
+    return (!strcmp(key, "name") || check_phase_key(key, error)) &&
+           take_key(layer, key, value, error);
+}
+
+bool take_variant_key(struct layer *layer, const char *key, const json_t *value,
+                      struct error *error)
+{
+    const struct option *option = key_find(key);
+
+    if (option && (option->traits & KEY_WHOLE) && strcmp(key, "name") != 0)
+        return fail(error, EXIT_USAGE, "%s holds for the whole run; move it to [run]", key);
+    return take_key(layer, key, value, error);
+}
+
+bool take_matrix_key(struct layer *layer, const char *key, const json_t *value, struct error *error)
+{
+    return (key_find(key) ? take_variant_key : take_as_written)(layer, key, value, error);
+}
+
+bool take_as_written(struct layer *layer, const char *key, const json_t *value, struct error *error)
+{
+    (void)error;
+    return !json_object_set(layer->values, key, (json_t *)value);
+}

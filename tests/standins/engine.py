@@ -1,0 +1,100 @@
+"""A server to be started by a campaign, with vLLM's flags and its words for what does not fit.
+
+It writes a line of JSON to $ENGINE_DIARY for each start, and serves with the scripted server.
+"""
+
+import argparse
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+
+from scripted_server import ScriptedServer, delta, event, finish, refusal
+
+PREFIX = "(EngineCore_DP0 pid=4242) ERROR 12-25 10:00:00 [core.py:843] "
+CLOSING = "RuntimeError: Engine core initialization failed. See root cause above."
+
+parser = argparse.ArgumentParser()
+parser.add_argument("words", nargs="*")
+parser.add_argument("--port", type=int)
+parser.add_argument("--max-model-len", type=int, default=8192)
+parser.add_argument("--max-num-seqs", type=int, default=256)
+parser.add_argument("--served-model-name", default="m")
+parser.add_argument("--kv-tokens", type=int, help="the longest model length that fits")
+parser.add_argument("--no-estimate", action="store_true")
+parser.add_argument("--mamba-blocks", type=int)
+parser.add_argument("--fail", help="print this and exit")
+parser.add_argument("--loading-s", type=float, default=0, help="answer 503 for this long")
+parser.add_argument("--crash-at-tokens", type=int, help="die in a request for this many")
+parser.add_argument("--crash-starts", type=int, default=99, help="in this many starts")
+parser.add_argument("--rank", action="store_true", help="start one outside the process group")
+parser.add_argument("--deaf", action="store_true", help="ignore TERM")
+parser.add_argument("--flood-mb", type=int, default=0)
+parser.add_argument("--gap-s", type=float, default=0.002)
+flags, _ = parser.parse_known_args()
+
+
+def die(message):
+    print(PREFIX + message, CLOSING, sep="\n", file=sys.stderr, flush=True)
+    os._exit(1)
+
+
+def note_start():
+    pids = [os.getpid()]
+    if flags.rank:
+        pids.append(subprocess.Popen(["sleep", "300"], start_new_session=True).pid)
+    with open(os.environ["ENGINE_DIARY"], "a+") as diary:
+        env = {name: os.environ[name] for name in os.environ if name.startswith("ENGINE_")}
+        print(json.dumps({"argv": sys.argv[1:], "pids": pids, "env": env}), file=diary)
+        diary.seek(0)
+        return len(diary.readlines())
+
+
+def check_fit():
+    if flags.fail:
+        die(flags.fail)
+    if flags.kv_tokens is not None and flags.max_model_len > flags.kv_tokens:
+        estimate = f" Based on the available memory, the estimated maximum model length is {flags.kv_tokens}."
+        die(
+            f"ValueError: To serve at least one request with the models's max seq len ({flags.max_model_len}),"
+            " (8.00 GiB KV cache is needed, which is larger than the available KV cache memory (4.10 GiB)."
+            + ("" if flags.no_estimate else estimate)
+        )
+    if flags.mamba_blocks and flags.max_num_seqs > flags.mamba_blocks:
+        die(
+            f"ValueError: max_num_seqs ({flags.max_num_seqs}) exceeds available Mamba cache blocks"
+            f" ({flags.mamba_blocks}). Each decode sequence requires one Mamba cache block."
+        )
+
+
+def reply(request):
+    prompt_tokens = len(request.prompt.split())
+    if time.monotonic() < ready_at:
+        yield refusal(503, "still warming up")
+    elif prompt_tokens + request.tokens > flags.max_model_len:
+        yield refusal(400, f"This model's maximum context length is {flags.max_model_len} tokens.")
+    else:
+        for index in range(request.tokens):
+            yield flags.gap_s if index else 0.01
+            yield delta(content="a")
+            if request.tokens == flags.crash_at_tokens and starts <= flags.crash_starts:
+                die("torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 GiB.")
+        usage = {"prompt_tokens": prompt_tokens, "completion_tokens": request.tokens}
+        yield finish() + event({"choices": [], "usage": usage})
+
+
+if flags.deaf:
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+starts = note_start()
+print("INFO args:", *sys.argv[1:], os.environ.get("ENGINE_TOKEN", ""), flush=True)
+print("INFO Using MarlinLinearKernel for AWQMarlinLinearMethod", flush=True)
+for _ in range(flags.flood_mb):
+    print("x" * (1 << 20), flush=True)
+check_fit()
+ready_at = time.monotonic() + flags.loading_s
+listed = {"id": flags.served_model_name, "owned_by": "vllm", "max_model_len": flags.max_model_len}
+pages = {"/v1/models": {"data": [listed]}, "/version": {"version": "0.35.0"}}
+ScriptedServer(reply, port=flags.port, pages=pages)
+time.sleep(300)
