@@ -55,6 +55,8 @@ const struct symptom symptoms[] = {
 
     /* PyTorch, drivers and runtimes */
     {"out of memory. Tried to allocate", FAILED_ALLOCATION, LENGTH, MEMORY},
+    {"CUDA out of memory", FAILED_ALLOCATION, LENGTH, MEMORY},
+    {"HIP out of memory", FAILED_ALLOCATION, LENGTH, MEMORY},
     {"OutOfMemoryError: ", FAILED_ALLOCATION, LENGTH, MEMORY},
     {"MPS backend out of memory", FAILED_ALLOCATION, LENGTH, MEMORY},
     {"DefaultCPUAllocator: can't allocate memory", FAILED_ALLOCATION, LENGTH, MEMORY},

@@ -138,9 +138,14 @@ static bool define_hosts(const struct stack *stack, const json_t *hosts, long lo
                   json_array_size(hosts), nodes);
         return layer_blame(stack->run.places, "hosts", error);
     }
-    for (size_t i = 0; i < count && i < json_array_size(hosts); i++)
+    for (size_t i = 0; i < count && i < json_array_size(hosts); i++) {
+        const char *host = json_string_value(json_array_get(hosts, i));
+
         buffer_printf(&list, "%s%s", i ? "," : "",
-                      masked ? "HOST" : json_string_value(json_array_get(hosts, i)));
+                      !masked             ? host
+                      : strchr(host, ':') ? "HOST:PORT"
+                                          : "HOST");
+    }
     json_put_text(stack->dictionary.values, "hosts", list.data);
     if (list.length)
         list.data[strcspn(list.data, ",")] = '\0';

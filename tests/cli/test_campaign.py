@@ -229,7 +229,7 @@ def test_a_budget_stops_the_campaign_cleanly(campaign):
     assert sorted(statuses(result, "variant", "output_tokens").values()) == ["ok"] + ["skipped"] * 3
     assert all("budget" in cell["reason"] for cell in result.cells if not cell["valid"])
     assert len(campaign.starts) == 1
-    result = campaign.run(SMALL).ends(0)
+    result = campaign.run(SMALL + " --no-shuffle").ends(0)
     assert [(row["variant"], row["n_invalid"]) for row in result.summary["rows"]] == [
         ("a", 0),
         ("b", 0),
