@@ -32,7 +32,7 @@ def test_the_highest_concurrency_and_going_on_after_a_stop(tokdyno):
     url = tokdyno.mock(f"{FIFTH} --slots 11")
     flags = "--search max-load --slo ttft:120 --slo-target-pct 100 --requests-per-user 1"
     begun = search(tokdyno, url, f"{flags} --max-cells 3").ends(0)
-    assert column(begun.cells, "concurrency") == [1, 4, 16]
+    assert column(begun.cells, "concurrency") == [1, 4, 16], begun.err
     assert not begun.summary["search"]["complete"]
     assert "The search has not ended" in begun.out
     before = begun.cells

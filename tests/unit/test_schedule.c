@@ -12,10 +12,10 @@ enum { SAMPLE = 20000 };
 
 static numbers times_of(struct schedule *schedule)
 {
-    numbers times = {0};
+    numbers times = {.items = memory_zeroed(schedule->count, sizeof(double))};
 
-    for (uint64_t i = 0; i < schedule->count; i++)
-        ARRAY_PUSH(times, to_seconds(schedule_next(schedule)));
+    while (times.count < schedule->count)
+        times.items[times.count++] = to_seconds(schedule_next(schedule));
     return times;
 }
 
