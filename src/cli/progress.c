@@ -75,7 +75,9 @@ static void on_notice(void *context, const char *text)
     struct progress *progress = context;
 
     pthread_mutex_lock(&progress->lock);
-    print_above(progress, "note: ", text);
+    if (!json_object_get(progress->said, text)) /* or every variant would say it again */
+        print_above(progress, "note: ", text);
+    json_put_bool(progress->said, text, true);
     pthread_mutex_unlock(&progress->lock);
 }
 
@@ -199,7 +201,8 @@ void progress_start_without_bar(struct progress *progress)
     *progress = (struct progress){
         .observer = {{on_notice, progress}, on_preparing, on_began, on_cell_began, on_cell_ended},
     };
-    pthread_mutex_init(&progress->lock, NULL);
+    progress->said = json_object();
+ pthread_mutex_init(&progress->lock, NULL);
     pthread_cond_init(&progress->wake, NULL);
 }
 
@@ -221,6 +224,7 @@ void progress_stop(struct progress *progress)
         pthread_join(progress->painter, NULL);
         fputs(CLEAR_LINE, stderr);
     }
+    json_decref(progress->said);
     pthread_cond_destroy(&progress->wake);
     pthread_mutex_destroy(&progress->lock);
 }

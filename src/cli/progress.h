@@ -15,6 +15,7 @@ struct progress {
     pthread_cond_t wake;
     pthread_t painter;
     bool is_live, stopping, is_simulated;
+    json_t *said; /* the notices so far */
     size_t total, done;
     char activity[96];
     nanos began, cell_began;

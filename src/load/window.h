@@ -38,6 +38,12 @@ struct window {
     int64_t backlog; /* the requests that were waiting then */
 };
 
+/* A server that gave no output at all is hung, which says nothing of its capacity. */
+static inline bool window_was_overloaded(const struct window *window)
+{
+    return window->overload && window->end;
+}
+
 struct exchange exchange_of(const struct asking *asking);
 
 /* Moves the outcome of a lane's request into an exchange of the window. */

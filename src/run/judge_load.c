@@ -99,8 +99,8 @@ void judge_schedule(json_t *cell, const struct window *window, const struct load
     judge_cap(cell, window);
     if (json_list_has(json_object_get(cell, "flags"), verdicts[FLAG_CLIENT_BOUND].name))
         return; /* the queue may be the client's own, and a finding is never run again */
-    if (window->overload)
-        find_overload(cell, window);
+    if (window_was_overloaded(window))
+ find_overload(cell, window);
     else if (!order->brief.replay && !order->pace.ramp)
         judge_growth(cell, window);
 }

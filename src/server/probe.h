@@ -11,6 +11,7 @@ struct probe_wishes {
     const json_t *required; /* body members that the user asked for; a refusal is an error */
     const json_t *optional; /* ours; a refused one is left out, and that is recorded */
     struct notices notices;
+    bool is_starting; /* so that it is no news if it is loading its model */
 };
 
 struct probe {

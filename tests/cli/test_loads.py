@@ -193,6 +193,15 @@ def test_the_limit_on_open_files_ends_a_schedule_as_a_finding(tokdyno):
     assert "the most that this process can hold" in result.cell["reason"]
 
 
+def test_a_hung_server_is_not_called_overloaded(tokdyno, serve):
+    def few_files():
+        resource.setrlimit(resource.RLIMIT_NOFILE, (100, 100))
+
+    server = serve(when_measured(lambda request: [60]))
+    cell = scheduled(tokdyno, server, "--rate 100 --requests 100000", preexec_fn=few_files).ends(1).cell
+    assert (cell["status"], cell["flags"]) == ("timeout", ["errors"])
+
+
 @pytest.mark.parametrize("load", ["--rate 200", "--load closed --concurrency 4"])
 def test_a_server_that_dies_ends_the_cell(tokdyno, serve, load):
     server = serve()
