@@ -30,7 +30,7 @@ def test_it_finds_its_own_errors_and_leaves_nothing(tokdyno):
 
 def test_ctrl_c_leaves_nothing(tokdyno):
     process = tokdyno.start("selfcheck", env={"TMPDIR": str(tokdyno.home)})
-    wait_for(lambda: list(tokdyno.home.glob("tokdyno-selfcheck-*/*/run.sqlite")))
+    wait_for(lambda: list(tokdyno.home.glob("tokdyno-*/*/run.sqlite")))
     process.send_signal(signal.SIGINT)
     assert tokdyno.finish(process).ends(130).out == ""
     assert [path.name for path in tokdyno.home.iterdir()] == ["bin"]
