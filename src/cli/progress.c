@@ -202,7 +202,7 @@ void progress_start_without_bar(struct progress *progress)
         .observer = {{on_notice, progress}, on_preparing, on_began, on_cell_began, on_cell_ended},
     };
     progress->said = json_object();
- pthread_mutex_init(&progress->lock, NULL);
+    pthread_mutex_init(&progress->lock, NULL);
     pthread_cond_init(&progress->wake, NULL);
 }
 

@@ -92,7 +92,8 @@ static void take_prompt(struct stream *stream, const struct mock_prompt *prompt)
 
 void stream_begin(struct streams *streams, struct visitor *visitor, bool chat)
 {
-    json_t *request = json_loadb(buffer_text(&visitor->body), visitor->body.length, JSON_ALLOW_NUL, NULL);
+    json_t *request =
+        json_loadb(buffer_text(&visitor->body), visitor->body.length, JSON_ALLOW_NUL, NULL);
     long long tokens = tokens_asked(request);
     struct mock_prompt prompt = mock_prompt_read(request, streams->engine.settings);
     struct stream wanted = {

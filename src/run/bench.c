@@ -63,8 +63,9 @@ bool bench_connect(struct bench *bench, struct error *error)
 {
     const struct study *study = bench->study;
     json_t *required = json_object(), *optional = json_object();
-    struct probe_wishes wishes = {study->is.model, !strcmp(study->is.api, "chat"), required,
-                                  optional, bench->observer->notices, study->server.command != NULL};
+    struct probe_wishes wishes = {
+        study->is.model, !strcmp(study->is.api, "chat"), required,
+        optional,        bench->observer->notices,       study->server.command != NULL};
 
     bench_announce(bench, "probing the server");
     workload_start(&bench->target.workload, &bench->inputs.prompts, study->is.fresh_prompts);

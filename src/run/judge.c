@@ -25,7 +25,8 @@ static void judge_errors(json_t *cell, const struct window *window, const struct
     for (size_t i = 0; i < count; i++) {
         const struct outcome *outcome = &window->exchanges.items[i].outcome;
 
-        if (!outcome->failure || (window_was_overloaded(window) && outcome->failure == FAILURE_TIMEOUT))
+        if (!outcome->failure ||
+            (window_was_overloaded(window) && outcome->failure == FAILURE_TIMEOUT))
             continue;
         first = first ? first : outcome;
         fault = fault || slo_excuses(slo, outcome) ? fault : outcome;

@@ -3,6 +3,7 @@
 #include "base/stats.h"
 #include "results/verdict.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 /* A server that is offered 5% more than it can do falls behind by 5% of the time that passes. */
@@ -44,11 +45,20 @@ static struct delays delays_of(const struct exchange *const *first, size_t count
     return delays;
 }
 
-static void compare_thirds(json_t *cell, struct delays early, struct delays late)
+/* Random arrivals clump. Between the first third of n and the last, two standard deviations of the
+ * queue that this alone builds are about the root of n, for Poisson gaps. */
+static double rise_by_chance_ms(size_t conversations, const struct load_order *order)
+{
+    double rate = order->pace.rate / (double)brief_turns(&order->brief);
+    return 1e3 * sqrt((double)conversations / order->pace.burstiness) / rate;
+}
+
+static void compare_thirds(json_t *cell, struct delays early, struct delays late, double chance_ms)
 {
     double rise = late.median_ms - early.median_ms;
 
-    if (rise > LEAST_RISE_MS && rise > LEAST_GROWTH * to_milliseconds(late.middle - early.middle) &&
+    if (rise > fmax(LEAST_RISE_MS, chance_ms) &&
+        rise > LEAST_GROWTH * to_milliseconds(late.middle - early.middle) &&
         late.lower_ms > early.upper_ms)
         verdict_raise(cell, FLAG_OVERLOADED,
                       "the wait for a first token grew from %.0f ms in the cell's first third to "
@@ -57,7 +67,7 @@ static void compare_thirds(json_t *cell, struct delays early, struct delays late
 }
 
 /* Later turns are left out: their prompts are longer, so they wait longer on any server. */
-static void judge_growth(json_t *cell, const struct window *window)
+static void judge_growth(json_t *cell, const struct window *window, const struct load_order *order)
 {
     ARRAY(const struct exchange *) answered = {0};
 
@@ -68,7 +78,8 @@ static void judge_growth(json_t *cell, const struct window *window)
     size_t third = answered.count / 3;
     if (answered.count >= LEAST_REQUESTS)
         compare_thirds(cell, delays_of(answered.items, third),
-                       delays_of(answered.items + answered.count - third, third));
+                       delays_of(answered.items + answered.count - third, third),
+                       rise_by_chance_ms(answered.count, order));
     free(answered.items);
 }
 
@@ -100,7 +111,7 @@ void judge_schedule(json_t *cell, const struct window *window, const struct load
     if (json_list_has(json_object_get(cell, "flags"), verdicts[FLAG_CLIENT_BOUND].name))
         return; /* the queue may be the client's own, and a finding is never run again */
     if (window_was_overloaded(window))
- find_overload(cell, window);
+        find_overload(cell, window);
     else if (!order->brief.replay && !order->pace.ramp)
-        judge_growth(cell, window);
+        judge_growth(cell, window, order);
 }

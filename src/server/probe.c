@@ -197,7 +197,8 @@ bool probe_server(struct target *target, const struct probe_wishes *wishes, stru
     struct dialect *dialect = &target->dialect;
 
     *probe = (struct probe){.refused = json_array(), .model = wishes->model};
-    if (!identity_find_api(target->client, wishes->is_starting ? NULL : &wishes->notices, &probe->identity, error) ||
+    if (!identity_find_api(target->client, wishes->is_starting ? NULL : &wishes->notices,
+                           &probe->identity, error) ||
         !choose_model(target, probe, &probe->model, error))
         return false;
     *dialect = (struct dialect){.chat = wishes->chat, .cap_field = "max_tokens"};

@@ -198,7 +198,11 @@ def test_a_hung_server_is_not_called_overloaded(tokdyno, serve):
         resource.setrlimit(resource.RLIMIT_NOFILE, (100, 100))
 
     server = serve(when_measured(lambda request: [60]))
-    cell = scheduled(tokdyno, server, "--rate 100 --requests 100000", preexec_fn=few_files).ends(1).cell
+    cell = (
+        scheduled(tokdyno, server, "--rate 100 --requests 100000", preexec_fn=few_files)
+        .ends(1)
+        .cell
+    )
     assert (cell["status"], cell["flags"]) == ("timeout", ["errors"])
 
 

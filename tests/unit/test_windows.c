@@ -42,7 +42,7 @@ static void add(struct window *window, struct exchange exchange)
 static void assert_verdict(struct window *window, const char *status, const char *flags)
 {
     json_t *cell = json_pack("{ss}", "arrivals", "even");
-    struct load_order order = {0};
+    struct load_order order = {.pace = {1, INFINITY}};
     struct buffer raised = {0};
 
     figures_of_cell(cell, window, 0);
@@ -135,6 +135,40 @@ TEST(a_wait_that_grows_by_over_a_twentieth_of_the_time_is_overload)
 
     assert_verdict(&slow, "ok", "");
     assert_verdict(&fast, "ok", "overloaded");
+}
+
+/* Of 200 short Poisson cells at a server that takes `service` for each request in turn. */
+static int count_overloaded(nanos service)
+{
+    const struct load_order order = {.pace = {1, 1}};
+    int flagged = 0;
+
+    for (uint64_t seed = 0; seed < 200; seed++) {
+        json_t *cell = json_pack("{ss}", "arrivals", "Poisson");
+        struct window window = {0};
+        struct schedule schedule;
+        nanos free_at = 0;
+
+        schedule_by_count(&schedule, order.pace, 36, seed);
+        for (uint64_t i = 0; i < schedule.count; i++) {
+            nanos due = START + schedule_next(&schedule);
+
+            free_at = later(free_at, due) + service;
+            add(&window, exchange_at(due, 0, free_at - due));
+        }
+        verdict_begin(cell, false);
+        judge_schedule(cell, &window, &order);
+        flagged += json_list_has(json_object_get(cell, "flags"), "overloaded");
+        json_decref(cell);
+        window_free(&window);
+    }
+    return flagged;
+}
+
+TEST(clumps_of_random_arrivals_are_no_overload)
+{
+    assert_in_range(count_overloaded(850 * MILLISECOND), 0, 4);
+    assert_in_range(count_overloaded(1600 * MILLISECOND), 190, 200);
 }
 
 TEST(the_longer_prefill_of_later_turns_is_no_queue)
