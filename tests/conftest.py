@@ -1,7 +1,11 @@
+import os
+import signal
+
 import pytest
 
 pytest.register_assert_rewrite("harness")
 
+from campaigns import Campaign  # noqa: E402
 from device import Device  # noqa: E402
 from harness import Tokdyno  # noqa: E402
 from scripted_server import ScriptedServer  # noqa: E402
@@ -32,3 +36,13 @@ def serve():
 @pytest.fixture
 def device(tmp_path):
     return Device(tmp_path / "device.log")
+
+
+@pytest.fixture
+def campaign(tokdyno):
+    campaign = Campaign(tokdyno)
+    yield campaign
+    survivors = campaign.survivors
+    for pid in survivors:
+        os.kill(pid, signal.SIGKILL)
+    assert survivors == []

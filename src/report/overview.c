@@ -101,9 +101,10 @@ static void write_variants(const struct page *page, const json_t *variants, cons
                    {"tok_per_j", "tok/J", false},
                    {"spec_accept_len", "accepted", false},
                    {"peak_memory_gb", "GB", false}};
-    json_t *bases = json_object();
+    json_t *bases = json_object(), *rows_by_variant = records_by(rows, "variant");
     struct table table = {.columns = 3, .left_columns = 2};
     struct buffer title = {0};
+    bool is_shown[COUNT_OF(columns)];
 
     for (size_t i = 0; i < json_array_size(variants); i++) {
         const char *basis = json_get_text(json_array_get(variants, i), "perplexity_basis");
@@ -116,8 +117,9 @@ static void write_variants(const struct page *page, const json_t *variants, cons
     table_add(&table, "origin");
     table_add(&table, "load, s");
     for (size_t j = 0; j < COUNT_OF(columns); j++) {
-        table.columns += records_have(rows, columns[j].field);
-        if (records_have(rows, columns[j].field))
+        is_shown[j] = records_have(rows, columns[j].field);
+        table.columns += is_shown[j];
+        if (is_shown[j])
             table_add(&table, "%s", columns[j].heading);
     }
     table.columns += json_object_size(bases) > 0;
@@ -125,6 +127,8 @@ static void write_variants(const struct page *page, const json_t *variants, cons
         table_add(&table, "perplexity");
     for (size_t i = 0; i < json_array_size(variants); i++) {
         const json_t *variant = json_array_get(variants, i);
+        const json_t *own_rows =
+            json_object_get(rows_by_variant, json_get_text_or(variant, "name", ""));
 
         table_add(&table, "%s", json_get_text_or(variant, "name", ""));
         table_add(
@@ -132,9 +136,9 @@ static void write_variants(const struct page *page, const json_t *variants, cons
             json_get_text_or(variant, json_get_text(variant, "reason") ? "status" : "origin", ""));
         add_figure(&table, json_get_number(variant, "load_time_s"));
         for (size_t j = 0; j < COUNT_OF(columns); j++)
-            if (records_have(rows, columns[j].field))
+            if (is_shown[j])
                 add_figure(&table,
-                           highest(rows, variant, columns[j].field, columns[j].of_one_user));
+                           highest(own_rows, variant, columns[j].field, columns[j].of_one_user));
         if (json_object_size(bases))
             add_perplexity(&table, variant, bases, json_object_size(bases));
     }
@@ -144,6 +148,7 @@ static void write_variants(const struct page *page, const json_t *variants, cons
     if (json_object_size(bases) > 1)
         notes_add(page, "Perplexities with different letters come from different texts, windows, "
                         "methods or tokenizers, and cannot be compared.");
+    json_decref(rows_by_variant);
     json_decref(bases);
 }
 

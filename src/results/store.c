@@ -22,6 +22,7 @@ struct store {
     char *path;
     char run_id[40];
     bool is_blank; /* killed before its tables were made */
+    bool is_in_batch;
 };
 
 static const struct field document_fields[] = {{.name = "record", .type = FIELD_LIST}, {0}};
@@ -80,12 +81,28 @@ static int query(struct store *store, const char *sql, const char *first, const 
     return result == SQLITE_ROW || result == SQLITE_DONE ? SQLITE_OK : result;
 }
 
+static int begin_transaction(struct store *store)
+{
+    return sqlite3_get_autocommit(store->database) ? execute(store, "BEGIN IMMEDIATE") : SQLITE_OK;
+}
+
 static bool finish_transaction(struct store *store, int result, struct error *error)
 {
-    if (check(store, result ? result : execute(store, "COMMIT"), error))
+    if (check(store, result || store->is_in_batch ? result : execute(store, "COMMIT"), error))
         return true;
     execute(store, "ROLLBACK");
     return false;
+}
+
+void store_begin_batch(struct store *store)
+{
+    store->is_in_batch = true;
+}
+
+bool store_end_batch(struct store *store, struct error *error)
+{
+    store->is_in_batch = false;
+    return sqlite3_get_autocommit(store->database) || finish_transaction(store, SQLITE_OK, error);
 }
 
 static int create_tables(struct store *store)
@@ -283,7 +300,7 @@ static int save_variant(struct store *store, const json_t *variant)
 bool store_save_setup(struct store *store, const json_t *study, const json_t *variant, bool afresh,
                       struct error *error)
 {
-    int result = execute(store, "BEGIN IMMEDIATE");
+    int result = begin_transaction(store);
 
     result = result ? result : save_document(store, "UPDATE run SET record = ?", study, NULL);
     result = result ? result : save_variant(store, variant);
@@ -376,7 +393,7 @@ bool store_save_cell(struct store *store, json_t *cell, const json_t *variant,
                      const struct request_feed *requests, const json_t *sensors,
                      struct error *error)
 {
-    int result = execute(store, "BEGIN IMMEDIATE");
+    int result = begin_transaction(store);
 
     result = result ? result : insert_cell(store, cell);
 

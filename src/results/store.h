@@ -18,6 +18,10 @@ void store_close(struct store *store);
 
 const char *store_run_id(const struct store *store);
 
+/* What is saved between these two reaches the disk at once, which is far quicker. */
+void store_begin_batch(struct store *store);
+bool store_end_batch(struct store *store, struct error *error);
+
 /* Each gives a new reference, or NULL on failure. */
 json_t *store_cells(struct store *store, struct error *error); /* the latest attempts, in order */
 json_t *store_variants(struct store *store, struct error *error);

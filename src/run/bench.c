@@ -10,7 +10,7 @@ void bench_announce(const struct bench *bench, const char *step)
 }
 
 /* A key read with $(cat FILE) or from a Windows file often ends in white space. */
-static bool read_api_key(const struct study *study, struct buffer *key, struct error *error)
+bool bench_read_api_key(const struct study *study, struct buffer *key, struct error *error)
 {
     const char *value = getenv(study->is.api_key_env);
 
@@ -45,7 +45,7 @@ static bool open_client(struct bench *bench, struct error *error)
 {
     const struct settings *is = &bench->study->is;
 
-    if (!read_api_key(bench->study, &bench->api_key, error))
+    if (!bench_read_api_key(bench->study, &bench->api_key, error))
         return false;
 
     struct client_settings settings = {

@@ -28,6 +28,9 @@ struct bench {
     json_t *variant;         /* its record */
 };
 
+/* Fails with EXIT_USAGE if the study names a variable that is not set. */
+bool bench_read_api_key(const struct study *study, struct buffer *key, struct error *error);
+
 /* Connects to the study's server and probes it. */
 bool bench_connect(struct bench *bench, struct error *error);
 void bench_disconnect(struct bench *bench); /* so that it may connect again */

@@ -2,13 +2,10 @@
 
 #include "base/interrupt.h"
 #include "results/verdict.h"
-#include "run/cell.h"
 #include "run/cuts.h"
 #include "run/metering.h"
 #include "run/quality.h"
-#include "run/server_record.h"
-#include "run/startup.h"
-#include "run/sweep.h"
+#include "run/stint.h"
 #include "run/variant.h"
 
 #include <math.h>
@@ -16,17 +13,6 @@
 
 enum { MOST_CUTS = 8 };
 enum turn { TURN_FATAL, TURN_OVER, TURN_AGAIN };
-
-/* One variant, under one start of its server. */
-struct stint {
-    struct campaign *campaign;
-    struct entry *entry;
-    json_t *cuts;
-    struct study study;
-    struct bench bench;
-    struct sweep sweep;
-    struct startup startup;
-};
 
 static long long slots_for_plan(const struct study *study, const json_t *facts)
 {
@@ -77,7 +63,7 @@ static json_t *first_cuts(const struct campaign *campaign, size_t index, const s
     while (!cuts && study->server.command && index--) {
         const json_t *record = campaign->entries[index].record;
 
-        if (has_started(record) && json_array_size(json_object_get(record, "cuts")) &&
+        if (campaign->entries[index].has_cuts && has_started(record) &&
             json_equal(group, json_object_get(record, "fit_group")))
             cuts = cuts_inherit(record, study);
     }
@@ -94,8 +80,9 @@ static bool open_stint(struct stint *stint, size_t index, long long launch, stru
 
     stint->bench = (struct bench){
         .study = &stint->study, .observer = campaign->observer, .folder = &campaign->folder};
-    stint->sweep = (struct sweep){&stint->bench, &stint->entry->ledger, campaign->redo, stint->cuts,
-                                  launch,        &campaign->room};
+    stint->sweep =
+        (struct sweep){&stint->bench, &stint->entry->ledger, campaign->redo,           stint->cuts,
+                       launch,        &campaign->room,       &stint->entry->fatal_load};
     stint->startup = (struct startup){
         .number = json_get_integer(stint->entry->record, "n_launches") + 1, .load_time_s = NAN};
     return study_open_variant(campaign->study, index, fitting, &stint->study, error) &&
@@ -116,119 +103,36 @@ static void close_stint(struct stint *stint)
     free(stint->startup.log);
 }
 
-static bool save(struct stint *stint, bool afresh, struct error *error)
-{
-    struct campaign *campaign = stint->campaign;
-    json_t *record = json_incref(stint->bench.variant);
-
-    json_decref(stint->entry->record);
-    stint->entry->record = record;
-    campaign->has_begun |= folder_open_store(&campaign->folder, error);
-    return campaign->folder.store &&
-           store_save_setup(campaign->folder.store, campaign->shared_keys, record, afresh, error);
-}
-
-static void note_start(struct stint *stint)
-{
-    const struct study *study = &stint->study;
-    const struct startup *startup = &stint->startup;
-    json_t *record = stint->bench.variant;
-
-    json_object_set(record, "cuts", stint->cuts);
-    if (study_is_campaign(study))
-        json_object_set_new(record, "study", variant_public_study(study));
-    json_put_text(record, "status", startup->status ? startup->status : "ok");
-    json_put_text(record, "reason", startup->status ? startup->reason : NULL);
-    if (!study->server.command)
-        return;
-    json_object_set_new(record, "command", public_command(study->server.command));
-    json_object_set_new(record, "env", public_env(study->server.env));
-    json_object_set_new(record, "fit_group", cuts_group(study));
-    if (startup->log) {
-        json_put_integer(record, "n_launches", startup->number);
-        json_put_text(record, "log", startup->log);
-    }
-    if (!isnan(startup->load_time_s))
-        json_put_number(record, "load_time_s", startup->load_time_s);
-}
-
-/* A variant with no valid cell has nothing to protect, so it may start afresh under new conditions.
- */
-static bool begin_in_folder(struct stint *stint, struct error *error)
-{
-    struct bench *bench = &stint->bench;
-    struct entry *entry = stint->entry;
-
-    variant_describe(bench, entry->conditions);
-
-    bool same = variant_check_resume(json_object_get(bench->variant, "conditions"), entry->record,
-                                     bench->folder->path, error);
-    if (!same && ledger_has_valid(&entry->ledger)) {
-        json_decref(bench->variant);
-        bench->variant = NULL;
-        return false;
-    }
-    if (same)
-        variant_inherit(bench, entry->record);
-    else
-        ledger_free(&entry->ledger);
-    variant_count_unmeasured(bench);
-    note_start(stint);
-    return save(stint, !same, error);
-}
-
-/* The record of a variant whose server has not been seen in this stint. */
-static bool begin_without_server(struct stint *stint, struct error *error)
-{
-    struct bench *bench = &stint->bench;
-    const json_t *stored = stint->entry->record;
-
-    bench_disconnect(bench);
-    if (stored) {
-        variant_recall(bench, stored);
-    } else {
-        variant_describe(bench, stint->entry->conditions);
-        json_object_set(bench->variant, "conditions", stint->entry->conditions);
-    }
-    note_start(stint);
-    return save(stint, !stored, error);
-}
-
-/* What has a valid result, or has just run, keeps it. */
-static bool pass_over_rest(struct stint *stint, bool only_missing, struct error *error)
-{
-    const struct startup *startup = &stint->startup;
-    struct ledger *ledger = &stint->entry->ledger;
-    bool saved = true;
-
-    for (size_t i = 0; saved && i < stint->sweep.planned.count; i++) {
-        const struct planned_cell *planned = &stint->sweep.planned.items[i];
-        const json_t *before = ledger_find(ledger, planned);
-
-        if (before && (only_missing || !sweep_owes_cell(&stint->sweep, planned) ||
-                       json_get_bool(before, "valid")))
-            continue;
-
-        json_t *cell = plan_cell_record(planned);
-        saved = cell_pass_over(&stint->bench, cell, startup->status, startup->reason, error);
-        ledger_note(ledger, cell);
-        json_decref(cell);
-    }
-    return saved && folder_refresh(stint->bench.folder, error);
-}
-
 static enum turn give_up(struct stint *stint, struct error *error)
 {
     notify(&stint->campaign->observer->notices, "%s is given up (%s): %s", stint->study.variant,
            stint->startup.status, stint->startup.reason);
     stint->entry->is_given_up = true;
     if (stint->bench.variant)
-        note_start(stint);
-    return (stint->bench.variant ? save(stint, false, error)
-                                 : begin_without_server(stint, error)) &&
-                   pass_over_rest(stint, false, error)
+        stint_note_start(stint);
+    if (!(stint->bench.variant ? stint_save(stint, error)
+                               : stint_begin_without_server(stint, error)))
+        return TURN_FATAL;
+
+    struct folder *folder = stint->bench.folder;
+    store_begin_batch(folder->store);
+
+    bool saved = stint_pass_over_rest(stint, false, error);
+    return store_end_batch(folder->store, error) && saved && folder_refresh(folder, error)
                ? TURN_OVER
                : TURN_FATAL;
+}
+
+/* Among several variants, one's trouble costs only its own cells. Trouble with the folder still
+ * ends the run, since giving up has to be stored. */
+static enum turn after_trouble(struct stint *stint, struct error *error)
+{
+    if (error->code == EXIT_INTERRUPTED || study_count_variants(&stint->study) == 1)
+        return TURN_FATAL;
+    stint->startup.status = "failed";
+    stint->startup.load_time_s = NAN; /* it may not be the variant's server */
+    snprintf(stint->startup.reason, sizeof stint->startup.reason, "%s", error->text);
+    return give_up(stint, error);
 }
 
 /* Cells that were measured under one limit must not be joined by cells under another. */
@@ -246,22 +150,15 @@ static enum turn after_failed_start(struct stint *stint, struct error *error)
     const json_t *cut = json_array_get(stint->cuts, json_array_size(stint->cuts) - 1);
     notify(&stint->campaign->observer->notices, "%s: %s; trying %s %lld", stint->study.variant,
            autopsy->reason, json_get_text(cut, "setting"), json_get_integer(cut, "to"));
-    return begin_without_server(stint, error) ? TURN_AGAIN : TURN_FATAL;
+    return stint_begin_without_server(stint, error) ? TURN_AGAIN : TURN_FATAL;
 }
 
-/* Among several variants, a server that cannot be reached costs only its own. */
 static enum turn after_lost_server(struct stint *stint, struct error *error)
 {
     struct startup *startup = &stint->startup;
 
-    if (error->code == EXIT_INTERRUPTED ||
-        (!stint->study.server.command && study_count_variants(&stint->study) == 1))
-        return TURN_FATAL;
-    if (!stint->study.server.command) {
-        startup->status = "failed";
-        snprintf(startup->reason, sizeof startup->reason, "%s", error->text);
-        return give_up(stint, error);
-    }
+    if (error->code == EXIT_INTERRUPTED || !stint->study.server.command)
+        return after_trouble(stint, error);
     startup_explain_crash(startup, &stint->bench, error->text);
     json_array_append_new(json_object_get(stint->bench.variant, "crashes"),
                           json_text(slice_of(startup->reason)));
@@ -273,19 +170,32 @@ static enum turn after_lost_server(struct stint *stint, struct error *error)
     return TURN_AGAIN;
 }
 
+static bool prepare(struct stint *stint, struct error *error)
+{
+    const struct server_settings *server = &stint->study.server;
+    json_t **last = &stint->campaign->prepared;
+
+    if (!server->prepare_command)
+        return true;
+
+    json_t *wanted = json_pack("[sO]", stint->study.variant, server->prepare_command);
+    bool is_prepared = json_equal(wanted, *last);
+
+    if (!is_prepared) {
+        bench_announce(&stint->bench, "running prepare_command");
+        is_prepared = startup_run(&stint->startup, &stint->bench, "prepare_command", 0, error);
+    }
+    json_decref(*last);
+    *last = wanted;
+    if (!is_prepared)
+        json_array_clear(wanted);
+    return is_prepared;
+}
+
 static bool start_server(struct stint *stint, struct error *error)
 {
-    const json_t *prepare = stint->study.server.prepare_command;
-    json_t *shown = public_command(prepare);
-    bool is_prepared = !prepare || json_equal(shown, stint->entry->prepared);
-
-    json_decref(stint->entry->prepared);
-    stint->entry->prepared = shown;
-    if (!is_prepared)
-        bench_announce(&stint->bench, "running prepare_command");
-    return (is_prepared || startup_run(&stint->startup, &stint->bench, "prepare_command", error)) &&
-           startup_begin(&stint->startup, &stint->bench, fit_now(&stint->study, stint->cuts),
-                         error);
+    return prepare(stint, error) && startup_begin(&stint->startup, &stint->bench,
+                                                  fit_now(&stint->study, stint->cuts), error);
 }
 
 /* What the server does not say of its limits, the study may know. */
@@ -302,7 +212,7 @@ static bool settle_in(struct stint *stint, struct error *error)
     inputs_tell(&bench->inputs, &stint->study, &bench->observer->notices);
     return plan_make(&stint->study, slots_for_plan(&stint->study, facts), &stint->sweep.planned,
                      error) &&
-           metering_open(bench, error) && begin_in_folder(stint, error);
+           metering_open(bench, error) && stint_begin(stint, error);
 }
 
 static void note_log(struct stint *stint)
@@ -324,10 +234,11 @@ static enum turn measure(struct stint *stint, struct error *error)
     enum turn turn = TURN_OVER;
 
     if (!sweep_run(&stint->sweep, error))
-        turn = stint->sweep.lost_server ? after_lost_server(stint, error) : TURN_FATAL;
+        turn = stint->sweep.lost_server ? after_lost_server(stint, error)
+                                        : after_trouble(stint, error);
 
     bool scores = turn == TURN_OVER && !stint->entry->is_given_up && stint->campaign->room;
-    if (scores && !quality_by_server(bench, error))
+    if (scores && !quality_by_server(bench, &stint->startup, error))
         turn = TURN_FATAL;
     startup_stop(&stint->startup, bench);
     if (scores && turn == TURN_OVER && !quality_by_tool(bench, error))
@@ -335,15 +246,18 @@ static enum turn measure(struct stint *stint, struct error *error)
     if (stint->startup.log)
         note_log(stint);
     variant_count_unmeasured(bench);
-    return save(stint, false, turn == TURN_FATAL ? &second_error : error) ? turn : TURN_FATAL;
+    return stint_save(stint, turn == TURN_FATAL ? &second_error : error) ? turn : TURN_FATAL;
 }
 
 static bool borrow_inputs(struct stint *stint, struct error *error)
 {
     struct campaign *campaign = stint->campaign;
 
-    if (!inputs_load(&campaign->inputs, &stint->study, &stint->sweep.planned, error))
+    if (!inputs_load(&campaign->inputs, &stint->study, &stint->sweep.planned, error)) {
+        inputs_free(&campaign->inputs);
+        campaign->inputs = (struct inputs){0};
         return false;
+    }
     stint->bench.inputs = campaign->inputs;
     return true;
 }
@@ -353,7 +267,7 @@ static enum turn take_turn(struct stint *stint, struct error *error)
     const struct study *study = &stint->study;
 
     if (!borrow_inputs(stint, error))
-        return TURN_FATAL;
+        return after_trouble(stint, error);
     /* A lone server of the user's is always asked, so that a change in it is noticed. */
     if (study_is_campaign(study) && !sweep_owes(&stint->sweep) &&
         (stint->sweep.launch || !quality_is_owed(&stint->bench, stint->entry->record)))
@@ -361,10 +275,11 @@ static enum turn take_turn(struct stint *stint, struct error *error)
     if (!interrupt_check(error))
         return TURN_FATAL;
     if (study->server.command && !start_server(stint, error))
-        return stint->startup.status ? after_failed_start(stint, error) : TURN_FATAL;
+        return stint->startup.status ? after_failed_start(stint, error)
+                                     : after_trouble(stint, error);
     if (!study->server.command && !bench_connect(&stint->bench, error))
-        return after_lost_server(stint, error);
-    return settle_in(stint, error) ? measure(stint, error) : TURN_FATAL;
+        return after_trouble(stint, error);
+    return settle_in(stint, error) ? measure(stint, error) : after_trouble(stint, error);
 }
 
 static bool begin_visit(struct stint *stint, struct campaign *campaign, size_t index,
@@ -402,14 +317,16 @@ bool campaign_skip(struct campaign *campaign, size_t index, const char *reason, 
         return false;
 
     bool skipped = open_stint(&stint, index, 0, error);
+    if (skipped)
+        sweep_owes(&stint.sweep); /* which recalls a search's cells */
     stint.startup.status = "skipped";
     snprintf(stint.startup.reason, sizeof stint.startup.reason, "%s", reason);
     if (skipped && stint.entry->record)
         variant_recall(&stint.bench, stint.entry->record);
     else if (skipped)
         json_array_clear(stint.cuts);
-    skipped = skipped && (stint.entry->record || begin_without_server(&stint, error)) &&
-              pass_over_rest(&stint, true, error);
+    skipped = skipped && (stint.entry->record || stint_begin_without_server(&stint, error)) &&
+              stint_pass_over_rest(&stint, true, error);
     close_stint(&stint);
     json_decref(stint.cuts);
     return skipped;

@@ -3,15 +3,17 @@
 #pragma once
 
 #include "run/bench.h"
-#include "run/ledger.h"
+#include "run/sweep.h"
 
 struct entry {
     json_t *conditions; /* those that its keys alone decide */
     json_t *record;     /* the stored one, or NULL */
-    json_t *prepared;   /* the last prepare_command that this invocation ran for it */
     struct ledger ledger;
     struct run_result tally; /* of its planned cells */
+    struct fatal_load fatal_load;
+    bool has_cuts; /* as its record says; this is quicker to look through */
     bool has_crashed, is_given_up;
+    bool is_outdated; /* the store has cells of it, none valid, from other conditions */
 };
 
 struct campaign {
@@ -23,6 +25,8 @@ struct campaign {
     struct folder folder;
     struct inputs inputs; /* the last variant's, which the next may use too */
     size_t room;          /* for new cells */
+    json_t *prepared;     /* the last prepare_command that ended well, with its variant; another may
+                             undo it */
     bool has_begun;       /* something has been stored */
 };
 

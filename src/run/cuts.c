@@ -79,14 +79,13 @@ json_t *cuts_inherit(const json_t *earlier_variant, const struct study *study)
 
 json_t *cuts_group(const struct study *study)
 {
-    static const char *const keys[] = {"model",  "weights",  "quant",   "engine",
-                                       "recipe", "topology", "devices", "hardware"};
+    static const char *const keys[] = {"model",    "weights", "quant",    "engine", "recipe",
+                                       "topology", "devices", "hardware", "nodes",  "model_label"};
     struct buffer facts = {0}, digest = {0};
 
     for (size_t i = 0; i < COUNT_OF(keys); i++)
         json_write(&facts, json_object_get(study->values, keys[i]), 0);
-    if (!study->is.model) /* then only the command can tell */
-        json_write(&facts, json_array_get(study->model_files, 0), 0);
+    json_write(&facts, json_array_get(study->model_files, 0), 0); /* `model` may be an alias */
     text_add_digest(&digest, buffer_slice(&facts), 12);
 
     json_t *group = json_string(digest.data);

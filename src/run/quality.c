@@ -3,13 +3,12 @@
 #include "base/file.h"
 #include "base/interrupt.h"
 #include "base/text.h"
-#include "run/startup.h"
 #include "server/perplexity.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-enum { DIGEST_DIGITS = 12, TOKENIZER_SAMPLES = 8, SAMPLE_BYTES = 512 };
+enum { DIGEST_DIGITS = 12, TOKENIZER_SAMPLES = 8, SAMPLE_BYTES = 512, LONGEST_TOOL_S = 30 * 86400 };
 
 /* A new digest of the text, the window, the samples and `more`, which it frees. */
 static json_t *digest_of(const struct bench *bench, struct buffer *more)
@@ -27,34 +26,49 @@ static json_t *digest_of(const struct bench *bench, struct buffer *more)
     return text;
 }
 
+static const char *tool_of(const struct bench *bench)
+{
+    return path_last_part(
+        json_string_value(json_array_get(bench->study->server.perplexity_command, 0)));
+}
+
+static json_t *digest_of_asked(const struct bench *bench)
+{
+    struct buffer tool = {0};
+
+    if (bench->study->server.perplexity_command)
+        buffer_add_text(&tool, tool_of(bench));
+    return digest_of(bench, &tool);
+}
+
 bool quality_is_owed(const struct bench *bench, const json_t *variant)
 {
-    json_t *asked = bench->study->is.perplexity_text ? digest_of(bench, &(struct buffer){0}) : NULL;
+    json_t *asked = bench->study->is.perplexity_text ? digest_of_asked(bench) : NULL;
     bool is_owed = asked && !json_equal(asked, json_object_get(variant, "perplexity_asked"));
 
     json_decref(asked);
     return is_owed;
 }
 
+static bool has_figure(const struct bench *bench)
+{
+    return json_known(json_object_get(bench->variant, "perplexity"));
+}
+
 static bool is_wanted(const struct bench *bench)
 {
     return quality_is_owed(bench, bench->variant) ||
-           (bench->study->is.perplexity_text &&
-            !json_known(json_object_get(bench->variant, "perplexity")));
+           (bench->study->is.perplexity_text && !has_figure(bench));
 }
 
-static void note_tried(struct bench *bench)
+/* What has failed stays owed, unlike what the server cannot give. */
+static void note_tried(struct bench *bench, bool has_failed)
 {
-    json_object_set_new(bench->variant, "perplexity_asked", digest_of(bench, &(struct buffer){0}));
-    if (!json_known(json_object_get(bench->variant, "perplexity")))
+    json_object_set_new(bench->variant, "perplexity_asked",
+                        has_failed ? json_null() : digest_of_asked(bench));
+    if (!has_figure(bench))
         notify(&bench->observer->notices, "there is no perplexity: %s",
                json_get_text_or(bench->variant, "perplexity_note", ""));
-}
-
-static const char *tool_of(const struct bench *bench)
-{
-    return path_last_part(
-        json_string_value(json_array_get(bench->study->server.perplexity_command, 0)));
 }
 
 /* A tool does not say how it split the text, but the server, which has the same tokenizer, can. */
@@ -97,7 +111,22 @@ static json_t *refusal_of_max(void)
     return result;
 }
 
-bool quality_by_server(struct bench *bench, struct error *error)
+/* Log-probabilities of a whole prompt take more memory than any cell did. */
+static bool note_crash(struct bench *bench, struct startup *startup)
+{
+    struct error seen;
+
+    if (has_figure(bench) || !bench->study->server.command ||
+        probe_recovery(&bench->target, &bench->probe, startup->watched, &bench->observer->notices,
+                       &seen) ||
+        seen.code == EXIT_INTERRUPTED)
+        return false;
+    startup_explain_crash(startup, bench, seen.text);
+    json_put_text(bench->variant, "perplexity_note", startup->reason);
+    return true;
+}
+
+bool quality_by_server(struct bench *bench, struct startup *startup, struct error *error)
 {
     const struct settings *is = &bench->study->is;
     struct perplexity_order order = {buffer_slice(&bench->inputs.perplexity_text),
@@ -113,9 +142,13 @@ bool quality_by_server(struct bench *bench, struct error *error)
     if (!result)
         return false;
     json_object_update_new(bench->variant, result);
-    if (json_known(json_object_get(bench->variant, "perplexity")) ||
-        !bench->study->server.perplexity_command)
-        note_tried(bench);
+    json_put_text(bench->variant, "perplexity_asked", NULL);
+
+    bool has_crashed = note_crash(bench, startup);
+    if (!interrupt_check(error))
+        return false;
+    if (has_figure(bench) || !bench->study->server.perplexity_command)
+        note_tried(bench, has_crashed);
     else
         json_object_set_new(bench->variant, "perplexity_basis", basis_of_tool(bench));
     return interrupt_check(error);
@@ -151,16 +184,20 @@ bool quality_by_tool(struct bench *bench, struct error *error)
         return true;
     bench_announce(bench, "running perplexity_command");
 
+    double patience_s =
+        bench->study->server.ready_timeout_s +
+        bench->study->is.request_timeout_s * (double)bench->study->is.perplexity_samples;
     char *log_path = startup_log_path(bench, "perplexity");
-    bool ran = startup_run(&tool, bench, "perplexity_command", error);
+    bool ran = startup_run(&tool, bench, "perplexity_command",
+                           from_seconds(fmin(patience_s, LONGEST_TOOL_S)), error);
     if (ran)
         read_tool(bench, log_path);
     else if (tool.status)
         json_put_text(bench->variant, "perplexity_note", tool.reason);
-    if (!json_known(json_object_get(bench->variant, "perplexity")))
+    if (!has_figure(bench))
         json_put_text(bench->variant, "perplexity_basis", NULL);
     if (ran || tool.status)
-        note_tried(bench);
+        note_tried(bench, !has_figure(bench));
     free(log_path);
     return ran || tool.status;
 }

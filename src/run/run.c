@@ -3,6 +3,8 @@
 #include "base/interrupt.h"
 #include "results/record.h"
 #include "run/campaign.h"
+#include "run/conditions.h"
+#include "run/preflight.h"
 #include "run/server_record.h"
 #include "run/startup.h"
 #include "run/sweep.h"
@@ -15,7 +17,8 @@
 struct findings {
     bool is_dry;
     long long highest_concurrency;
-    struct error missing_engine;
+    struct error missing_engine, shared_server;
+    json_t *servers;
 };
 
 static bool check_redo(const json_t *redo, struct error *error)
@@ -68,31 +71,56 @@ static void register_secrets(const struct study *variant)
     json_decref(public_env(variant->server.env));
 }
 
+/* A server of the user's may tell the variants apart in a way that we cannot see. */
+static bool check_server(const struct study *variant, struct findings *findings,
+                         struct error *error)
+{
+    bool is_started = variant->server.command, excused = findings->is_dry && variant->server.recipe;
+    struct buffer key = {0};
+    bool good =
+        preflight_server(variant, error) &&
+        (preflight_programs(variant, excused ? &findings->missing_engine : error) || excused) &&
+        (preflight_labels(findings->servers, variant,
+                          is_started ? error : &findings->shared_server) ||
+         !is_started) &&
+        (findings->is_dry || !study_is_campaign(variant) ||
+         bench_read_api_key(variant, &key, error));
+
+    buffer_free(&key);
+    return good;
+}
+
+static bool note_conditions(struct campaign *campaign, size_t index, struct error *error)
+{
+    struct study variant;
+    bool opened = study_open_variant(campaign->study, index,
+                                     (struct fitting){.is_for_comparing = true}, &variant, error);
+
+    if (opened)
+        campaign->entries[index].conditions = conditions_of_study(&variant, &campaign->inputs);
+    study_free(&variant);
+    return opened;
+}
+
 /* All that can be checked without the network. */
 static bool check_variant(struct campaign *campaign, size_t index, struct findings *findings,
                           struct error *error)
 {
     struct study variant;
     plan cells = {0};
-    bool good = study_open_variant(campaign->study, index,
-                                   (struct fitting){.is_for_comparing = true}, &variant, error);
+    bool good = study_open_variant(campaign->study, index, (struct fitting){0}, &variant, error);
 
     if (good) {
-        bool excused = findings->is_dry && variant.server.recipe;
-
         register_secrets(&variant);
         share_keys(campaign, &variant);
         good = (meter_check(variant.is.power, error) || study_blame(&variant, "power", error)) &&
                check_goals(&variant, error) && campaign_plan(&variant, NULL, &cells, error) &&
                inputs_load(&campaign->inputs, &variant, &cells, error) &&
-               startup_check(&variant, error) &&
-               (startup_check_programs(&variant, excused ? &findings->missing_engine : error) ||
-                excused);
+               check_server(&variant, findings, error);
         if (!good && study_count_variants(&variant) > 1)
             error_set(error, error->code, "%s (in the variant %s)", error->text, variant.variant);
     }
-    if (good)
-        campaign->entries[index].conditions = variant_fixed_keys(&variant, &campaign->inputs);
+    good = good && (findings->is_dry || note_conditions(campaign, index, error));
     for (size_t i = 0; i < cells.count; i++)
         findings->highest_concurrency =
             later(findings->highest_concurrency, cells.items[i].concurrency);
@@ -101,14 +129,19 @@ static bool check_variant(struct campaign *campaign, size_t index, struct findin
     return good;
 }
 
-static bool check(struct campaign *campaign, struct findings *findings, struct error *error)
+static bool check(struct campaign *campaign, struct findings *findings,
+                  const struct notices *notices, struct error *error)
 {
     size_t count = study_count_variants(campaign->study);
     bool good = check_redo(campaign->redo, error);
 
     campaign->entries = memory_zeroed(count, sizeof *campaign->entries);
+    findings->servers = json_object();
     for (size_t i = 0; good && i < count; i++)
-        good = check_variant(campaign, i, findings, error);
+        good = interrupt_check(error) && check_variant(campaign, i, findings, error);
+    json_decref(findings->servers);
+    if (good && findings->shared_server.code)
+        notify(notices, "%s", findings->shared_server.text);
     return good;
 }
 
@@ -119,12 +152,12 @@ static void campaign_free(struct campaign *campaign)
 
         json_decref(entry->conditions);
         json_decref(entry->record);
-        json_decref(entry->prepared);
         ledger_free(&entry->ledger);
         run_result_free(&entry->tally);
     }
     free(campaign->entries);
     json_decref(campaign->shared_keys);
+    json_decref(campaign->prepared);
     folder_close(&campaign->folder);
     inputs_free(&campaign->inputs);
 }
@@ -134,7 +167,7 @@ bool run_check(const struct study *study, const json_t *redo, const struct notic
 {
     struct campaign campaign = {.study = study, .redo = redo};
     struct findings findings = {.is_dry = true};
-    bool good = check(&campaign, &findings, error);
+    bool good = check(&campaign, &findings, notices, error);
 
     if (good && findings.missing_engine.code)
         notify(notices, "a real run would be refused here: %s", findings.missing_engine.text);
@@ -163,12 +196,14 @@ static bool recall_variant(struct campaign *campaign, size_t index, const json_t
     for (size_t i = 0; i < json_array_size(own_cells); i++)
         ledger_recall(&entry->ledger, json_array_get(own_cells, i));
     if (good &&
-        !variant_check_resume(entry->conditions, entry->record, campaign->folder.path, error)) {
+        !conditions_check_resume(entry->conditions, entry->record, campaign->folder.path, error)) {
         good = !ledger_has_valid(&entry->ledger);
         ledger_free(&entry->ledger);
         json_decref(entry->record);
         entry->record = NULL;
+        entry->is_outdated = true;
     }
+    entry->has_cuts = json_array_size(json_object_get(entry->record, "cuts")) > 0;
     good = good && campaign_plan(&variant, entry, &planned, error);
     campaign_count(entry, &planned);
     free(planned.items);
@@ -215,6 +250,18 @@ static bool visit_all(struct campaign *campaign, struct error *error)
     return true;
 }
 
+static bool skip_all(struct campaign *campaign, const char *reason, struct error *error)
+{
+    if (!folder_open_store(&campaign->folder, error))
+        return false;
+    store_begin_batch(campaign->folder.store);
+
+    bool skipped = true;
+    for (size_t i = 0; skipped && i < study_count_variants(campaign->study); i++)
+        skipped = interrupt_check(error) && campaign_skip(campaign, i, reason, error);
+    return store_end_batch(campaign->folder.store, error) && skipped;
+}
+
 static bool measure(struct campaign *campaign, nanos began, struct error *error)
 {
     double budget_s = campaign->study->is.budget_s;
@@ -223,16 +270,15 @@ static bool measure(struct campaign *campaign, nanos began, struct error *error)
     check_redo_matches(campaign);
     interrupt_set_deadline(isnan(budget_s) ? 0 : began + from_seconds(budget_s));
 
-    bool done = visit_all(campaign, error);
+    bool done =
+        startup_await_leftovers(campaign->folder.path, &campaign->observer->notices, error) &&
+        visit_all(campaign, error);
     interrupt_set_deadline(0);
     if (done || error->code != EXIT_INTERRUPTED || interrupt_signalled())
         return done;
     snprintf(reason, sizeof reason, "the time budget of %g s (budget_s) ran out", budget_s);
     notify(&campaign->observer->notices, "%s; the same command goes on from here", reason);
-    for (size_t i = 0; i < study_count_variants(campaign->study); i++)
-        if (!campaign_skip(campaign, i, reason, error))
-            return false;
-    return true;
+    return skip_all(campaign, reason, error);
 }
 
 static void add_tally(struct run_result *result, const struct run_result *tally)
@@ -275,7 +321,7 @@ bool run_study(const struct study *study, const json_t *redo, const struct run_o
     *result = (struct run_result){0};
 
     /* The lock comes before the probe, so that a second run cannot disturb the first's server. */
-    bool done = check(&campaign, &findings, error) &&
+    bool done = check(&campaign, &findings, &observer->notices, error) &&
                 sweep_check_connections(findings.highest_concurrency, error) &&
                 folder_lock(&campaign.folder, study->is.out, error) &&
                 read_folder(&campaign, error) && measure(&campaign, began, error);

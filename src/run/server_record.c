@@ -1,6 +1,5 @@
 #include "run/server_record.h"
 
-#include "base/file.h"
 #include "base/secret.h"
 
 #include <ctype.h>
@@ -35,15 +34,27 @@ static void register_password(const char *text)
     secret_register(credentials);
 }
 
-/* NAME=VALUE and --flag VALUE, also inside a word that some shell or ssh will split. `follows` says
- * whether the part before was such a flag. */
+/* As in --api-key VALUE and Authorization: Bearer VALUE. */
+static bool announces_secret(struct slice part)
+{
+    return !memchr(part.data, '=', part.length) &&
+           names_secret(part.data[part.length - 1] == ':'
+                            ? (struct slice){part.data, part.length - 1}
+                            : part) &&
+           (part.data[0] == '-' || part.data[part.length - 1] == ':');
+}
+
+/* NAME=VALUE and announced values, also inside a word that some shell or ssh will split. `follows`
+ * says whether the part before announced one. */
 static void add_masked(struct buffer *out, struct slice word, bool *follows)
 {
     for (bool first = true; word.length; first = false) {
         struct slice part = slice_split(&word, ' '), value = part, name = slice_split(&value, '=');
 
         buffer_add_text(out, first ? "" : " ");
-        if (*follows && part.length && !slice_starts(part, "--")) {
+        bool is_scheme = slice_is_any_case(part, "Bearer") || slice_is_any_case(part, "Basic");
+
+        if (*follows && part.length && !is_scheme && !slice_starts(part, "--")) {
             secret_register(part);
             buffer_add_text(out, SECRET_MASK);
         } else if (value.length && names_secret(name)) {
@@ -52,10 +63,36 @@ static void add_masked(struct buffer *out, struct slice word, bool *follows)
         } else {
             buffer_add_slice(out, part);
         }
-        *follows = part.length
-                       ? slice_starts(part, "-") && name.length == part.length && names_secret(name)
-                       : *follows;
+        *follows = part.length && !is_scheme ? announces_secret(part) : *follows;
     }
+}
+
+void mask_members(json_t *value)
+{
+    const char *key = NULL;
+    json_t *member = NULL;
+
+    for (size_t i = 0; i < json_array_size(value); i++)
+        mask_members(json_array_get(value, i));
+    json_object_foreach(value, key, member)
+    {
+        if (json_is_string(member) && secret_by_name(slice_of(key))) {
+            secret_register(slice_of(json_string_value(member)));
+            json_string_set(member, SECRET_MASK);
+        }
+        mask_members(member);
+    }
+}
+
+/* Those of a URL, or of JSON. */
+static void register_inner_secrets(const char *word)
+{
+    const char *brace = strchr(word, '{');
+    json_t *object = brace ? json_loads(brace, JSON_DISABLE_EOF_CHECK, NULL) : NULL;
+
+    register_password(word);
+    mask_members(object);
+    json_decref(object);
 }
 
 static json_t *hidden(struct buffer *text)
@@ -76,7 +113,7 @@ json_t *public_command(const json_t *words)
         const char *word = json_string_value(json_array_get(words, i));
         struct buffer text = {0};
 
-        register_password(word);
+        register_inner_secrets(word);
         if (follows && *word && *word != '-') { /* the whole word, spaces and all */
             secret_register(slice_of(word));
             buffer_add_text(&text, SECRET_MASK);
@@ -99,51 +136,11 @@ json_t *public_env(const json_t *env)
         bool is_secret = names_secret(slice_of(name));
         struct buffer text = {0};
 
-        register_password(json_string_value(value));
+        register_inner_secrets(json_string_value(value));
         if (is_secret)
             secret_register(slice_of(json_string_value(value)));
         buffer_add_text(&text, is_secret ? SECRET_MASK : json_string_value(value));
         json_object_set_new(shown, name, hidden(&text));
     }
     return shown;
-}
-
-static void drop_folders(json_t *text)
-{
-    const char *word = json_string_value(text), *equals = strchr(word, '=');
-    const char *path = equals && *word == '-' ? equals + 1 : word;
-    struct buffer shorter = {0};
-
-    if (*path != '/' && *path != '.' && !file_exists(path))
-        return;
-    buffer_printf(&shorter, "%.*s%s", (int)(path - word), word, path_last_part(path));
-    json_string_set(text, shorter.data);
-    buffer_free(&shorter);
-}
-
-static json_t *without_folders(json_t *texts)
-{
-    const char *name = NULL;
-    json_t *value = NULL;
-
-    for (size_t i = 0; i < json_array_size(texts); i++)
-        drop_folders(json_array_get(texts, i));
-    json_object_foreach(texts, name, value)
-    {
-        drop_folders(value);
-    }
-    return texts;
-}
-
-void server_add_conditions(const struct study *study, json_t *conditions)
-{
-    json_t *env = without_folders(public_env(study->server.env));
-
-    json_object_del(env, "PATH");
-    json_object_set_new(conditions, "the server's command",
-                        without_folders(public_command(study->server.command)));
-    json_object_set_new(conditions, "the server's prepare_command",
-                        without_folders(public_command(study->server.prepare_command)));
-    json_object_set(conditions, "the server's env", json_object_size(env) ? env : json_null());
-    json_decref(env);
 }

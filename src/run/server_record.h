@@ -7,6 +7,5 @@
 json_t *public_command(const json_t *words);
 json_t *public_env(const json_t *env);
 
-/* Adds what must stay the same for a variant to go on: its commands and environment, but for the
- * folders of their paths. The study was opened for comparing. */
-void server_add_conditions(const struct study *study, json_t *conditions);
+/* Masks, in place, the members whose names say that they are secrets, and registers those. */
+void mask_members(json_t *value);

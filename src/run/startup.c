@@ -6,81 +6,17 @@
 #include "meter/device_memory.h"
 
 #include <ctype.h>
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
+#include <sys/file.h>
+#include <unistd.h>
 
 #define KNOCK_TIMEOUT (2 * SECOND)
 #define WRONG_ANSWER_PATIENCE (30 * SECOND) /* some servers answer 404 or 500 while they load */
 #define RELEASE_PATIENCE (30 * SECOND)
-
-static bool check_command(const struct study *study, const char *key, struct error *error)
-{
-    const char *program = json_string_value(json_array_get(json_object_get(study->values, key), 0));
-    bool may_be_made = program && strchr(program, '/') && study->server.prepare_command &&
-                       strcmp(key, "prepare_command") != 0;
-
-    return !program || may_be_made || launch_check_program(program, study->server.env, error) ||
-           study_blame(study, key, error);
-}
-
-/* These see other files than we do. */
-static bool runs_elsewhere(const struct study *study)
-{
-    static const char *const programs[] = {"docker", "podman",  "apptainer", "singularity",
-                                           "ssh",    "kubectl", "srun",      "sudo"};
-    const char *program =
-        path_last_part(json_string_value(json_array_get(study->server.command, 0)));
-
-    for (size_t i = 0; i < COUNT_OF(programs); i++)
-        if (!strcmp(program, programs[i]))
-            return true;
-    return false;
-}
-
-static bool check_model_files(const struct study *study, struct error *error)
-{
-    for (size_t i = 0; i < json_array_size(study->model_files); i++) {
-        const char *path = json_string_value(json_array_get(study->model_files, i));
-
-        if (!file_exists(path) && !study->server.prepare_command && !runs_elsewhere(study))
-            return fail(error, EXIT_USAGE, "the model file %s does not exist; %s", path,
-                        *path == '~' ? "write its whole path, since no shell expands ~"
-                                     : "check its path, from here or from the study's folder");
-    }
-    return true;
-}
-
-bool startup_check_programs(const struct study *study, struct error *error)
-{
-    static const char *const commands[] = {"command", "prepare_command", "load_command",
-                                           "stop_command", "perplexity_command"};
-
-    for (size_t i = 0; i < COUNT_OF(commands) && study->server.command; i++)
-        if (!check_command(study, commands[i], error))
-            return false;
-    return true;
-}
-
-bool startup_check(const struct study *study, struct error *error)
-{
-    const struct server_settings *server = &study->server;
-
-    if (!server->command)
-        return true;
-    for (size_t i = 0; i < json_array_size(server->log_patterns); i++)
-        if (!log_check_pattern(json_string_value(json_array_get(server->log_patterns, i)), error))
-            return study_blame(study, "log_patterns", error);
-    if (server->perplexity_command && !server->perplexity_pattern) {
-        error_set(error, EXIT_USAGE,
-                  "it needs perplexity_pattern, whose first group is the figure");
-        return study_blame(study, "perplexity_command", error);
-    }
-    if (server->perplexity_pattern && !log_check_pattern(server->perplexity_pattern, error))
-        return study_blame(study, "perplexity_pattern", error);
-    if (server->perplexity_samples_pattern &&
-        !log_check_pattern(server->perplexity_samples_pattern, error))
-        return study_blame(study, "perplexity_samples_pattern", error);
-    return check_model_files(study, error);
-}
+#define LEFTOVER_PATIENCE (120 * SECOND) /* longer than any stop */
 
 /* A name that had to be changed gets a digest, so that two variants never share a log. */
 static char *log_name(const char *variant, const char *purpose)
@@ -122,6 +58,36 @@ static bool make_log_folder(const struct bench *bench, struct error *error)
     return made;
 }
 
+/* A guardian locks its log until it has finished. */
+static bool is_guarded(DIR *logs, const char *name)
+{
+    int log = openat(dirfd(logs), name, O_RDWR | O_CLOEXEC | O_NONBLOCK);
+    bool is_locked = log >= 0 && flock(log, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK;
+
+    if (log >= 0)
+        close(log);
+    return is_locked;
+}
+
+bool startup_await_leftovers(const char *folder, const struct notices *notices, struct error *error)
+{
+    char *path = path_join(folder, "logs");
+    DIR *logs = opendir(path);
+    nanos due = clock_now() + LEFTOVER_PATIENCE;
+    bool good = true;
+
+    for (const struct dirent *log; good && logs && (log = readdir(logs));) {
+        if (is_guarded(logs, log->d_name))
+            notify(notices, "waiting for the last run's server to stop (logs/%s)", log->d_name);
+        while (good && is_guarded(logs, log->d_name) && clock_now() < due)
+            good = interrupt_sleep_until(clock_now() + 50 * MILLISECOND, error);
+    }
+    if (logs)
+        closedir(logs);
+    free(path);
+    return good;
+}
+
 static bool give_up(struct startup *startup, const char *status, const char *lead,
                     const char *cause)
 {
@@ -131,7 +97,7 @@ static bool give_up(struct startup *startup, const char *status, const char *lea
 }
 
 bool startup_run(struct startup *startup, const struct bench *bench, const char *key,
-                 struct error *error)
+                 nanos patience, struct error *error)
 {
     char purpose[32], lead[64];
 
@@ -142,10 +108,13 @@ bool startup_run(struct startup *startup, const struct bench *bench, const char 
     struct launch_order order = {json_object_get(bench->study->values, key),
                                  bench->study->server.env, NULL, path};
     struct ending ending = {0};
-    bool ran = make_log_folder(bench, error) &&
-               launch_run(&order, 0, &ending, &bench->observer->notices, error);
+    bool ran =
+        make_log_folder(bench, error) && launch_run(&order, patience ? clock_now() + patience : 0,
+                                                    &ending, &bench->observer->notices, error);
 
-    if (ran && (ending.exit_code || ending.signal)) {
+    if (ran && !ending.has_ended) {
+        ran = give_up(startup, "timeout", lead, "it did not end in time; raise request_timeout_s");
+    } else if (ran && (ending.exit_code || ending.signal)) {
         autopsy_read(path, ending, (struct fit){0, 0}, &startup->autopsy);
         ran = give_up(startup, startup->autopsy.out_of_memory ? "oom" : "failed", lead,
                       startup->autopsy.line);
@@ -156,7 +125,10 @@ bool startup_run(struct startup *startup, const struct bench *bench, const char 
     return ran;
 }
 
-static bool something_answers(const struct study *study)
+/* What is at the server's address. A proxy or a tunnel with nothing behind it is nobody. */
+enum presence { NOBODY, SILENT_SERVER, SERVER };
+
+static enum presence knock(const struct study *study)
 {
     struct client_settings settings = {.ca_file = study->is.ca_file,
                                        .first_output_timeout = KNOCK_TIMEOUT,
@@ -165,10 +137,13 @@ static bool something_answers(const struct study *study)
     struct client *client = client_new(&study->url, &settings, &ignored);
     const struct reply *reply =
         client ? request_get(client, "/v1/models", KNOCK_TIMEOUT, &ignored) : NULL;
-    bool answers = reply && reply->outcome.http_status;
+    int status = reply ? reply->outcome.http_status : 0;
+    bool is_silent = reply && reply->outcome.failure == FAILURE_TIMEOUT;
 
     client_free(client);
-    return answers;
+    if (status)
+        return status == 502 || status == 504 ? NOBODY : SERVER;
+    return is_silent ? SILENT_SERVER : NOBODY;
 }
 
 static void keep_notice(void *list, const char *text)
@@ -216,8 +191,9 @@ static bool await_serving(struct startup *startup, struct bench *bench, struct e
     while (!has_died(startup, study) && clock_now() - loading_until < WRONG_ANSWER_PATIENCE) {
         bool is_loading = true;
 
-        if (something_answers(study)) {
-            if (!has_loaded && !(has_loaded = startup_run(startup, bench, "load_command", &error)))
+        if (knock(study) == SERVER) {
+            if (!has_loaded &&
+                !(has_loaded = startup_run(startup, bench, "load_command", 0, &error)))
                 return false;
             if (try_to_connect(bench, &is_loading, &error))
                 return true;
@@ -267,7 +243,7 @@ static bool start(struct startup *startup, const struct bench *bench, struct err
     const struct server_settings *server = &bench->study->server;
     char number[24];
 
-    if (something_answers(bench->study))
+    if (knock(bench->study) != NOBODY)
         return give_up(startup, "failed", bench->study->url.authority,
                        "another server answers there already; stop it, or use {port}");
     if (!make_log_folder(bench, error))

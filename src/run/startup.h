@@ -19,16 +19,17 @@ struct startup {
     struct launch *launch;
 };
 
-/* The second checks the model files and the log patterns. Both fail with EXIT_USAGE. */
-bool startup_check_programs(const struct study *study, struct error *error);
-bool startup_check(const struct study *study, struct error *error);
-
 /* A log's path for that purpose, such as "prepare" or "2", which the caller frees. */
 char *startup_log_path(const struct bench *bench, const char *purpose);
 
-/* Runs one of the study's side commands to its end. A failure of its own sets `status`. */
+/* Waits while the servers of a run in that folder that was killed are still being stopped. */
+bool startup_await_leftovers(const char *folder, const struct notices *notices,
+                             struct error *error);
+
+/* Runs one of the study's side commands to its end, or for `patience` unless that is 0. A failure
+ * of its own sets `status`. */
 bool startup_run(struct startup *startup, const struct bench *bench, const char *key,
-                 struct error *error);
+                 nanos patience, struct error *error);
 
 /* On success the bench is connected. `fit` is the limits in force. */
 bool startup_begin(struct startup *startup, struct bench *bench, struct fit fit,

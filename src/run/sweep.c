@@ -11,7 +11,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { FILES_BESIDE_CONNECTIONS = 32 };
+enum { FILES_BESIDE_CONNECTIONS = 32, REASON_SIZE = 160 };
 
 bool sweep_check_connections(long long concurrency, struct error *error)
 {
@@ -46,6 +46,18 @@ static bool was_skipped(const json_t *cell)
     return !strcmp(json_get_text_or(cell, "status", ""), "skipped");
 }
 
+static bool is_to_skip(const struct sweep *sweep, const struct planned_cell *planned,
+                       char reason[REASON_SIZE])
+{
+    const json_t *obstacle = ledger_obstacle(sweep->ledger, planned);
+
+    if (obstacle)
+        snprintf(reason, REASON_SIZE, "the server %s a shorter prompt, of %lld tokens",
+                 verdict_is_finding(obstacle) ? "refused" : "cut",
+                 json_get_integer(obstacle, "input_tokens"));
+    return obstacle || cuts_exclude(sweep->cuts, planned, reason, REASON_SIZE);
+}
+
 /* A skipped cell stays only as long as its cause does. */
 bool sweep_owes_cell(const struct sweep *sweep, const struct planned_cell *planned)
 {
@@ -53,8 +65,14 @@ bool sweep_owes_cell(const struct sweep *sweep, const struct planned_cell *plann
 
     if (!was_skipped(cell) || ledger_is_settled(sweep->ledger, cell))
         return !stays(sweep, cell);
-    return !cuts_exclude(sweep->cuts, planned, NULL, 0) &&
-           !stays(sweep, ledger_obstacle(sweep->ledger, planned));
+
+    const json_t *obstacle = ledger_obstacle(sweep->ledger, planned);
+    char reason[REASON_SIZE];
+
+    if (obstacle)
+        return !stays(sweep, obstacle);
+    return !is_to_skip(sweep, planned, reason) ||
+           strcmp(reason, json_get_text_or(cell, "reason", "")) != 0;
 }
 
 static bool is_of_launch(const struct sweep *sweep, const struct planned_cell *planned)
@@ -63,20 +81,29 @@ static bool is_of_launch(const struct sweep *sweep, const struct planned_cell *p
     return (is->search ? 0 : planned->repeat % is->launches) == sweep->launch;
 }
 
-/* Cells that have never run come before retries, so that --max-cells always gets further. Returns
- * the number that stay. */
+static bool is_risky(const struct sweep *sweep, const struct planned_cell *planned)
+{
+    const struct fatal_load *fatal = sweep->fatal;
+
+    return fatal->is_known && planned->concurrency >= fatal->concurrency &&
+           planned->input_tokens >= fatal->input_tokens &&
+           planned->output_tokens >= fatal->output_tokens && !(planned->rate < fatal->rate);
+}
+
+/* Cells that have never run come before retries, so that --max-cells always gets further, and both
+ * before those that may crash the server again. Returns the number that stay. */
 static size_t choose_pending(struct sweep *sweep)
 {
     size_t kept = 0;
 
     sweep->pending.count = 0;
-    for (int retries = 0; retries <= 1; retries++) {
+    for (int turn = 0; turn < 4; turn++) {
         for (size_t i = 0; i < sweep->planned.count; i++) {
             const struct planned_cell *planned = &sweep->planned.items[i];
             const json_t *cell = ledger_find(sweep->ledger, planned);
             bool is_retry = cell && (!was_skipped(cell) || ledger_obstacle(sweep->ledger, planned));
 
-            if (is_retry != retries || !is_of_launch(sweep, planned))
+            if (2 * is_risky(sweep, planned) + is_retry != turn || !is_of_launch(sweep, planned))
                 continue;
             if (!sweep_owes_cell(sweep, planned))
                 kept++;
@@ -87,11 +114,29 @@ static size_t choose_pending(struct sweep *sweep)
     return kept;
 }
 
+static bool check_server(struct sweep *sweep, struct fatal_load load, struct error *error)
+{
+    struct bench *bench = sweep->bench;
+
+    sweep->lost_server = !probe_recovery(&bench->target, &bench->probe, sweep->server,
+                                         &bench->observer->notices, error);
+    if (sweep->lost_server)
+        *sweep->fatal = load;
+    if (sweep->lost_server && sweep->idle_is_in_doubt)
+        json_put_number(bench->variant, "idle_power_w", NAN);
+    return !sweep->lost_server;
+}
+
+static long long warming_level(const struct planned_cell *planned)
+{
+    return phase_is_scheduled(planned->phase) ? 1 : planned->concurrency;
+}
+
 /* Engines compile or capture something the first time that they see a batch of a new size. */
 static bool warm_up(struct sweep *sweep, const struct planned_cell *planned, struct error *error)
 {
     struct bench *bench = sweep->bench;
-    long long level = phase_is_scheduled(planned->phase) ? 1 : planned->concurrency;
+    long long level = warming_level(planned);
 
     for (size_t i = 0; i < sweep->warmed.count; i++)
         if (sweep->warmed.items[i] == level)
@@ -103,26 +148,52 @@ static bool warm_up(struct sweep *sweep, const struct planned_cell *planned, str
 
     bool ran = bench_exercise(bench, level, UNMEASURED_TOKENS, 0, error);
     client_close_lanes(bench->target.client);
-    return ran;
+    return ran && (!bench->study->server.command ||
+                   check_server(sweep, (struct fatal_load){true, level}, error));
+}
+
+static int by_warming_level(const void *first, const void *second)
+{
+    long long a = warming_level(first), b = warming_level(second);
+    return (a > b) - (a < b);
+}
+
+/* From the lowest up, so that a crash shows the first level that is too much. */
+static bool warm_up_all(struct sweep *sweep, struct error *error)
+{
+    plan safe = {0};
+    bool good = true;
+
+    for (size_t i = sweep->done; i < sweep->pending.count; i++)
+        if (!is_risky(sweep, &sweep->pending.items[i]))
+            ARRAY_PUSH(safe, sweep->pending.items[i]);
+    if (safe.count)
+        qsort(safe.items, safe.count, sizeof *safe.items, by_warming_level);
+    for (size_t i = 0; good && i < safe.count; i++)
+        good = warm_up(sweep, &safe.items[i], error);
+    free(safe.items);
+    return good;
+}
+
+static bool measure_idle(struct sweep *sweep, struct error *error)
+{
+    sweep->idle_is_in_doubt = !json_known(json_object_get(sweep->bench->variant, "idle_power_w"));
+    return metering_measure_idle(sweep->bench, error);
 }
 
 static bool run_or_skip(struct sweep *sweep, const struct planned_cell *planned, json_t *cell,
                         struct error *error)
 {
-    const json_t *obstacle = ledger_obstacle(sweep->ledger, planned);
-    char reason[160];
+    char reason[REASON_SIZE];
 
-    if (obstacle)
-        snprintf(reason, sizeof reason, "the server %s a shorter prompt, of %lld tokens",
-                 verdict_is_finding(obstacle) ? "refused" : "cut",
-                 json_get_integer(obstacle, "input_tokens"));
-    else if (!cuts_exclude(sweep->cuts, planned, reason, sizeof reason))
-        return cell_run(sweep->bench, planned, cell, error);
-    return cell_pass_over(sweep->bench, cell, "skipped", reason, error);
+    return is_to_skip(sweep, planned, reason)
+               ? cell_pass_over(sweep->bench, cell, "skipped", reason, error)
+               : cell_run(sweep->bench, planned, cell, error);
 }
 
 /* A cell that the server's loss cut short has not had its turn. */
-static bool settle(struct sweep *sweep, json_t *cell, struct error *error)
+static bool settle(struct sweep *sweep, const struct planned_cell *planned, json_t *cell,
+                   struct error *error)
 {
     struct bench *bench = sweep->bench;
     bool failed = json_get_integer(cell, "n_errors") &&
@@ -131,8 +202,13 @@ static bool settle(struct sweep *sweep, json_t *cell, struct error *error)
     ledger_note(sweep->ledger, cell);
     if (!folder_refresh(bench->folder, error))
         return false;
-    sweep->lost_server = failed && !probe_recovery(&bench->target, &bench->probe, sweep->server,
-                                                   &bench->observer->notices, error);
+    if (json_get_integer(cell, "generated_tokens"))
+        sweep->idle_is_in_doubt = false;
+    if (failed)
+        check_server(sweep,
+                     (struct fatal_load){true, planned->concurrency, planned->input_tokens,
+                                         planned->output_tokens, planned->rate},
+                     error);
     if (sweep->lost_server && !json_get_bool(cell, "valid"))
         ledger_recall(sweep->ledger, cell);
     return !sweep->lost_server;
@@ -158,7 +234,7 @@ static bool run_next(struct sweep *sweep, struct error *error)
     if (ran)
         forecast_learn(&sweep->forecast, cell, to_seconds(clock_now() - began));
     *sweep->room -= ran;
-    ran = ran && settle(sweep, cell, error);
+    ran = ran && settle(sweep, planned, cell, error);
     json_decref(cell);
     return ran;
 }
@@ -166,14 +242,13 @@ static bool run_next(struct sweep *sweep, struct error *error)
 static bool run_pending(struct sweep *sweep, struct error *error)
 {
     for (size_t i = sweep->done; i < sweep->pending.count; i++)
-        if (!sweep_check_connections(sweep->pending.items[i].concurrency, error) ||
-            !warm_up(sweep, &sweep->pending.items[i], error))
+        if (!sweep_check_connections(sweep->pending.items[i].concurrency, error))
             return false;
-    if (sweep->done < sweep->pending.count && !sweep->done &&
-        !metering_measure_idle(sweep->bench, error))
+    if (!warm_up_all(sweep, error) ||
+        (sweep->pending.count && !sweep->done && !measure_idle(sweep, error)))
         return false;
     while (sweep->done < sweep->pending.count)
-        if (!run_next(sweep, error))
+        if (!warm_up(sweep, &sweep->pending.items[sweep->done], error) || !run_next(sweep, error))
             return false;
     return true;
 }

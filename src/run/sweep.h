@@ -5,21 +5,30 @@
 #include "run/forecast.h"
 #include "run/ledger.h"
 
+/* The load under which a server was lost; all zeros for none. */
+struct fatal_load {
+    bool is_known;
+    long long concurrency, input_tokens, output_tokens;
+    double rate;
+};
+
 struct sweep {
     struct bench *bench;
     struct ledger *ledger;
     const json_t *redo; /* a list of FIELD=VALUE, or NULL */
     const json_t *cuts;
-    long long launch;      /* which of the study's launches this is, from 0 */
-    size_t *room;          /* for new cells */
-    plan planned;          /* a search replaces it */
-    struct launch *server; /* if its end would be a crash */
+    long long launch;         /* which of the study's launches this is, from 0 */
+    size_t *room;             /* for new cells */
+    struct fatal_load *fatal; /* cells as heavy as this run last; a loss sets it */
+    plan planned;             /* a search replaces it */
+    struct launch *server;    /* if its end would be a crash */
     bool lost_server;
 
     /* private */
     struct forecast forecast;
     plan pending;
     size_t done;
+    bool idle_is_in_doubt;   /* until the server is seen to have lived through it */
     ARRAY(long long) warmed; /* concurrencies */
 };
 

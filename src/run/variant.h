@@ -1,4 +1,4 @@
-/* What is recorded about the thing measured, and whether a folder's cells measured the same. */
+/* What is recorded about the thing measured. */
 #pragma once
 
 #include "run/bench.h"
@@ -6,17 +6,10 @@
 /* The study's keys as they are stored: with every secret masked. */
 json_t *variant_public_study(const struct study *study);
 
-/* A new object of the conditions that the study, opened for comparing, and its inputs decide. */
-json_t *variant_fixed_keys(const struct study *study, const struct inputs *inputs);
-
 /* Each sets the bench's labels and variant record: from the study, the probe and the meter, as far
  * as there are any; or as they were stored. */
 void variant_describe(struct bench *bench, const json_t *fixed_keys);
 void variant_recall(struct bench *bench, const json_t *stored);
-
-/* Fails with EXIT_USAGE, naming the first of the conditions that differs in the stored record. */
-bool variant_check_resume(const json_t *now, const json_t *stored, const char *folder,
-                          struct error *error);
 
 /* Carries over what was measured once, and the running totals. */
 void variant_inherit(struct bench *bench, const json_t *stored);

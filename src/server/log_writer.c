@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 /* The tail grows to twice its size and is then moved down, so that the file is always up to date.
@@ -21,6 +22,8 @@ struct log_writer log_writer_open(const char *path)
         log.fault = errno;
     else
         log.size = lseek(log.fd, 0, SEEK_END);
+    flock(log.fd,
+          LOCK_SH | LOCK_NB); /* shows a later run that this server is still being stopped */
     log.line_is_open = log.size > 0;
     return log;
 }

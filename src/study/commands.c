@@ -62,7 +62,7 @@ static bool fill_words(struct study *study, const struct stack *stack, const cha
     json_t *filled = placeholders_fill(&stack->dictionary, words, false, error);
     bool taken = filled && option_take_value(key_find(key), filled, study->values, error);
     json_decref(filled);
-    if (taken)
+    if (taken && !stack->is_for_comparing)
         seek_files(study, json_object_get(study->values, key), models);
     return taken || study_blame(study, key, error);
 }

@@ -1,6 +1,7 @@
 #include "study/matrix.h"
 
 #include "base/file.h"
+#include "base/secret.h"
 #include "base/text.h"
 #include "study/placeholder.h"
 #include "study/server_keys.h"
@@ -32,7 +33,14 @@ static void add_name_part(struct buffer *name, const json_t *value)
     buffer_free(&text);
 }
 
-/* Commands and tables may hold secrets, so they give only their number. */
+static bool may_be_secret(const char *key, const json_t *value)
+{
+    return json_is_array(value) || json_is_object(value) || secret_by_variable(slice_of(key)) ||
+           !strcmp(key, "base_url") ||
+           (json_is_string(value) && strstr(json_string_value(value), "://"));
+}
+
+/* A choice that has nothing else to show gives its number. */
 static void name_choice(struct buffer *name, const struct layer *choice, const struct layer *flags,
                         size_t number)
 {
@@ -51,7 +59,7 @@ static void name_choice(struct buffer *name, const struct layer *choice, const s
         if (json_is_boolean(value))
             buffer_printf(name, "%s%s%s", name->length ? "-" : "", json_is_true(value) ? "" : "no_",
                           key);
-        else if (!json_is_array(value) && !json_is_object(value) && strcmp(key, "base_url") != 0)
+        else if (!may_be_secret(key, flag ? flag : value))
             add_name_part(name, flag ? flag : value);
     }
     if (name->length == before)

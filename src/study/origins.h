@@ -21,6 +21,7 @@ struct stack {
     struct layer recipe; /* what its rules give, over its own keys */
     struct study_file preset;
     struct dictionary dictionary;
+    bool is_for_comparing;
 };
 
 /* Free it either way. */

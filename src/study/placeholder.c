@@ -4,12 +4,14 @@
 
 #include <ctype.h>
 
-enum { DEEPEST = 8, LONGEST_TEXT = 1 << 20 };
+/* A look-up costs too, since placeholders that multiply may all be empty. */
+enum { DEEPEST = 8, LONGEST_NAME = 128, MOST_BYTES = 4 << 20, BYTES_PER_VALUE = 32 };
 
 struct filling {
     const struct dictionary *dictionary;
     bool lenient;
     int depth;
+    size_t *spent; /* of MOST_BYTES */
     struct error *error;
 };
 
@@ -80,34 +82,40 @@ static json_t *look_up(struct filling filling, const char *name)
     return NULL;
 }
 
+static bool is_known(struct filling filling, const char *placeholder, size_t length)
+{
+    char name[LONGEST_NAME];
+
+    slice_copy((struct slice){placeholder + 1, length - 2}, name, sizeof name);
+    return json_object_get(filling.dictionary->values, name) != NULL;
+}
+
 static json_t *fill_text(struct filling filling, const char *text)
 {
     struct buffer out = {0};
-    char name[128];
+    char name[LONGEST_NAME];
 
     for (const char *at = text; *at;) {
         size_t length = placeholder_length(at),
                escaped = *at == '{' ? placeholder_length(at + 1) : 0;
 
-        slice_copy((struct slice){at + 1, length ? length - 2 : 0}, name, sizeof name);
-        if (escaped && at[escaped + 1] == '}' && !filling.lenient) {
+        if (escaped && at[escaped + 1] == '}' &&
+            (!filling.lenient || is_known(filling, at + 1, escaped))) {
             buffer_add(&out, at + 1, escaped);
             at += escaped + 2;
             continue;
         }
         /* ${NAME} may be meant for a shell that the command itself starts. */
-        if (!length || ((filling.lenient || (at > text && at[-1] == '$')) &&
-                        !json_object_get(filling.dictionary->values, name))) {
+        if (!length ||
+            ((filling.lenient || (at > text && at[-1] == '$')) && !is_known(filling, at, length))) {
             buffer_add_char(&out, *at++);
             continue;
         }
 
+        slice_copy((struct slice){at + 1, length - 2}, name, sizeof name);
+
         json_t *value = look_up(filling, name);
-        if (value && out.length > LONGEST_TEXT)
-            error_set(filling.error, EXIT_USAGE, "its placeholders make it longer than 1 MiB");
-        if (!value || out.length > LONGEST_TEXT || length == strlen(text)) {
-            json_decref(out.length ? value : NULL);
-            value = out.length ? NULL : value;
+        if (!value || (at == text && !at[length])) {
             buffer_free(&out);
             return value;
         }
@@ -123,14 +131,18 @@ static json_t *fill_text(struct filling filling, const char *text)
 
 static json_t *fill(struct filling filling, const json_t *value)
 {
+    *filling.spent += BYTES_PER_VALUE + json_string_length(value);
+    if (*filling.spent > MOST_BYTES) {
+        error_set(filling.error, EXIT_USAGE, "its placeholders make it too long; use fewer");
+        return NULL;
+    }
+    if (json_is_string(value))
+        return fill_text(filling, json_string_value(value));
+
     json_t *filled = json_copy((json_t *)value), *member = NULL;
     const char *key = NULL;
     bool good = true;
 
-    if (json_is_string(value)) {
-        json_decref(filled);
-        return fill_text(filling, json_string_value(value));
-    }
     for (size_t i = 0; good && i < json_array_size(value); i++)
         good = !json_array_set_new(filled, i, fill(filling, json_array_get(value, i)));
     json_object_foreach((json_t *)value, key, member)
@@ -145,7 +157,7 @@ static json_t *fill(struct filling filling, const json_t *value)
 json_t *placeholders_fill(const struct dictionary *dictionary, const json_t *value, bool lenient,
                           struct error *error)
 {
-    return fill((struct filling){dictionary, lenient, 0, error}, value);
+    return fill((struct filling){dictionary, lenient, 0, &(size_t){0}, error}, value);
 }
 
 void placeholders_escape(struct buffer *out, struct slice text)

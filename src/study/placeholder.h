@@ -13,7 +13,7 @@ struct dictionary {
 bool placeholders_in(const json_t *value);
 
 /* A new value. A string that is one placeholder takes that value's type. With `lenient`, an unknown
- * name is text. NULL on failure, with EXIT_USAGE. */
+ * name is text, in double braces too. NULL on failure, with EXIT_USAGE. */
 json_t *placeholders_fill(const struct dictionary *dictionary, const json_t *value, bool lenient,
                           struct error *error);
 

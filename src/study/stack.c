@@ -187,6 +187,41 @@ static bool define_derived(const struct stack *stack, const struct origins *from
     return good;
 }
 
+static void put_stem(json_t *values, const char *path)
+{
+    struct slice stem = slice_of(path ? path_last_part(path) : "run");
+    const char *dot = strrchr(stem.data, '.');
+
+    if (dot && dot > stem.data)
+        stem.length = (size_t)(dot - stem.data);
+    json_object_set_new(values, "name", json_text(stem));
+}
+
+static bool name_the_run(const struct stack *stack, const struct origins *from, struct error *error)
+{
+    json_t *values = stack->dictionary.values;
+
+    if (!json_get_text(values, "name"))
+        put_stem(values, from->path);
+
+    const char *name = json_get_text(values, "name");
+    if (!json_get_text(values, "out")) {
+        if (strchr(name, '/') || !strcmp(name, ".") || !strcmp(name, "..")) {
+            error_set(error, EXIT_USAGE,
+                      "it names a folder, so it cannot be a path; use `out` for one");
+            return layer_blame(json_object_get(stack->flags.values, "name") ? stack->flags.places
+                                                                            : stack->run.places,
+                               "name", error);
+        }
+        char *out = path_join(json_get_text(values, "results_dir"), name);
+        json_put_text(values, "out", out);
+        free(out);
+    }
+    json_put_text(values, "folder",
+                  stack->is_for_comparing ? "/FOLDER" : json_get_text(values, "out"));
+    return true;
+}
+
 /* A recipe's keys are defaults, which nobody chose. */
 static bool apply_recipe(struct stack *stack, const struct origins *from,
                          const struct study_file *recipe, struct error *error)
@@ -223,7 +258,8 @@ bool stack_build(struct stack *stack, const struct origins *from, size_t variant
     *stack = (struct stack){.flags = layer_new(),
                             .run = layer_new(),
                             .recipe = layer_new(),
-                            .dictionary = {values, json_object()}};
+                            .dictionary = {values, json_object()},
+                            .is_for_comparing = fitting.is_for_comparing};
     layer_fill(&stack->flags, &from->flags, NULL);
     layer_fill(&stack->run, &from->variants.items[variant], NULL);
     layer_fill(&stack->run, &from->file.run, NULL);
@@ -236,8 +272,8 @@ bool stack_build(struct stack *stack, const struct origins *from, size_t variant
     json_object_update_missing(values, stack->preset.run.values);
     options_fill(study_keys, values);
     options_fill(server_keys, values);
-    json_put_text(values, "folder", "");
-    built = built && define_derived(stack, from, fitting, error) &&
+    built = built && name_the_run(stack, from, error) &&
+            define_derived(stack, from, fitting, error) &&
             apply_recipe(stack, from, &recipe, error) && fill_layers(stack, from, error);
     study_file_free(&recipe);
     return built;

@@ -45,30 +45,6 @@ static void seek_inputs(struct study *study)
                 origins_seek(study->origins, json_get_text(study->values, key->name)));
 }
 
-static bool name_the_run(struct study *study, const char *path, struct error *error)
-{
-    struct slice stem = slice_of(path ? path_last_part(path) : "run");
-    const char *dot = strrchr(stem.data, '.');
-
-    if (dot && dot > stem.data)
-        stem.length = (size_t)(dot - stem.data);
-    if (!study_chose(study, "name"))
-        json_object_set_new(study->values, "name", json_text(stem));
-    if (study_chose(study, "out"))
-        return true;
-
-    const char *name = json_get_text(study->values, "name");
-    if (strchr(name, '/') || !strcmp(name, ".") || !strcmp(name, "..")) {
-        error_set(error, EXIT_USAGE,
-                  "it names a folder, so it cannot be a path; use `out` for one");
-        return study_blame(study, "name", error);
-    }
-    char *out = path_join(json_get_text(study->values, "results_dir"), name);
-    json_put_text(study->values, "out", out);
-    free(out);
-    return true;
-}
-
 /* `own` is its table in the file or in the preset, or NULL. */
 static bool add_phase(struct study *study, const struct stack *from, const struct layer *own,
                       struct error *error)
@@ -149,14 +125,13 @@ static bool check_port(const struct study *study, const struct stack *stack, str
     return study_blame(study, "command", error);
 }
 
-/* Commands see the paths that were found, and the folder. */
+/* Commands see the paths that were found. */
 static void update_dictionary(const struct study *study, const struct stack *stack)
 {
     for (const struct option *key = study_keys; key->name; key++)
         if (key->traits & KEY_INPUT)
             json_object_set(stack->dictionary.values, key->name,
                             json_object_get(study->values, key->name));
-    json_put_text(stack->dictionary.values, "folder", json_get_text(study->values, "out"));
 }
 
 static bool assemble(struct study *study, const struct stack *stack, struct error *error)
@@ -171,10 +146,12 @@ static bool assemble(struct study *study, const struct stack *stack, struct erro
     options_fill(server_keys, study->values);
     seek_inputs(study);
     find_started_server(study, stack);
-    if (!name_the_run(study, study->origins->path, error) ||
-        !name_the_variant(study, stack, error) || !add_phases(study, stack, error))
+    json_object_set(study->values, "name", json_object_get(stack->dictionary.values, "name"));
+    json_object_set(study->values, "out", json_object_get(stack->dictionary.values, "out"));
+    if (!name_the_variant(study, stack, error) || !add_phases(study, stack, error))
         return false;
-    update_dictionary(study, stack);
+    if (!stack->is_for_comparing)
+        update_dictionary(study, stack);
     options_bind(study_keys, study->values, &study->is);
     options_bind(server_keys, study->values, &study->server);
     if (!commands_compose(study, stack, error))
@@ -227,6 +204,16 @@ static bool check_matrix_is_used(const struct origins *from, const json_t *used,
     return true;
 }
 
+/* Its placeholders must not follow a cut, or a new port. */
+static void fix_name(const struct layer *variant, const char *name)
+{
+    struct buffer text = {0};
+
+    placeholders_escape(&text, slice_of(name));
+    json_put_text(variant->values, "variant", buffer_text(&text));
+    buffer_free(&text);
+}
+
 static bool check_variants(struct origins *from, struct error *error)
 {
     json_t *names = json_object(), *used = json_object();
@@ -241,8 +228,10 @@ static bool check_variants(struct origins *from, struct error *error)
                      "two variants are named \"%s\"; make the matrix's values differ, or give its "
                      "tables a `name`",
                      variant.variant));
-        if (good)
+        if (good) {
             json_put_bool(names, variant.variant, true);
+            fix_name(&from->variants.items[i], variant.variant);
+        }
         study_free(&variant);
     }
     good = good && check_matrix_is_used(from, used, error);

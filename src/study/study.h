@@ -12,7 +12,7 @@ enum { EXAMPLE_PORT = 8000 }; /* stands for the free one, until a server is star
 /* What one start of a server gives its placeholders; 0 leaves the study's own. */
 struct fitting {
     long long port, max_model_len, max_num_seqs;
-    bool is_for_comparing; /* with no address in it */
+    bool is_for_comparing; /* with no address or run folder in its commands, and paths as written */
 };
 
 struct study {

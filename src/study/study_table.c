@@ -1,5 +1,6 @@
 #include "study/study_table.h"
 
+#include "base/memory.h"
 #include "study/keys.h"
 #include "study/placeholder.h"
 #include "study/server_keys.h"
@@ -8,6 +9,12 @@ static bool refuse_unknown(const char *key, struct error *error)
 {
     return fail(error, EXIT_USAGE, "unknown key \"%s\"; the nearest known key is %s", key,
                 key_nearest(key));
+}
+
+static bool is_checked_once_filled(const struct option *option, const json_t *value)
+{
+    return placeholders_in(value) && option->type != OPTION_WORDS &&
+           !(option->traits & (KEY_COMMAND | KEY_VERBATIM | KEY_WHOLE));
 }
 
 static bool take_key(struct layer *layer, const char *key, const json_t *value, struct error *error)
@@ -20,7 +27,7 @@ static bool take_key(struct layer *layer, const char *key, const json_t *value, 
         return fail(error, EXIT_USAGE, "%s is set twice, under two names; keep one", option->name);
     if (option_take_value(option, value, layer->values, error))
         return true;
-    if (placeholders_in(value) && option->type != OPTION_WORDS) /* checked once it is filled */
+    if (is_checked_once_filled(option, value))
         return !json_object_set(layer->values, option->name, (json_t *)value);
     error_prefix(error, "%s", key);
     return false;
@@ -117,6 +124,15 @@ bool take_variant_key(struct layer *layer, const char *key, const json_t *value,
 
 bool take_matrix_key(struct layer *layer, const char *key, const json_t *value, struct error *error)
 {
+    static const char *const worked_out[] = {
+        "tp", "pp", "dp", "ep", "ranks", "first_host", "total_context", "variant", "folder"};
+
+    for (size_t i = 0; i < COUNT_OF(worked_out); i++)
+        if (!strcmp(key, worked_out[i]))
+            return fail(error, EXIT_USAGE,
+                        "{%s} is worked out from other keys; vary those, as in topology = "
+                        "[\"single\", \"tp2\"], or give this key another name",
+                        key);
     return (key_find(key) ? take_variant_key : take_as_written)(layer, key, value, error);
 }
 

@@ -1,77 +1,14 @@
 """Campaigns: servers that tokdyno starts, fits to the hardware and stops."""
 
 import json
-import os
 import re
 import signal
 import sys
-from pathlib import Path
 
 import pytest
 
-from harness import ROOT, STANDINS, read_lines, wait_for
-
-COMMAND = [sys.executable, str(STANDINS / "engine.py"), "--port", "{port}"]
-LIMITS = ["--max-model-len", "{max_model_len}", "--max-num-seqs", "{max_num_seqs}"]
-SMALL = "--output-tokens 20 --concurrency 1 --repeats 1"
-
-
-class Campaign:
-    def __init__(self, tokdyno):
-        self.tokdyno, self.diary = tokdyno, tokdyno.home / "diary"
-        tokdyno.env["ENGINE_DIARY"] = str(self.diary)
-
-    def write(self, text="", *, run="", command=COMMAND):
-        server = f"[server]\ncommand = {json.dumps(command)}\n" if command else ""
-        fixed = 'out = "run"\npower = "none"\nmin_window_s = 0'
-        (self.tokdyno.home / "s.toml").write_text(f"[run]\n{fixed}\n{run}\n{server}{text}")
-        return self
-
-    def start(self, flags=SMALL):
-        return self.tokdyno.start("run", "s.toml", *flags.split())
-
-    def run(self, flags=SMALL):
-        return self.tokdyno.finish(self.start(flags))
-
-    @property
-    def starts(self):
-        return read_lines(self.diary) if self.diary.exists() else []
-
-    def values(self, flag):
-        return [start["argv"][start["argv"].index(flag) + 1] for start in self.starts]
-
-    @property
-    def survivors(self):
-        return [pid for start in self.starts for pid in start["pids"] if is_running(pid)]
-
-
-def is_running(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rsplit(")")[-1].split()[0] != "Z"
-    except OSError:
-        return False
-
-
-@pytest.fixture
-def campaign(tokdyno):
-    campaign = Campaign(tokdyno)
-    yield campaign
-    survivors = campaign.survivors
-    for pid in survivors:
-        os.kill(pid, signal.SIGKILL)
-    assert survivors == []
-
-
-def variant(name, *args, more=""):
-    return f'[[variant]]\nname = "{name}"\nargs = {json.dumps(list(map(str, args)))}\n{more}\n'
-
-
-def statuses(result, *fields):
-    return {tuple(cell[field] for field in fields): cell["status"] for cell in result.cells}
-
-
-def by_name(result):
-    return {variant["name"]: variant for variant in result.summary["variants"]}
+from campaigns import COMMAND, LIMITS, SMALL, by_name, statuses, variant
+from harness import ROOT, STANDINS, wait_for
 
 
 def test_a_server_is_started_awaited_recorded_and_stopped(campaign):
@@ -99,12 +36,14 @@ def test_three_variants_are_cut_to_fit(campaign):
         + variant("plain", "--kv-tokens", 40000, "--no-estimate", "--rank")
         + variant("mtp4", "--kv-tokens", 20000, "--mamba-blocks", 3)
         + variant("mtp2", "--kv-tokens", 30000)
-        + variant("other", more='quant = "fp8"'),
+        + variant("other", "{quant}", more='quant = "fp8"'),
         run='model = "m"',
         command=COMMAND + LIMITS,
     )
     result = campaign.run("--preset ladder --output-tokens 20 --input-tokens 100,30000").ends(0)
-    tried = list(zip(campaign.values("--max-model-len"), campaign.values("--max-num-seqs")))
+    tried = list(
+        zip(campaign.values("--max-model-len"), campaign.values("--max-num-seqs"), strict=True)
+    )
     assert [tuple(map(int, limits)) for limits in tried] == [
         (65536, 8), (32768, 8),
         (32768, 8), (19456, 8), (19456, 3),
@@ -302,6 +241,13 @@ def test_the_matrix_is_crossed_and_values_stay_single_arguments(campaign):
         ('[matrix]\nquant = ["{quant}"]', ["defined by itself"]),
         ("[matrix]\n" + "".join(f"k{i} = {list(range(100))}\n" for i in range(12)), ["10000"]),
         (variant("a") + variant("a"), ["two variants"]),
+        ('args = ["{tp}"]\n[matrix]\ntp = [1, 2]', ["s.toml:10", "{tp}", "topology"]),
+        ('[matrix]\nquant = ["Q4", "Q8"]', ["Q4 and Q8", "quant", "same server"]),
+        (variant("a") + variant("b", more='speculation = "mtp"'), ["speculation", "same server"]),
+        ('env = "A={port}"', ["env", "expected a table"]),
+        ('[[variant]]\nname = ["{port}"]', ["s.toml:9", "name"]),
+        (variant("a") + variant("b", more='api_key_env = "UNSET"'), ["api_key_env", "not set"]),
+        ('args = ["{k0}"]\n[matrix]\nk6 = ""\n' + "".join(f"k{i} = '" + f"{{k{i + 1}}}" * 99 + "'\n" for i in range(6)), ["too long"]),
         (variant("a", more='out = "x"'), ["whole run"]),
         (variant("a", more='command = ["true"]'), ["{port}"]),
     ],
@@ -314,8 +260,11 @@ def test_bad_campaigns_are_refused_before_anything_starts(campaign, text, words)
 def test_secrets_reach_no_result_or_log(campaign):
     campaign.write(
         'args = ["--api-key", "sk-first-secret", "--hf-token=hf_second_secret", "--tokenizer", "kept",'
-        ' "--max-num-batched-tokens", "123456", "http://me:third-secret@127.0.0.1/"]\n'
-        'env = { ENGINE_TOKEN = "fourth-secret" }'
+        ' "--max-num-batched-tokens", "123456", "http://me:third-secret@127.0.0.1/",'
+        """ '--config={"api_key": "fifth-secret"}', "--hf-token", "{hf_token}", "{hub}"]\n"""
+        'env = { ENGINE_TOKEN = "fourth-secret" }\n'
+        'load_command = ["echo", "-H", "Authorization: Bearer sixth-secret"]\n'
+        '[matrix]\nhf_token = ["seventh-secret"]\nhub = ["http://me:eighth-secret@127.0.0.1"]'
     )
     shown = campaign.run(SMALL + " --dry-run").ends(0).out
     result = campaign.run().ends(0)
@@ -365,7 +314,7 @@ def test_an_engines_tool_gives_the_perplexity(campaign):
     assert first["perplexity_basis"] == last["perplexity_basis"] is not None
     assert "gave no figure" in broken["perplexity_note"]
     campaign.run().ends(0)
-    assert len(campaign.starts) == 3
+    assert len(campaign.starts) == 4, "only what failed is tried again"
     again = campaign.run(SMALL + " --perplexity-window 32").ends(0).variant
     assert again["perplexity_basis"] not in (None, first["perplexity_basis"])
 

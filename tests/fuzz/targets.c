@@ -12,6 +12,7 @@
 #include "meter/sources/qaic_format.h"
 #include "meter/sources/redfish_format.h"
 #include "server/autopsy.h"
+#include "study/placeholder.h"
 #include "wire/reply.h"
 #include "wire/url.h"
 #include "workload/prompts.h"
@@ -260,6 +261,40 @@ static void feed_slo(struct slice input)
     buffer_free(&text);
 }
 
+/* Each line defines a key, from a to h. Filling ends, and escaped text comes back as it was. */
+static void feed_placeholders(struct slice input)
+{
+    struct dictionary dictionary = {
+        json_pack("{sisns[ss]}", "port", 1, "unset", "list", "{a}", "{b}"), json_object()};
+    struct buffer text = {0}, escaped = {0};
+    struct error error;
+
+    buffer_add_slice(&text, input);
+
+    json_t *whole = json_text(slice_of(buffer_text(&text)));
+    struct slice rest = slice_of(json_string_value(whole));
+    placeholders_escape(&escaped, rest);
+    for (char name[] = "a"; rest.length && *name <= 'h'; ++*name)
+        json_object_set_new(dictionary.values, name, json_text(slice_split(&rest, '\n')));
+    for (int lenient = 0; lenient <= 1; lenient++) {
+        json_t *filled = placeholders_fill(&dictionary, whole, lenient, &error);
+
+        require(placeholders_in(whole) || json_equal(filled, whole));
+        json_decref(filled);
+    }
+
+    json_t *quoted = json_text(buffer_slice(&escaped)),
+           *back = placeholders_fill(&dictionary, quoted, false, &error);
+    require(json_equal(back, whole));
+    json_decref(back);
+    json_decref(quoted);
+    json_decref(whole);
+    json_decref(dictionary.values);
+    json_decref(dictionary.used);
+    buffer_free(&escaped);
+    buffer_free(&text);
+}
+
 const struct fuzz_target fuzz_targets[] = {
     {"reply", feed_reply},
     {"json", feed_json},
@@ -275,5 +310,6 @@ const struct fuzz_target fuzz_targets[] = {
     {"ipmi", feed_ipmi},
     {"redfish", feed_redfish},
     {"log", feed_log},
+    {"placeholders", feed_placeholders},
     {NULL, NULL},
 };

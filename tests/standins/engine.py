@@ -9,6 +9,7 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 import time
 
 from scripted_server import ScriptedServer, delta, event, finish, refusal
@@ -29,6 +30,10 @@ parser.add_argument("--fail", help="print this and exit")
 parser.add_argument("--loading-s", type=float, default=0, help="answer 503 for this long")
 parser.add_argument("--crash-at-tokens", type=int, help="die in a request for this many")
 parser.add_argument("--crash-starts", type=int, default=99, help="in this many starts")
+parser.add_argument("--hang", action="store_true", help="fall silent instead of dying")
+parser.add_argument("--crash-at-users", type=int, help="die with this many requests at once")
+parser.add_argument("--crash-when-idle-s", type=float, help="die this long after the last request")
+parser.add_argument("--crash-at-echo", action="store_true")
 parser.add_argument("--rank", action="store_true", help="start one outside the process group")
 parser.add_argument("--deaf", action="store_true", help="ignore TERM")
 parser.add_argument("--flood-mb", type=int, default=0)
@@ -69,18 +74,39 @@ def check_fit():
         )
 
 
+def crash():
+    if starts <= flags.crash_starts and flags.hang:
+        os.kill(os.getpid(), signal.SIGSTOP)
+    elif starts <= flags.crash_starts:
+        die("torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 GiB.")
+
+
+def crash_if_last(request):
+    if request is served[-1]:
+        crash()
+
+
 def reply(request):
+    served.append(request)
+    if flags.crash_when_idle_s:
+        threading.Timer(flags.crash_when_idle_s, crash_if_last, [request]).start()
+    if flags.crash_at_echo and request.body.get("echo"):
+        crash()
     prompt_tokens = len(request.prompt.split())
     if time.monotonic() < ready_at:
         yield refusal(503, "still warming up")
     elif prompt_tokens + request.tokens > flags.max_model_len:
         yield refusal(400, f"This model's maximum context length is {flags.max_model_len} tokens.")
     else:
+        running.append(request.arrived)
         for index in range(request.tokens):
             yield flags.gap_s if index else 0.01
             yield delta(content="a")
-            if request.tokens == flags.crash_at_tokens and starts <= flags.crash_starts:
-                die("torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 GiB.")
+            if request.tokens == flags.crash_at_tokens:
+                crash()
+            if flags.crash_at_users and len(running) >= flags.crash_at_users:
+                crash()
+        running.remove(request.arrived)
         usage = {"prompt_tokens": prompt_tokens, "completion_tokens": request.tokens}
         yield finish() + event({"choices": [], "usage": usage})
 
@@ -88,6 +114,7 @@ def reply(request):
 if flags.deaf:
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
 starts = note_start()
+served, running = [], []
 print("INFO args:", *sys.argv[1:], os.environ.get("ENGINE_TOKEN", ""), flush=True)
 print("INFO Using MarlinLinearKernel for AWQMarlinLinearMethod", flush=True)
 for _ in range(flags.flood_mb):

@@ -1,0 +1,190 @@
+#include "run/conditions.h"
+
+#include "base/file.h"
+#include "run/server_record.h"
+#include "run/variant.h"
+
+#include <sys/stat.h>
+
+/* Told by the word alone, so that neither the working folder nor what a run has made matters. */
+static bool is_path(const char *text, bool is_program)
+{
+    const char *extension = strrchr(text, '.');
+
+    return !strstr(text, " -") && (is_program || (*text && strchr("/.~", *text)) ||
+                                   (extension && slice_is_any_case(slice_of(extension), ".gguf")));
+}
+
+static void drop_folders(json_t *text, bool is_program)
+{
+    const char *word = json_string_value(text), *equals = strchr(word, '=');
+    const char *path = equals && *word == '-' ? equals + 1 : word, *last = path;
+    struct buffer shorter = {0};
+
+    if (!is_path(path, is_program))
+        return;
+    for (const char *at = path; *at; at++)
+        last = *at == '/' && at[1] && at[1] != '/' ? at + 1 : last;
+    buffer_printf(&shorter, "%.*s%.*s", (int)(path - word), word, (int)strcspn(last, "/"), last);
+    json_string_set(text, buffer_text(&shorter));
+    buffer_free(&shorter);
+}
+
+static json_t *without_folders(json_t *texts)
+{
+    const char *name = NULL;
+    json_t *value = NULL;
+
+    for (size_t i = 0; i < json_array_size(texts); i++)
+        drop_folders(json_array_get(texts, i), !i);
+    json_object_foreach(texts, name, value)
+    {
+        drop_folders(value, false);
+    }
+    return texts;
+}
+
+static void server_add_conditions(const struct study *study, json_t *conditions)
+{
+    json_t *env = without_folders(public_env(study->server.env));
+
+    json_object_del(env, "PATH");
+    json_object_set_new(conditions, "the server's command",
+                        without_folders(public_command(study->server.command)));
+    json_object_set_new(conditions, "the server's prepare_command",
+                        without_folders(public_command(study->server.prepare_command)));
+    json_object_set_new(conditions, "the server's load_command",
+                        without_folders(public_command(study->server.load_command)));
+    json_object_set(conditions, "the server's env", json_object_size(env) ? env : json_null());
+    json_decref(env);
+}
+
+/* A file may move, so its name alone would let another model pass for it. */
+static json_t *model_sizes(const struct study *study)
+{
+    json_t *sizes = json_array();
+    struct stat file;
+
+    for (size_t i = 0; i < json_array_size(study->model_files); i++)
+        if (!stat(json_string_value(json_array_get(study->model_files, i)), &file) &&
+            S_ISREG(file.st_mode))
+            json_array_append_new(sizes, json_integer(file.st_size));
+    return sizes;
+}
+
+static void add_fixed_keys_of(const struct phase *phase, json_t *conditions)
+{
+    struct buffer name = {0};
+
+    for (const struct option *key = study_keys; key->name; key++) {
+        if (!(key->traits & KEY_FIXED) || !(key->traits & KEY_PHASE))
+            continue;
+        buffer_clear(&name);
+        buffer_printf(&name, "%s of the phase %s", key->name, phase->name);
+        json_object_set(conditions, name.data, json_object_get(phase->values, key->name));
+    }
+    buffer_free(&name);
+}
+
+json_t *conditions_of_study(const struct study *study, const struct inputs *inputs)
+{
+    json_t *shown = variant_public_study(study), *conditions = json_object();
+
+    for (const struct option *key = study_keys; key->name; key++)
+        if (key->traits & KEY_FIXED)
+            json_object_set(conditions, key->name, json_object_get(shown, key->name));
+    for (size_t i = 0; i < study->phases.count && study->phases.items[i].name; i++)
+        add_fixed_keys_of(&study->phases.items[i], conditions);
+    json_put_text(conditions, "the prompts' content", inputs->prompts.digest);
+    if (inputs->replay.arrivals.count)
+        json_put_text(conditions, "the trace's content", inputs->replay.digest);
+    server_add_conditions(study, conditions);
+    json_decref(shown);
+    return conditions;
+}
+
+/* An id's part before a slash is the address of an exporter, which may move. */
+static json_t *sensor_fingerprints(const json_t *sensors)
+{
+    json_t *list = json_array();
+
+    for (size_t i = 0; i < json_array_size(sensors); i++) {
+        const json_t *sensor = json_array_get(sensors, i);
+        const char *name = json_get_text(sensor, "name"), *driver = json_get_text(sensor, "driver");
+
+        if (json_get_bool(sensor, "counted"))
+            json_array_append_new(list,
+                                  json_sprintf("%s %s%s%s%s%s", json_get_text(sensor, "source"),
+                                               path_last_part(json_get_text(sensor, "id")),
+                                               name ? " " : "", name ? name : "",
+                                               driver ? " driver " : "", driver ? driver : ""));
+    }
+    return list;
+}
+
+json_t *conditions_of_bench(const struct bench *bench, const json_t *fixed_keys,
+                            const json_t *meter)
+{
+    json_t *conditions = json_copy((json_t *)fixed_keys), *facts = bench->probe.identity.facts;
+
+    json_put_text(conditions, "model", bench->probe.model);
+    json_object_set(conditions, "origin", json_object_get(bench->labels, "origin"));
+    json_object_set(conditions, "the server's engine", json_object_get(facts, "engine"));
+    json_object_set(conditions, "the server's engine_version",
+                    json_object_get(facts, "engine_version"));
+    json_object_set(conditions, "the server's quant", json_object_get(facts, "quant"));
+    json_object_set(conditions, "the server's weights", json_object_get(facts, "weights"));
+    if (json_array_size(bench->study->model_files))
+        json_object_set_new(conditions, "the model files' size in bytes",
+                            model_sizes(bench->study));
+    json_object_set(conditions, "the server's slots", json_object_get(facts, "slots"));
+    json_object_set(conditions, "the fields that the server refuses", bench->probe.refused);
+    json_object_set_new(conditions, "the metered device (power)",
+                        sensor_fingerprints(json_object_get(meter, "sensors")));
+    return conditions;
+}
+
+static void add_condition(struct buffer *out, const json_t *value)
+{
+    size_t before = out->length;
+
+    json_write_plain(out, value);
+    if (out->length == before)
+        buffer_add_text(out, "none");
+}
+
+bool conditions_check_resume(const json_t *now, const json_t *stored, const char *folder,
+                             struct error *error)
+{
+    json_t *then = json_copy(json_object_get(stored, "conditions"));
+    struct buffer change = {0};
+    const char *name = NULL;
+    json_t *value = NULL;
+
+    if (then) { /* a key that came with a later version had its default */
+        options_fill(study_keys, then);
+        json_object_update_missing_new(then, json_pack("{sn}", "the server's command"));
+    }
+    json_object_foreach((json_t *)now, name, value)
+    {
+        /* A condition that the folder does not know of is a new phase's, or a later version's. */
+        if (change.length || !json_object_get(then, name) ||
+            json_same(json_object_get(then, name), value))
+            continue;
+        if (strcmp(json_get_text_or(stored, "name", ""), "default") != 0)
+            buffer_printf(&change, "in the variant %s, ", json_get_text_or(stored, "name", ""));
+        buffer_printf(&change, "%s was ", name);
+        add_condition(&change, json_object_get(then, name));
+        buffer_add_text(&change, " and is now ");
+        add_condition(&change, value);
+    }
+    json_decref(then);
+
+    bool same = !change.length ||
+                fail(error, EXIT_USAGE,
+                     "%s holds cells of another measurement: %.600s; put that back to go on, or "
+                     "choose another folder with --name or --out",
+                     folder, change.data);
+    buffer_free(&change);
+    return same;
+}

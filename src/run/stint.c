@@ -1,0 +1,118 @@
+#include "run/stint.h"
+
+#include "run/cell.h"
+#include "run/conditions.h"
+#include "run/cuts.h"
+#include "run/server_record.h"
+#include "run/variant.h"
+
+#include <math.h>
+
+bool stint_save(struct stint *stint, struct error *error)
+{
+    struct campaign *campaign = stint->campaign;
+    json_t *record = json_incref(stint->bench.variant);
+
+    json_decref(stint->entry->record);
+    stint->entry->record = record;
+    stint->entry->has_cuts = json_array_size(stint->cuts) > 0;
+    campaign->has_begun |= folder_open_store(&campaign->folder, error);
+
+    bool saved =
+        campaign->folder.store && store_save_setup(campaign->folder.store, campaign->shared_keys,
+                                                   record, stint->entry->is_outdated, error);
+    stint->entry->is_outdated &= !saved;
+    return saved;
+}
+
+void stint_note_start(struct stint *stint)
+{
+    const struct study *study = &stint->study;
+    const struct startup *startup = &stint->startup;
+    json_t *record = stint->bench.variant;
+    bool has_new_cuts = !json_equal(json_object_get(record, "cuts"), stint->cuts);
+
+    json_object_set_new(record, "cuts", json_deep_copy(stint->cuts));
+    if (study_is_campaign(study))
+        json_object_set_new(record, "study", variant_public_study(study));
+    json_put_text(record, "status", startup->status ? startup->status : "ok");
+    json_put_text(record, "reason", startup->status ? startup->reason : NULL);
+    if (!study->server.command)
+        return;
+    json_object_set_new(record, "command", public_command(study->server.command));
+    json_object_set_new(record, "env", public_env(study->server.env));
+    json_object_set_new(record, "fit_group", cuts_group(study));
+    if (startup->log) {
+        json_put_integer(record, "n_launches", startup->number);
+        json_put_text(record, "log", startup->log);
+    }
+    /* A load time says that the variant has run with these cuts. */
+    if (!isnan(startup->load_time_s) || has_new_cuts)
+        json_put_number(record, "load_time_s", startup->load_time_s);
+}
+
+/* A variant with no valid cell has nothing to protect, so it may start afresh under new conditions.
+ */
+bool stint_begin(struct stint *stint, struct error *error)
+{
+    struct bench *bench = &stint->bench;
+    struct entry *entry = stint->entry;
+
+    variant_describe(bench, entry->conditions);
+
+    bool same = conditions_check_resume(json_object_get(bench->variant, "conditions"),
+                                        entry->record, bench->folder->path, error);
+    if (!same && ledger_has_valid(&entry->ledger)) {
+        json_decref(bench->variant);
+        bench->variant = NULL;
+        return false;
+    }
+    if (same)
+        variant_inherit(bench, entry->record);
+    else
+        ledger_free(&entry->ledger);
+    variant_count_unmeasured(bench);
+    stint_note_start(stint);
+    entry->is_outdated |= !same;
+    return stint_save(stint, error);
+}
+
+/* The record of a variant whose server has not been seen in this stint. */
+bool stint_begin_without_server(struct stint *stint, struct error *error)
+{
+    struct bench *bench = &stint->bench;
+    const json_t *stored = stint->entry->record;
+
+    bench_disconnect(bench);
+    if (stored) {
+        variant_recall(bench, stored);
+    } else {
+        variant_describe(bench, stint->entry->conditions);
+        json_object_set(bench->variant, "conditions", stint->entry->conditions);
+    }
+    stint_note_start(stint);
+    return stint_save(stint, error);
+}
+
+/* What has a valid result, or has just run, keeps it. */
+bool stint_pass_over_rest(struct stint *stint, bool only_missing, struct error *error)
+{
+    const struct startup *startup = &stint->startup;
+    struct ledger *ledger = &stint->entry->ledger;
+    bool saved = true;
+
+    for (size_t i = 0; saved && i < stint->sweep.planned.count; i++) {
+        const struct planned_cell *planned = &stint->sweep.planned.items[i];
+        const json_t *before = ledger_find(ledger, planned);
+
+        if (before && (only_missing || !sweep_owes_cell(&stint->sweep, planned) ||
+                       json_get_bool(before, "valid")))
+            continue;
+
+        json_t *cell = plan_cell_record(planned);
+        saved = cell_pass_over(&stint->bench, cell, startup->status, startup->reason, error);
+        ledger_note(ledger, cell);
+        json_decref(cell);
+    }
+    return saved;
+}

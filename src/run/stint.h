@@ -1,0 +1,29 @@
+/* What is stored of a stint. For the files of this folder only. */
+#pragma once
+
+#include "run/campaign.h"
+#include "run/startup.h"
+
+/* One variant, under one start of its server. */
+struct stint {
+    struct campaign *campaign;
+    struct entry *entry;
+    json_t *cuts;
+    struct study study;
+    struct bench bench;
+    struct sweep sweep;
+    struct startup startup;
+};
+
+/* Each makes the variant's record and stores it. The first fails with EXIT_USAGE if the server is
+ * not the one that its valid cells measured. */
+bool stint_begin(struct stint *stint, struct error *error);
+bool stint_begin_without_server(struct stint *stint, struct error *error);
+
+/* Puts the command, the cuts and how the start went into the record. */
+void stint_note_start(struct stint *stint);
+
+bool stint_save(struct stint *stint, struct error *error);
+
+/* Stores the cells that are still owed, with the startup's status and reason. */
+bool stint_pass_over_rest(struct stint *stint, bool only_missing, struct error *error);
