@@ -12,7 +12,7 @@ static bool names_secret(struct slice name)
 
     slice_copy(name, plain, sizeof plain);
     for (char *at = plain; *at; at++)
-        *at = *at == '_' ? '-' : (char)tolower((unsigned char)*at);
+        *at = (char)(*at == '_' ? '-' : tolower((unsigned char)*at));
     length = strlen(plain);
     if ((length >= 5 && !strcmp(plain + length - 5, "token")) ||
         (length >= 4 && !strcmp(plain + length - 4, "-key")))

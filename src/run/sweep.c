@@ -1,17 +1,17 @@
 #include "run/sweep.h"
 
 #include "base/host.h"
-#include "results/record.h"
 #include "results/search.h"
 #include "results/verdict.h"
 #include "run/cell.h"
 #include "run/cuts.h"
 #include "run/metering.h"
+#include "run/pending.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-enum { FILES_BESIDE_CONNECTIONS = 32, REASON_SIZE = 160 };
+enum { FILES_BESIDE_CONNECTIONS = 32 };
 
 bool sweep_check_connections(long long concurrency, struct error *error)
 {
@@ -33,98 +33,23 @@ void sweep_free(struct sweep *sweep)
     free(sweep->forecast.settings.items);
 }
 
-static bool stays(const struct sweep *sweep, const json_t *cell)
+static void note_loss(struct sweep *sweep)
 {
-    bool is_to_redo = json_array_size(sweep->redo) && record_matches_all(cell, sweep->redo);
-
-    return cell && (ledger_is_settled(sweep->ledger, cell) ||
-                    (!is_to_redo && (json_get_bool(cell, "valid") || verdict_is_finding(cell))));
-}
-
-static bool was_skipped(const json_t *cell)
-{
-    return !strcmp(json_get_text_or(cell, "status", ""), "skipped");
-}
-
-static bool is_to_skip(const struct sweep *sweep, const struct planned_cell *planned,
-                       char reason[REASON_SIZE])
-{
-    const json_t *obstacle = ledger_obstacle(sweep->ledger, planned);
-
-    if (obstacle)
-        snprintf(reason, REASON_SIZE, "the server %s a shorter prompt, of %lld tokens",
-                 verdict_is_finding(obstacle) ? "refused" : "cut",
-                 json_get_integer(obstacle, "input_tokens"));
-    return obstacle || cuts_exclude(sweep->cuts, planned, reason, REASON_SIZE);
-}
-
-/* A skipped cell stays only as long as its cause does. */
-bool sweep_owes_cell(const struct sweep *sweep, const struct planned_cell *planned)
-{
-    const json_t *cell = ledger_find(sweep->ledger, planned);
-
-    if (!was_skipped(cell) || ledger_is_settled(sweep->ledger, cell))
-        return !stays(sweep, cell);
-
-    const json_t *obstacle = ledger_obstacle(sweep->ledger, planned);
-    char reason[REASON_SIZE];
-
-    if (obstacle)
-        return !stays(sweep, obstacle);
-    return !is_to_skip(sweep, planned, reason) ||
-           strcmp(reason, json_get_text_or(cell, "reason", "")) != 0;
-}
-
-static bool is_of_launch(const struct sweep *sweep, const struct planned_cell *planned)
-{
-    const struct settings *is = &sweep->bench->study->is;
-    return (is->search ? 0 : planned->repeat % is->launches) == sweep->launch;
-}
-
-static bool is_risky(const struct sweep *sweep, const struct planned_cell *planned)
-{
-    const struct fatal_load *fatal = sweep->fatal;
-
-    return fatal->is_known && planned->concurrency >= fatal->concurrency &&
-           planned->input_tokens >= fatal->input_tokens &&
-           planned->output_tokens >= fatal->output_tokens && !(planned->rate < fatal->rate);
-}
-
-/* Cells that have never run come before retries, so that --max-cells always gets further, and both
- * before those that may crash the server again. Returns the number that stay. */
-static size_t choose_pending(struct sweep *sweep)
-{
-    size_t kept = 0;
-
-    sweep->pending.count = 0;
-    for (int turn = 0; turn < 4; turn++) {
-        for (size_t i = 0; i < sweep->planned.count; i++) {
-            const struct planned_cell *planned = &sweep->planned.items[i];
-            const json_t *cell = ledger_find(sweep->ledger, planned);
-            bool is_retry = cell && (!was_skipped(cell) || ledger_obstacle(sweep->ledger, planned));
-
-            if (2 * is_risky(sweep, planned) + is_retry != turn || !is_of_launch(sweep, planned))
-                continue;
-            if (!sweep_owes_cell(sweep, planned))
-                kept++;
-            else if (sweep->pending.count < *sweep->room)
-                ARRAY_PUSH(sweep->pending, *planned);
-        }
-    }
-    return kept;
+    sweep->lost_server = true;
+    if (sweep->idle_is_in_doubt)
+        json_put_number(sweep->bench->variant, "idle_power_w", NAN);
 }
 
 static bool check_server(struct sweep *sweep, struct fatal_load load, struct error *error)
 {
     struct bench *bench = sweep->bench;
 
-    sweep->lost_server = !probe_recovery(&bench->target, &bench->probe, sweep->server,
-                                         &bench->observer->notices, error);
-    if (sweep->lost_server)
-        *sweep->fatal = load;
-    if (sweep->lost_server && sweep->idle_is_in_doubt)
-        json_put_number(bench->variant, "idle_power_w", NAN);
-    return !sweep->lost_server;
+    if (probe_recovery(&bench->target, &bench->probe, sweep->server, &bench->observer->notices,
+                       error))
+        return true;
+    *sweep->fatal = load;
+    note_loss(sweep);
+    return false;
 }
 
 static long long warming_level(const struct planned_cell *planned)
@@ -165,7 +90,7 @@ static bool warm_up_all(struct sweep *sweep, struct error *error)
     bool good = true;
 
     for (size_t i = sweep->done; i < sweep->pending.count; i++)
-        if (!is_risky(sweep, &sweep->pending.items[i]))
+        if (!pending_is_risky(sweep, &sweep->pending.items[i]))
             ARRAY_PUSH(safe, sweep->pending.items[i]);
     if (safe.count)
         qsort(safe.items, safe.count, sizeof *safe.items, by_warming_level);
@@ -186,7 +111,7 @@ static bool run_or_skip(struct sweep *sweep, const struct planned_cell *planned,
 {
     char reason[REASON_SIZE];
 
-    return is_to_skip(sweep, planned, reason)
+    return pending_is_to_skip(sweep, planned, reason)
                ? cell_pass_over(sweep->bench, cell, "skipped", reason, error)
                : cell_run(sweep->bench, planned, cell, error);
 }
@@ -239,6 +164,17 @@ static bool run_next(struct sweep *sweep, struct error *error)
     return ran;
 }
 
+/* Whatever answers after that is not the server that was started, or not all of it. */
+static bool check_process(struct sweep *sweep, struct error *error)
+{
+    struct ending ending = sweep->server ? launch_ending(sweep->server) : (struct ending){0};
+
+    if (!ending.exit_code && !ending.signal)
+        return true;
+    note_loss(sweep);
+    return fail(error, EXIT_ENVIRONMENT, "the server's command has ended");
+}
+
 static bool run_pending(struct sweep *sweep, struct error *error)
 {
     for (size_t i = sweep->done; i < sweep->pending.count; i++)
@@ -248,7 +184,8 @@ static bool run_pending(struct sweep *sweep, struct error *error)
         (sweep->pending.count && !sweep->done && !measure_idle(sweep, error)))
         return false;
     while (sweep->done < sweep->pending.count)
-        if (!warm_up(sweep, &sweep->pending.items[sweep->done], error) || !run_next(sweep, error))
+        if (!check_process(sweep, error) ||
+            !warm_up(sweep, &sweep->pending.items[sweep->done], error) || !run_next(sweep, error))
             return false;
     return true;
 }
@@ -321,7 +258,7 @@ bool sweep_owes(struct sweep *sweep)
 {
     if (sweep->bench->study->is.search)
         recall_search(sweep);
-    choose_pending(sweep);
+    pending_choose(sweep);
     return sweep->pending.count || next_of_search(sweep, &(struct planned_cell){0});
 }
 
@@ -337,7 +274,7 @@ bool sweep_run(struct sweep *sweep, struct error *error)
     if (searches)
         recall_search(sweep);
 
-    size_t kept = choose_pending(sweep);
+    size_t kept = pending_choose(sweep);
     for (size_t i = 0; i < sweep->pending.count; i++)
         if (ledger_find(sweep->ledger, &sweep->pending.items[i]))
             ledger_doubt(sweep->ledger, ledger_find(sweep->ledger, &sweep->pending.items[i]));

@@ -5,11 +5,17 @@
 #include "study/study.h"
 #include "study/study_file.h"
 
+struct known_recipe {
+    char *name;
+    struct study_file file;
+};
+
 struct origins {
     char *path; /* of the study file, or NULL */
     struct layer flags;
     struct study_file file;
     layers variants;
+    ARRAY(struct known_recipe) recipes; /* each is read once, so an edit cannot reach a run */
     bool is_campaign; /* it has a server, variants or a matrix, and so placeholders */
 };
 
@@ -25,8 +31,8 @@ struct stack {
 };
 
 /* Free it either way. */
-bool stack_build(struct stack *stack, const struct origins *from, size_t variant,
-                 struct fitting fitting, struct error *error);
+bool stack_build(struct stack *stack, struct origins *from, size_t variant, struct fitting fitting,
+                 struct error *error);
 void stack_free(struct stack *stack);
 
 /* Sets the study's commands and environment, from the rest of its keys. */

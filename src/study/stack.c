@@ -75,17 +75,39 @@ static json_t *settled(const struct stack *stack, const struct origins *from, co
     return value;
 }
 
-static bool read_recipe(const struct stack *stack, const struct origins *from,
-                        struct study_file *recipe, struct error *error)
+static bool find_recipe(struct origins *from, const char *name, struct study_file *recipe,
+                        struct error *error)
 {
-    json_t *name = settled(stack, from, "recipe", error);
-    json_t *path = json_is_string(name) ? origins_seek(from, json_string_value(name)) : NULL;
-    const char *chosen =
-        json_string_value(path && strstr(json_string_value(name), ".toml") ? path : name);
-    bool read = name && (!chosen || recipe_read(chosen, recipe, error) ||
-                         layer_blame(stack->run.places, "recipe", error));
+    for (size_t i = 0; i < from->recipes.count; i++) {
+        if (!strcmp(from->recipes.items[i].name, name)) {
+            *recipe = from->recipes.items[i].file;
+            return true;
+        }
+    }
+
+    json_t *path = strstr(name, ".toml") ? origins_seek(from, name) : json_string(name);
+    struct study_file file = {0};
+    bool read = recipe_read(json_string_value(path), &file, error);
 
     json_decref(path);
+    if (!read) {
+        study_file_free(&file);
+        return false;
+    }
+    ARRAY_PUSH(from->recipes, (struct known_recipe){memory_copy_text(name), file});
+    *recipe = file;
+    return true;
+}
+
+/* The recipe is only lent. */
+static bool read_recipe(const struct stack *stack, struct origins *from, struct study_file *recipe,
+                        struct error *error)
+{
+    json_t *name = settled(stack, from, "recipe", error);
+    bool read = name && (!json_is_string(name) ||
+                         find_recipe(from, json_string_value(name), recipe, error) ||
+                         layer_blame(stack->run.places, "recipe", error));
+
     json_decref(name);
     return read;
 }
@@ -249,8 +271,8 @@ static bool fill_layers(struct stack *stack, const struct origins *from, struct 
            fill_layer(stack, from, &stack->recipe, error);
 }
 
-bool stack_build(struct stack *stack, const struct origins *from, size_t variant,
-                 struct fitting fitting, struct error *error)
+bool stack_build(struct stack *stack, struct origins *from, size_t variant, struct fitting fitting,
+                 struct error *error)
 {
     struct study_file recipe = {0};
     json_t *values = json_object();
@@ -275,7 +297,6 @@ bool stack_build(struct stack *stack, const struct origins *from, size_t variant
     built = built && name_the_run(stack, from, error) &&
             define_derived(stack, from, fitting, error) &&
             apply_recipe(stack, from, &recipe, error) && fill_layers(stack, from, error);
-    study_file_free(&recipe);
     return built;
 }
 

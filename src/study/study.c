@@ -268,6 +268,20 @@ bool study_is_campaign(const struct study *study)
     return study->origins->is_campaign;
 }
 
+static void free_origins(struct origins *from)
+{
+    for (size_t i = 0; i < from->recipes.count; i++) {
+        free(from->recipes.items[i].name);
+        study_file_free(&from->recipes.items[i].file);
+    }
+    free(from->recipes.items);
+    free(from->path);
+    layer_free(&from->flags);
+    study_file_free(&from->file);
+    layers_free(&from->variants);
+    free(from);
+}
+
 void study_free(struct study *study)
 {
     for (size_t i = 0; i < study->phases.count; i++)
@@ -276,12 +290,7 @@ void study_free(struct study *study)
     json_decref(study->values);
     json_decref(study->chosen);
     json_decref(study->model_files);
-    if (study->owns_origins) {
-        free(study->origins->path);
-        layer_free(&study->origins->flags);
-        study_file_free(&study->origins->file);
-        layers_free(&study->origins->variants);
-        free(study->origins);
-    }
+    if (study->owns_origins)
+        free_origins(study->origins);
     *study = (struct study){0};
 }

@@ -187,9 +187,8 @@ def test_launches_alternate_the_variants(campaign):
 
 def test_prepare_command_runs_untimed_and_its_failure_is_the_variants(campaign):
     campaign.write(
-        'prepare_command = ["sh", "-c", "echo >> prepared; echo $0 >&2; test $0 = good", "{variant}"]\n'
-        + variant("bad")
-        + variant("good")
+        'prepare_command = ["sh", "-c", "echo >> prepared; echo $0 >&2; test $0 = good",'
+        ' "{variant}"]\n' + variant("bad") + variant("good")
     )
     result = campaign.run("--output-tokens 20 --concurrency 1 --repeats 2 --launches 2").ends(1)
     assert set(statuses(result, "variant").items()) == {(("bad",), "failed"), (("good",), "ok")}
@@ -226,7 +225,10 @@ def test_the_matrix_is_crossed_and_values_stay_single_arguments(campaign):
     [
         (variant("a") + variant("b", "{modle}"), ["s.toml:", "{modle}", "{model}", "variant b"]),
         ('args = ["{max_model_len}"]', ["{max_model_len} has no value"]),
-        (variant("a") + variant("b", more='command = ["no-such-engine", "{port}"]'), ["no-such-engine"]),
+        (
+            variant("a") + variant("b", more='command = ["no-such-engine", "{port}"]'),
+            ["no-such-engine"],
+        ),
         (variant("a") + variant("b", "-m", "gone.gguf"), ["gone.gguf", "does not exist"]),
         ('stop_command = ["no-such-stopper"]', ["stop_command", "no-such-stopper"]),
         ('args = "--one --two"', ["s.toml:8", "list of words"]),
@@ -247,11 +249,15 @@ def test_the_matrix_is_crossed_and_values_stay_single_arguments(campaign):
         ('env = "A={port}"', ["env", "expected a table"]),
         ('[[variant]]\nname = ["{port}"]', ["s.toml:9", "name"]),
         (variant("a") + variant("b", more='api_key_env = "UNSET"'), ["api_key_env", "not set"]),
-        ('args = ["{k0}"]\n[matrix]\nk6 = ""\n' + "".join(f"k{i} = '" + f"{{k{i + 1}}}" * 99 + "'\n" for i in range(6)), ["too long"]),
+        (
+            'args = ["{k0}"]\n[matrix]\nk6 = ""\n'
+            + "".join(f"k{i} = '" + f"{{k{i + 1}}}" * 99 + "'\n" for i in range(6)),
+            ["too long"],
+        ),
         (variant("a", more='out = "x"'), ["whole run"]),
         (variant("a", more='command = ["true"]'), ["{port}"]),
     ],
-)  # fmt: skip
+)
 def test_bad_campaigns_are_refused_before_anything_starts(campaign, text, words):
     campaign.write(text).run().refuses(2, *words)
     assert (campaign.starts, (campaign.tokdyno.home / "run").exists()) == ([], False)
@@ -259,7 +265,8 @@ def test_bad_campaigns_are_refused_before_anything_starts(campaign, text, words)
 
 def test_secrets_reach_no_result_or_log(campaign):
     campaign.write(
-        'args = ["--api-key", "sk-first-secret", "--hf-token=hf_second_secret", "--tokenizer", "kept",'
+        'args = ["--api-key", "sk-first-secret", "--hf-token=hf_second_secret",'
+        ' "--tokenizer", "kept",'
         ' "--max-num-batched-tokens", "123456", "http://me:third-secret@127.0.0.1/",'
         """ '--config={"api_key": "fifth-secret"}', "--hf-token", "{hf_token}", "{hub}"]\n"""
         'env = { ENGINE_TOKEN = "fourth-secret" }\n'
@@ -302,7 +309,8 @@ def test_variants_of_running_servers(campaign, serve):
 def test_an_engines_tool_gives_the_perplexity(campaign):
     (campaign.tokdyno.home / "text").write_text("Some words to be scored, many times over. " * 200)
     campaign.write(
-        'perplexity_command = ["sh", "-c", "echo $0 chunks of $1; echo PPL = $2", "2", "{perplexity_window}", "{ppl}"]\n'
+        'perplexity_command = ["sh", "-c", "echo $0 chunks of $1; echo PPL = $2",'
+        ' "2", "{perplexity_window}", "{ppl}"]\n'
         'perplexity_pattern = "PPL = ([0-9.]+)"\nperplexity_samples_pattern = "([0-9]+) chunks"\n'
         '[matrix]\nppl = [12.5, "none", 14]\n',
         run='perplexity_text = "text"\nperplexity_window = 64',
@@ -328,16 +336,45 @@ def dry_commands(tokdyno, text):
 @pytest.mark.parametrize(
     ("recipe", "keys", "flags"),
     [
-        ("vllm", 'topology = "tp2pp4"\nquant = "awq"', ["--tensor-parallel-size 2", "--pipeline-parallel-size 4", "--quantization awq", "--no-enable-prefix-caching"]),
-        ("vllm", 'topology = "ep8"\nspeculation = "mtp"\nprefix_cache = true', ["--enable-expert-parallel", '"num_speculative_tokens":3}', " --enable-prefix-caching"]),
-        ("vllm-qaic", 'topology = "tp4"\nquant = "mxfp6"', ["device_group", "--quantization mxfp6"]),
-        ("max", 'topology = "tp2"\nquant = "bf16"', ["--devices gpu:0,1", "--quantization-encoding bfloat16"]),
+        (
+            "vllm",
+            'topology = "tp2pp4"\nquant = "awq"',
+            [
+                "--tensor-parallel-size 2",
+                "--pipeline-parallel-size 4",
+                "--quantization awq",
+                "--no-enable-prefix-caching",
+            ],
+        ),
+        (
+            "vllm",
+            'topology = "ep8"\nspeculation = "mtp"\nprefix_cache = true',
+            ["--enable-expert-parallel", '"num_speculative_tokens":3}', " --enable-prefix-caching"],
+        ),
+        (
+            "vllm-qaic",
+            'topology = "tp4"\nquant = "mxfp6"',
+            ["device_group", "--quantization mxfp6"],
+        ),
+        (
+            "max",
+            'topology = "tp2"\nquant = "bf16"',
+            ["--devices gpu:0,1", "--quantization-encoding bfloat16"],
+        ),
         ("sglang", 'topology = "tp2"', ["--tp-size 2", "--disable-radix-cache"]),
-        ("llama.cpp", 'topology = "pp2"\nnodes = 2\nhosts = ["a:1", "b:2", "c:3"]', ["--split-mode layer", "--rpc a:1,b:2 ", "--ctx-size 131072"]),
+        (
+            "llama.cpp",
+            'topology = "pp2"\nnodes = 2\nhosts = ["a:1", "b:2", "c:3"]',
+            ["--split-mode layer", "--rpc a:1,b:2 ", "--ctx-size 131072"],
+        ),
         ("ollama", "", ["ollama serve"]),
-        ("mlx-lm", 'topology = "pp2"', ["mlx.launch --backend ring", "--repeat-hosts 2 -- mlx_lm.server", "--pipeline"]),
+        (
+            "mlx-lm",
+            'topology = "pp2"',
+            ["mlx.launch --backend ring", "--repeat-hosts 2 -- mlx_lm.server", "--pipeline"],
+        ),
     ],
-)  # fmt: skip
+)
 def test_recipes_turn_labels_into_flags(tokdyno, recipe, keys, flags):
     study = f'[run]\nmodel = "org/m"\n[server]\nrecipe = "{recipe}"\n[[variant]]\n{keys}\n'
     result, (command,) = dry_commands(tokdyno, study)

@@ -230,3 +230,21 @@ def test_braces_are_text_in_a_plain_study(campaign, serve):
     result = campaign.write(run=f'base_url = "{server.url}"\n{keys}', command=None).run().ends(0)
     assert (result.cell["hardware"], result.cell["source"]) == ("{gpu} {{model}}", "{a}")
     assert server.measured[0].body["stop"] == "{model}"
+
+
+def test_a_recipe_that_is_edited_in_mid_run_does_not_reach_it(campaign):
+    edit = ["sh", "-c", "echo broken > mine.toml"]
+    recipe = f"[server]\ncommand = {json.dumps(COMMAND)}\nstop_command = {json.dumps(edit)}"
+    (campaign.tokdyno.home / "mine.toml").write_text(recipe)
+    campaign.write('[server]\nrecipe = "mine.toml"\n' + variant("a") + variant("b"), command=None)
+    assert statuses(campaign.run(), "variant") == {("a",): "ok", ("b",): "ok"}
+
+
+def test_nothing_is_measured_once_the_command_has_failed(campaign):
+    launcher = (
+        '"$@" & until [ -e run/summary.json ]; do sleep 0.01; done; rm run/summary.json; exit 1'
+    )
+    campaign.write('args = ["--gap-s", 0.03]', command=["sh", "-c", launcher, "sh", *COMMAND])
+    result = campaign.run(SMALL + " --repeats 4")
+    assert result.variant["crashes"] != []
+    assert result.cells[-1]["launch"] != 1

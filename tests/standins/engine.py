@@ -61,11 +61,14 @@ def check_fit():
     if flags.fail:
         die(flags.fail)
     if flags.kv_tokens is not None and flags.max_model_len > flags.kv_tokens:
-        estimate = f" Based on the available memory, the estimated maximum model length is {flags.kv_tokens}."
+        estimate = (
+            " Based on the available memory, the estimated maximum model length"
+            f" is {flags.kv_tokens}."
+        )
         die(
-            f"ValueError: To serve at least one request with the models's max seq len ({flags.max_model_len}),"
-            " (8.00 GiB KV cache is needed, which is larger than the available KV cache memory (4.10 GiB)."
-            + ("" if flags.no_estimate else estimate)
+            "ValueError: To serve at least one request with the models's max seq len"
+            f" ({flags.max_model_len}), (8.00 GiB KV cache is needed, which is larger than the"
+            " available KV cache memory (4.10 GiB)." + ("" if flags.no_estimate else estimate)
         )
     if flags.mamba_blocks and flags.max_num_seqs > flags.mamba_blocks:
         die(
