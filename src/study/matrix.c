@@ -20,7 +20,7 @@ static bool is_overruled(const struct matrix_axis *axis, const struct layer *fla
 
 static size_t count_choices(const struct matrix_axis *axis, const struct layer *flags)
 {
-    return is_overruled(axis, flags) ? 1 : axis->choices.count;
+    return axis->choices.count < 2 || is_overruled(axis, flags) ? 1 : axis->choices.count;
 }
 
 static void add_name_part(struct buffer *name, const json_t *value)
@@ -79,9 +79,10 @@ static struct layer cross_one(const struct study_file *file, const struct layer 
     }
     for (size_t i = 0; i < file->matrix.count; i++) {
         const struct matrix_axis *axis = &file->matrix.items[i];
+        size_t choices = count_choices(axis, flags);
 
-        count /= count_choices(axis, flags);
-        size_t choice = number / count % count_choices(axis, flags);
+        count /= choices;
+        size_t choice = number / count % choices;
         layer_fill(&variant, &axis->choices.items[choice], NULL);
         if (!placeholders_in(own_name))
             name_choice(&name, &axis->choices.items[choice], flags, choice);
