@@ -2,6 +2,7 @@
 
 #include "report/notes.h"
 #include "results/record.h"
+#include "results/verdict.h"
 
 #include <math.h>
 
@@ -50,6 +51,13 @@ static void write_troubles(const struct page *page, const json_t *variant)
         page_paragraph(page, "- ", &text);
 }
 
+/* Text that repeats itself is drafted too easily. */
+static bool is_inflated(const json_t *row, const char *field)
+{
+    return !strcmp(field, "spec_accept_len") && json_get_integer(row, "input_tokens") &&
+           json_list_has(json_object_get(row, "flags"), verdicts[FLAG_SYNTHETIC_PROMPTS].name);
+}
+
 /* The highest value among the variant's rows, or among those for one user. */
 static double highest(const json_t *rows, const json_t *variant, const char *field,
                       bool of_one_user)
@@ -61,7 +69,7 @@ static double highest(const json_t *rows, const json_t *variant, const char *fie
 
         if (record_is_of_variant(row, variant) &&
             (!of_one_user || json_get_integer(row, "concurrency") == 1))
-            most = fmax(most, json_get_number(row, field));
+            most = is_inflated(row, field) ? most : fmax(most, json_get_number(row, field));
     }
     return most;
 }

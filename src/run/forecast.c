@@ -87,6 +87,10 @@ static double cell_seconds(const struct forecast *forecast, const struct bench *
     double window =
         isnan(duration) ? to_seconds(metering_min_window(bench, cell->phase)) : duration;
 
+    long long context = json_get_integer(bench->probe.identity.facts, "context_tokens");
+
+    if (context && cell->input_tokens > context)
+        return 0; /* it will be refused or skipped */
     if (phase_is_scheduled(cell->phase))
         return schedule_seconds(bench, cell, window);
 

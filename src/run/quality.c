@@ -98,6 +98,7 @@ static json_t *basis_of_tool(struct bench *bench)
 static bool would_crash(const struct bench *bench)
 {
     return !strcmp(json_get_text_or(bench->probe.identity.facts, "engine", ""), "max") &&
+           !bench->study->is.echo_enabled &&
            !json_list_has(bench->study->server.command, "--enable-echo");
 }
 
@@ -105,9 +106,9 @@ static json_t *refusal_of_max(void)
 {
     json_t *result = perplexity_unknown();
 
-    json_put_text(
-        result, "perplexity_note",
-        "asking could crash MAX, unless tokdyno starts it with --enable-echo; use the max recipe");
+    json_put_text(result, "perplexity_note",
+                  "asking could crash MAX; start it with --enable-echo and set echo_enabled, or "
+                  "use its recipe");
     return result;
 }
 

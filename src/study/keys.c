@@ -142,6 +142,8 @@ const struct option study_keys[] = {
      .most = 1 << 15},
     {KEY(perplexity_samples, INTEGER), "N", "such windows, from the start of the text", "8",
      .least = 1, .most = 10000},
+    {KEY(echo_enabled, BOOLEAN), NULL,
+     "MAX was started with --enable-echo, so asking cannot crash it", "false"},
 
     {KEY(name, TEXT), "NAME", "of the run (default: the study file's stem, or run)",
      .group = "Results and labels", .traits = KEY_WHOLE},

@@ -43,6 +43,7 @@ struct settings {
 
     const char *perplexity_text;
     long long perplexity_window, perplexity_samples;
+    bool echo_enabled;
 
     const char *name, *results_dir, *out;
     const char *model_label, *engine, *engine_version, *hardware, *quant, *topology;

@@ -4,6 +4,7 @@ import dataclasses
 import json
 import math
 import re
+import shutil
 import signal
 import statistics
 import zlib
@@ -71,7 +72,8 @@ class Model:
 
 def measure(tokdyno, server, flags="", text=TEXT):
     (tokdyno.home / "text.txt").write_text(text)
-    result = tokdyno.run(server, f"{SMALL} --redo variant=default {flags}")
+    shutil.rmtree(tokdyno.home / "run", ignore_errors=True)
+    result = tokdyno.run(server, f"{SMALL} {flags}")
     assert result.code == 0, result.err
     return result.variant
 
@@ -128,7 +130,7 @@ def test_a_text_of_long_tokens_is_read_as_far_as_needed(tokdyno, serve):
 )
 def test_without_ids_the_text_is_sent_as_it_is(tokdyno, serve, model, pages):
     server = serve(model, pages=pages)
-    variant = measure(tokdyno, server, "--perplexity-window 400")
+    variant = measure(tokdyno, server, "--perplexity-window 400 --echo-enabled")
     sent = windows_sent(server)
     windows = [model.encode(text) for text in sent]
     assert TEXT.startswith("".join(sent))
@@ -230,7 +232,9 @@ def test_a_max_that_fails_on_echo_costs_no_cell(tokdyno, serve):
         return [refusal(500, "no")] if request.body.get("echo") else steady(request)
 
     server = serve(script, pages=MAX_PAGES)
-    assert_no_figure(measure(tokdyno, server), "--enable-echo")
+    assert_no_figure(measure(tokdyno, server), "echo_enabled")
+    assert not any(request.body.get("echo") for request in server.requests)
+    assert_no_figure(measure(tokdyno, server, "--echo-enabled"), "--enable-echo")
     assert server.measured
     assert server.requests[-1].body.get("echo")
 

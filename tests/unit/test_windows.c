@@ -211,6 +211,7 @@ int main(void)
         cmocka_unit_test(limits_include_the_wait_and_their_own_value),
         cmocka_unit_test(over_ten_minutes_to_a_first_token_is_batch_only),
         cmocka_unit_test(a_wait_that_grows_by_over_a_twentieth_of_the_time_is_overload),
+        cmocka_unit_test(clumps_of_random_arrivals_are_no_overload),
         cmocka_unit_test(the_longer_prefill_of_later_turns_is_no_queue),
         cmocka_unit_test(the_clients_own_backlog_is_no_finding_about_the_server),
         cmocka_unit_test(lateness_is_weighed_against_the_requests_that_were_given_up_too),
