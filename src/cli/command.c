@@ -116,6 +116,17 @@ void arguments_bind(struct arguments *arguments, const struct option *table, voi
     options_bind(table, arguments->flags, target);
 }
 
+json_t *arguments_split_lists(const json_t *lists)
+{
+    json_t *names = lists ? json_array() : NULL;
+
+    for (size_t i = 0; i < json_array_size(lists); i++)
+        for (struct slice rest = slice_of(json_string_value(json_array_get(lists, i)));
+             rest.length;)
+            json_array_append_new(names, json_text(slice_trim(slice_split(&rest, ','))));
+    return names;
+}
+
 static void add_option_help(const struct option *option, size_t width, struct buffer *out)
 {
     static const char indent[] = "                              ";

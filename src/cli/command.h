@@ -27,7 +27,7 @@ struct command {
 
 extern const struct command run_command, demo_command, report_command, mock_command, meter_command,
     doctor_command, selfcheck_command, init_command;
-extern const struct command bench_command;
+extern const struct command bench_command, compare_command;
 
 bool arguments_parse(const struct command *command, char **words, struct arguments *arguments,
                      struct error *error);
@@ -35,5 +35,8 @@ void arguments_free(struct arguments *arguments);
 
 /* Fills in the defaults, and binds the struct to the flags. */
 void arguments_bind(struct arguments *arguments, const struct option *table, void *target);
+
+/* The names in a repeated flag whose values may hold commas: a new list, or NULL for NULL. */
+json_t *arguments_split_lists(const json_t *lists);
 
 void command_add_help(const struct command *command, struct buffer *out);

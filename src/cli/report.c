@@ -27,17 +27,6 @@ static const struct option options[] = {
     {0},
 };
 
-static json_t *split_names(const json_t *lists)
-{
-    json_t *names = lists ? json_array() : NULL;
-
-    for (size_t i = 0; i < json_array_size(lists); i++)
-        for (struct slice rest = slice_of(json_string_value(json_array_get(lists, i)));
-             rest.length;)
-            json_array_append_new(names, json_text(slice_trim(slice_split(&rest, ','))));
-    return names;
-}
-
 static bool write_report(const json_t *sources, const struct flags *flags,
                          struct report_request *request, struct buffer *text, struct error *error)
 {
@@ -49,7 +38,7 @@ static bool write_report(const json_t *sources, const struct flags *flags,
                     flags->out);
 
     json_t *summary = summary_read(sources, flags->where, error),
-           *metrics = split_names(flags->metric);
+           *metrics = arguments_split_lists(flags->metric);
     request->metrics = metrics;
 
     bool written = summary && report_write(summary, request, text, error);

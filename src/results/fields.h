@@ -42,5 +42,10 @@ static inline bool field_is_metric(const struct field *field)
     return field->role == ROLE_FIGURE || field->role == ROLE_ENERGY;
 }
 
+static inline bool field_defines_row(const struct field *field)
+{
+    return field->role == ROLE_LABEL || field->role == ROLE_SETTING;
+}
+
 /* A figure for people: three or four significant digits, and "-" for unknown. */
 void field_add_figure(struct buffer *out, double value);

@@ -2,6 +2,8 @@
 
 #include "base/text.h"
 
+#include <math.h>
+
 json_t *record_complete(const struct field *table, const json_t *values)
 {
     json_t *record = json_object();
@@ -12,18 +14,22 @@ json_t *record_complete(const struct field *table, const json_t *values)
     return record;
 }
 
+void record_add_key_part(struct buffer *out, const json_t *cell, const char *name)
+{
+    const json_t *value = json_object_get(cell, name);
+
+    if (json_is_number(value))
+        json_write_plain(out, value); /* 1 and 1.0 are one setting */
+    else
+        json_write(out, value, 0);
+    buffer_add_char(out, ',');
+}
+
 void record_add_key(struct buffer *out, const json_t *cell, bool one_cell)
 {
     for (const struct field *field = cell_fields; field->name; field++) {
-        const json_t *value = json_object_get(cell, field->name);
-
-        if (field->role != ROLE_SETTING && (one_cell || field->role != ROLE_LABEL))
-            continue;
-        if (json_is_number(value))
-            json_write_plain(out, value); /* 1 and 1.0 are one setting */
-        else
-            json_write(out, value, 0);
-        buffer_add_char(out, ',');
+        if (one_cell ? field->role == ROLE_SETTING : field_defines_row(field))
+            record_add_key_part(out, cell, field->name);
     }
     if (one_cell)
         json_write(out, json_object_get(cell, "repeat"), 0);
@@ -98,6 +104,31 @@ bool record_is_of_variant(const json_t *record, const json_t *variant)
 {
     return json_same(json_object_get(variant, "name"), json_object_get(record, "variant")) &&
            json_same(json_object_get(variant, "run_id"), json_object_get(record, "run_id"));
+}
+
+const json_t *record_variant(const json_t *record, const json_t *variants)
+{
+    for (size_t i = 0; i < json_array_size(variants); i++)
+        if (record_is_of_variant(record, json_array_get(variants, i)))
+            return json_array_get(variants, i);
+    return NULL;
+}
+
+double record_valid_figure(const json_t *cell, const struct field *metric)
+{
+    return metric->role != ROLE_ENERGY || json_get_bool(cell, "energy_valid")
+               ? json_get_number(cell, metric->name)
+               : NAN;
+}
+
+json_t *records_matching(const json_t *records, const json_t *filters)
+{
+    json_t *matching = json_array();
+
+    for (size_t i = 0; i < json_array_size(records); i++)
+        if (record_matches_all(json_array_get(records, i), filters))
+            json_array_append(matching, json_array_get(records, i));
+    return matching;
 }
 
 json_t *records_by(const json_t *records, const char *field)

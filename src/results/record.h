@@ -10,6 +10,7 @@ json_t *record_complete(const struct field *table, const json_t *values);
 /* Appends text that is equal for cells of one row, or with `one_cell` for attempts at one cell
  * of a run. */
 void record_add_key(struct buffer *out, const json_t *cell, bool one_cell);
+void record_add_key_part(struct buffer *out, const json_t *cell, const char *name);
 
 /* A test of the form FIELD=VALUE, or FIELD=A,B for either. */
 bool record_check_filter(const char *filter, struct error *error);
@@ -17,6 +18,13 @@ bool record_matches(const json_t *record, const char *filter);
 bool record_matches_all(const json_t *record, const json_t *filters);
 
 bool record_is_of_variant(const json_t *record, const json_t *variant);
+const json_t *record_variant(const json_t *record, const json_t *variants); /* or NULL */
+
+/* A valid cell's value of the metric; NAN if that is energy, and its energy is not valid. */
+double record_valid_figure(const json_t *cell, const struct field *metric);
+
+/* A new list. */
+json_t *records_matching(const json_t *records, const json_t *filters);
 
 /* A new object with a list for each text that the field has. */
 json_t *records_by(const json_t *records, const char *field);

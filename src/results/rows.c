@@ -28,10 +28,9 @@ static void put_median(json_t *row, const struct field *field, const json_t *val
 {
     values->count = 0;
     for (size_t i = 0; i < json_array_size(valid); i++) {
-        const json_t *cell = json_array_get(valid, i);
-        double value = json_get_number(cell, field->name);
+        double value = record_valid_figure(json_array_get(valid, i), field);
 
-        if (!isnan(value) && (field->role != ROLE_ENERGY || json_get_bool(cell, "energy_valid")))
+        if (!isnan(value))
             ARRAY_PUSH(*values, value);
     }
 

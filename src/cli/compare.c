@@ -1,0 +1,216 @@
+#include "cli/command.h"
+#include "cli/terminal.h"
+#include "report/comparison_text.h"
+#include "results/comparison.h"
+#include "results/record.h"
+#include "results/store.h"
+#include "results/summary.h"
+
+#include <math.h>
+#include <stdint.h>
+
+struct flags {
+    const json_t *baseline, *subject, *where, *pair_by;
+    const char *metric, *format, *out;
+    double margin, fail_if_worse;
+};
+
+#define FLAG(member, kind)                                                                         \
+    .name = #member, .type = OPTION_##kind, .offset = offsetof(struct flags, member)
+
+static const struct option options[] = {
+    {FLAG(baseline, TEXTS), "FIELD=VALUE", "the baseline's cells; repeat it to narrow them",
+     .group = "Flags"},
+    {FLAG(subject, TEXTS), "FIELD=VALUE", "the subject's cells, likewise"},
+    {FLAG(where, TEXTS), "FIELD=VALUE", "narrows both sides"},
+    {FLAG(metric, TEXT), "NAME", "what to compare", "throughput_tok_s"},
+    {FLAG(pair_by, TEXTS), "FIELDS",
+     "all that paired rows must share (default: load and axes, and model_label and quant where a "
+     "side has several)"},
+    {FLAG(margin, NUMBER), "PCT", "a ratio whose interval is this near to 1 is the same", "3",
+     .most = 100},
+    {FLAG(fail_if_worse, NUMBER), "PCT",
+     "exit 1 if some pair is worse by over this, at 95% confidence across all pairs", .most = 1e6},
+    {FLAG(format, TEXT), "FORMAT", "table, md, csv or json", "table",
+     .choices = "table|md|csv|json"},
+    {FLAG(out, TEXT), "PATH", "write to this file instead of standard output"},
+    {0},
+};
+
+/* What a comparison is made from. */
+struct inputs {
+    json_t *whole; /* the summary of all sources */
+    json_t *summaries[SIDE_COUNT], *cells[SIDE_COUNT], *pair_by;
+    struct buffer names[SIDE_COUNT];
+};
+
+static void inputs_free(struct inputs *inputs)
+{
+    for (size_t side = 0; side < SIDE_COUNT; side++) {
+        json_decref(inputs->summaries[side]);
+        json_decref(inputs->cells[side]);
+        buffer_free(&inputs->names[side]);
+    }
+    json_decref(inputs->whole);
+    json_decref(inputs->pair_by);
+}
+
+/* Otherwise the first source is the baseline's, and the second the subject's. */
+static bool sides_share_sources(const struct flags *flags)
+{
+    return flags->baseline && flags->subject && !json_equal(flags->baseline, flags->subject);
+}
+
+static bool check_usage(const json_t *sources, const struct flags *flags,
+                        const struct field *metric, struct error *error)
+{
+    const json_t *filters[] = {flags->baseline, flags->subject, flags->where};
+
+    if (sides_share_sources(flags) ? !json_array_size(sources) : json_array_size(sources) != 2)
+        return fail(error, EXIT_USAGE,
+                    "name two sources, the baseline first; or any number, with a --baseline "
+                    "FIELD=VALUE and a different --subject FIELD=VALUE");
+    for (size_t i = 0; i < COUNT_OF(filters); i++)
+        for (size_t j = 0; j < json_array_size(filters[i]); j++)
+            if (!record_check_filter(json_string_value(json_array_get(filters[i], j)), error))
+                return false;
+    if (!isnan(flags->fail_if_worse) && metric->better == BETTER_NEITHER)
+        return fail(error, EXIT_USAGE,
+                    "--fail-if-worse needs a metric with a better direction, and %s has none; see "
+                    "`tokdyno report --list-metrics`",
+                    metric->name);
+    return !flags->out || !store_is_store(flags->out) ||
+           fail(error, EXIT_USAGE, "--out %s is a run's record; choose another file", flags->out);
+}
+
+static bool read_side(struct inputs *inputs, size_t side, const json_t *sources,
+                      const struct flags *flags, struct error *error)
+{
+    const json_t *filters = side == BASELINE ? flags->baseline : flags->subject;
+    struct buffer *name = &inputs->names[side];
+
+    if (sides_share_sources(flags)) {
+        inputs->summaries[side] = json_incref(inputs->whole);
+    } else {
+        json_t *own = json_pack("[O]", json_array_get(sources, side));
+
+        inputs->summaries[side] = summary_read(own, NULL, error);
+        json_write_plain(name, own);
+        json_decref(own);
+    }
+    for (size_t i = 0; i < json_array_size(filters); i++)
+        buffer_printf(name, "%s%s", name->length ? " " : "",
+                      json_string_value(json_array_get(filters, i)));
+    if (!inputs->summaries[side])
+        return false;
+
+    json_t *chosen = records_matching(json_object_get(inputs->summaries[side], "cells"), filters);
+    inputs->cells[side] = records_matching(chosen, flags->where);
+    json_decref(chosen);
+    return json_array_size(inputs->cells[side]) ||
+           fail(error, EXIT_USAGE,
+                "the %s, %s, has no cell%s; see the values with `tokdyno report --format csv`",
+                side_names[side], buffer_text(name), flags->where ? " that matches --where" : "");
+}
+
+static bool check_sides_are_apart(const struct inputs *inputs, const struct flags *flags,
+                                  struct error *error)
+{
+    json_t *both = records_matching(inputs->cells[BASELINE], flags->subject);
+    bool apart = !sides_share_sources(flags) || !json_array_size(both);
+
+    json_decref(both);
+    return apart || fail(error, EXIT_USAGE,
+                         "some cells match both --baseline and --subject; narrow one of them");
+}
+
+static json_t *make_comparison(const json_t *sources, const struct flags *flags,
+                               struct inputs *inputs, struct error *error)
+{
+    struct comparison_request request = {.metric = field_find_metric(flags->metric, error),
+                                         .margin_pct = flags->margin,
+                                         .gate_pct = flags->fail_if_worse};
+
+    request.pair_by = inputs->pair_by = arguments_split_lists(flags->pair_by);
+    if (!request.metric || !check_usage(sources, flags, request.metric, error) ||
+        !pairing_check_fields(request.pair_by, error))
+        return NULL;
+    inputs->whole = summary_read(sources, NULL, error);
+    for (size_t side = 0; side < SIDE_COUNT; side++) {
+        if (!inputs->whole || !read_side(inputs, side, sources, flags, error))
+            return NULL;
+        request.sides[side] = (struct side){inputs->cells[side],
+                                            json_object_get(inputs->summaries[side], "variants")};
+        request.names[side] = buffer_text(&inputs->names[side]);
+    }
+    request.hypotheses = json_object_get(inputs->whole, "hypotheses");
+    return check_sides_are_apart(inputs, flags, error) ? comparison_new(&request, error) : NULL;
+}
+
+/* For when standard output is not read by a person, or has no place for sentences. */
+static void repeat_caveats(const json_t *comparison)
+{
+    static const char *const keys[] = {"warnings", "baseline_credit", "baseline_conditions_note",
+                                       "subject_credit", "subject_conditions_note"};
+    size_t unpaired = json_array_size(json_object_get(comparison, "unpaired"));
+
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        const json_t *texts = json_object_get(comparison, keys[i]);
+
+        for (size_t j = 0; j < json_array_size(texts); j++)
+            notify(&terminal_notices, "%s", json_string_value(json_array_get(texts, j)));
+    }
+    if (unpaired)
+        notify(&terminal_notices, "unpaired rows: %zu; the table and JSON list them", unpaired);
+}
+
+static bool conclude(const json_t *comparison, struct error *error)
+{
+    const json_t *gate = json_object_get(comparison, "gate");
+
+    if (json_known(gate) && !json_get_bool(gate, "passed"))
+        return fail(error, EXIT_INVALID, "%s", json_get_text(gate, "finding"));
+    if (json_get_integer(gate, "n_unjudged"))
+        notify(&terminal_notices, "%s", json_get_text(gate, "finding"));
+    return json_array_size(json_object_get(comparison, "pairs")) ||
+           fail(error, EXIT_INVALID,
+                "no two rows with a valid %s pair up; see the unpaired rows, or try another "
+                "--metric or --pair-by",
+                json_get_text(comparison, "metric"));
+}
+
+static int compare(struct arguments *arguments, struct error *error)
+{
+    struct flags flags;
+    struct inputs inputs = {0};
+    struct buffer text = {0};
+
+    arguments_bind(arguments, options, &flags);
+
+    struct report_request request = {.format = flags.format,
+                                     .width = flags.out ? SIZE_MAX : terminal_width(stdout)};
+    json_t *comparison = make_comparison(arguments->operands, &flags, &inputs, error);
+    if (comparison)
+        comparison_text_write(comparison, &request, &text);
+    if (comparison && (flags.out || (strcmp(flags.format, "table") != 0)))
+        repeat_caveats(comparison);
+
+    bool done =
+        comparison && terminal_deliver(&text, flags.out, error) && conclude(comparison, error);
+    json_decref(comparison);
+    inputs_free(&inputs);
+    return done ? EXIT_DONE : (int)error->code;
+}
+
+const struct command compare_command = {
+    .name = "compare",
+    .summary = "Subject over baseline: ratios with intervals, a gate for CI, and hypotheses",
+    .usage = "SOURCE... [FLAG...]",
+    .examples = "  tokdyno compare results/before results/after --fail-if-worse 3\n"
+                "  tokdyno compare results/run --baseline engine=vllm --subject engine=max\n"
+                "  tokdyno compare builtin:sada2025 results/run --baseline variant=a100 --metric "
+                "tok_per_j\n",
+    .options = {options},
+    .most_operands = SIZE_MAX,
+    .run = compare,
+};

@@ -1,0 +1,217 @@
+#include "report/comparison_text.h"
+
+#include "base/csv.h"
+#include "base/text.h"
+#include "report/page.h"
+#include "results/pairing.h"
+
+#include <math.h>
+
+static void add_label(struct table *table, const json_t *comparison, const json_t *record)
+{
+    struct buffer label = {0};
+
+    pairing_add_label(&label, json_object_get(comparison, "pair_by"), record);
+    table_add(table, "%s", label.data);
+    buffer_free(&label);
+}
+
+static void add_ratio(struct buffer *out, double ratio)
+{
+    if (ratio >= 0.9995 && ratio < 2)
+        buffer_printf(out, "%.3f", ratio); /* a margin of 3% needs the digit */
+    else
+        field_add_figure(out, ratio);
+}
+
+static void add_interval(struct buffer *out, double low, double high)
+{
+    add_ratio(out, low);
+    if (isnan(low))
+        return;
+    buffer_add_text(out, " to ");
+    add_ratio(out, high);
+}
+
+static void move_to_table(struct table *table, struct buffer *entry)
+{
+    table_add(table, "%s", buffer_text(entry));
+    buffer_free(entry);
+}
+
+static void add_pair(struct table *table, const json_t *comparison, const json_t *pair)
+{
+    const char *constant = json_get_text_or(pair, "constant", "");
+    struct buffer entry = {0};
+
+    add_label(table, comparison, pair);
+    for (size_t side = 0; side < SIDE_COUNT; side++) {
+        field_add_figure(&entry, json_get_number(pair, side_names[side]));
+        buffer_add_text(&entry, strcmp(constant, side_names[side]) ? "" : " (constant)");
+        move_to_table(table, &entry);
+    }
+    add_ratio(&entry, json_get_number(pair, "ratio"));
+    move_to_table(table, &entry);
+    add_interval(&entry, json_get_number(pair, "ci_low"), json_get_number(pair, "ci_high"));
+    move_to_table(table, &entry);
+    table_add(table, "%s", json_get_text(pair, "verdict"));
+}
+
+static struct table table_with(const char *const *headings, size_t columns, size_t left_columns)
+{
+    struct table table = {.columns = columns, .left_columns = left_columns};
+
+    for (size_t i = 0; i < columns; i++)
+        table_add(&table, "%s", headings[i]);
+    return table;
+}
+
+static void write_pairs(const struct page *page, const json_t *comparison)
+{
+    static const char *const headings[] = {"pair",  "baseline",     "subject",
+                                           "ratio", "95% interval", "verdict"};
+    const struct field *metric = field_find(cell_fields, json_get_text(comparison, "metric"));
+    const json_t *pairs = json_object_get(comparison, "pairs");
+    struct table table = table_with(headings, COUNT_OF(headings), 1);
+    struct buffer title = {0};
+
+    buffer_printf(&title, "%s (%s%s%s)%s", metric->meaning, metric->name, metric->unit ? ", " : "",
+                  metric->unit ? metric->unit : "",
+                  metric->better == BETTER_NEITHER  ? ""
+                  : metric->better == BETTER_HIGHER ? ", higher is better"
+                                                    : ", lower is better");
+    for (size_t i = 0; i < json_array_size(pairs); i++)
+        add_pair(&table, comparison, json_array_get(pairs, i));
+    page_table(page, &title, &table);
+}
+
+static void write_apart(const struct page *page, struct buffer *text)
+{
+    buffer_add_char(page->out, '\n');
+    page_paragraph(page, "", text);
+}
+
+static void write_totals(const struct page *page, const json_t *comparison)
+{
+    const json_t *pairs = json_object_get(comparison, "pairs");
+    size_t count = json_array_size(pairs), above = 0;
+    double low = json_get_number(comparison, "geomean_ci_low");
+    struct buffer text = {0};
+
+    for (size_t i = 0; i < count; i++)
+        above += json_get_number(json_array_get(pairs, i), "ratio") > 1;
+    buffer_printf(&text, "The subject's figure is the higher in %zu of %zu pair%s. ", above, count,
+                  plural((long long)count));
+    buffer_add_text(&text, "Geometric mean of the ratios: ");
+    add_ratio(&text, json_get_number(comparison, "geomean"));
+    if (isnan(low)) {
+        buffer_add_text(&text, ". A pair without repeats has no interval, and so no verdict.");
+    } else {
+        buffer_add_text(&text, " (");
+        add_interval(&text, low, json_get_number(comparison, "geomean_ci_high"));
+        buffer_printf(&text, "). \"same\" is within %g%%.",
+                      json_get_number(comparison, "margin_pct"));
+    }
+    write_apart(page, &text);
+}
+
+static void write_unpaired(const struct page *page, const json_t *comparison)
+{
+    static const char *const headings[] = {"row", "of the", "why"};
+    const json_t *rows = json_object_get(comparison, "unpaired");
+    struct buffer title = {0};
+
+    if (!json_array_size(rows))
+        return;
+
+    struct table table = table_with(headings, COUNT_OF(headings), COUNT_OF(headings));
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        const json_t *row = json_array_get(rows, i);
+
+        add_label(&table, comparison, row);
+        table_add(&table, "%s", json_get_text(row, "side"));
+        table_add(&table, "%s", json_get_text(row, "reason"));
+    }
+    buffer_add_text(&title, "Unpaired rows");
+    page_table(page, &title, &table);
+}
+
+static void write_list(const struct page *page, const char *lead, const json_t *texts)
+{
+    for (size_t i = 0; i < json_array_size(texts); i++) {
+        struct buffer text = {0};
+
+        buffer_add_text(page->out, i ? "" : "\n");
+        buffer_printf(&text, "%s: %s", lead, json_string_value(json_array_get(texts, i)));
+        page_paragraph(page, "- ", &text);
+    }
+}
+
+static void write_page(const struct page *page, const json_t *comparison)
+{
+    static const struct {
+        const char *key, *lead;
+    } lists[] = {{"warnings", "Warning"},
+                 {"baseline_credit", "Baseline's source"},
+                 {"baseline_conditions_note", "Baseline's conditions"},
+                 {"subject_credit", "Subject's source"},
+                 {"subject_conditions_note", "Subject's conditions"}};
+    const json_t *gate = json_object_get(comparison, "gate");
+    struct buffer text = {0};
+
+    buffer_printf(&text, "%s (subject) over %s (baseline)",
+                  json_get_text(comparison, "subject_name"),
+                  json_get_text(comparison, "baseline_name"));
+    page_paragraph(page, "## ", &text);
+    if (json_array_size(json_object_get(comparison, "pairs"))) {
+        write_pairs(page, comparison);
+        write_totals(page, comparison);
+    }
+    write_unpaired(page, comparison);
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        write_list(page, lists[i].lead, json_object_get(comparison, lists[i].key));
+    if (json_known(gate)) {
+        write_list(page, "Fails the gate", json_object_get(gate, "failures"));
+        buffer_add_text(&text, json_get_text(gate, "finding"));
+        write_apart(page, &text);
+    }
+}
+
+/* A line for each pair. */
+static void write_csv(const json_t *comparison, struct buffer *out)
+{
+    const json_t *pairs = json_object_get(comparison, "pairs");
+
+    for (size_t i = 0; i < json_array_size(pairs); i++) {
+        json_t *names = json_pack("[s]", "metric"), *value = NULL;
+        json_t *values = json_pack("[O]", json_object_get(comparison, "metric"));
+        const char *name = NULL;
+
+        json_object_foreach(json_array_get(pairs, i), name, value)
+        {
+            json_array_append_new(names, json_string(name));
+            json_array_append(values, value);
+        }
+        if (!i)
+            csv_add_line(out, names);
+        csv_add_line(out, values);
+        json_decref(names);
+        json_decref(values);
+    }
+}
+
+void comparison_text_write(const json_t *comparison, const struct report_request *request,
+                           struct buffer *out)
+{
+    struct page page = {out, strcmp(request->format, "md") ? TABLE_PLAIN : TABLE_MARKDOWN,
+                        request->width};
+
+    if (!strcmp(request->format, "json")) {
+        json_write(out, comparison, 2);
+        buffer_add_char(out, '\n');
+    } else if (!strcmp(request->format, "csv")) {
+        write_csv(comparison, out);
+    } else {
+        write_page(&page, comparison);
+    }
+}

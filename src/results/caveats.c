@@ -1,0 +1,225 @@
+#include "results/caveats.h"
+
+#include <math.h>
+
+/* The conditions of a variant that decide what is sent, and when. */
+static const char *const load_settings[] = {"api",
+                                            "extra_body",
+                                            "min_window_s",
+                                            "requests",
+                                            "requests_per_user",
+                                            "duration_s",
+                                            "warmup",
+                                            "burstiness",
+                                            "ramp",
+                                            "ramp_start_rate",
+                                            "trace_speed",
+                                            "trace_block_tokens",
+                                            "turns",
+                                            "think_time_s",
+                                            "slo",
+                                            "filler",
+                                            "input_spread",
+                                            "output_spread",
+                                            "length_distribution",
+                                            "file_lengths",
+                                            "fit_window",
+                                            "shared_prefix_tokens",
+                                            "shared_prefixes",
+                                            "fresh_prompts",
+                                            "ignore_eos",
+                                            "temperature",
+                                            "top_p",
+                                            "top_k"};
+
+static void add_once(json_t *list, const char *text)
+{
+    if (text && !json_list_has(list, text))
+        json_array_append_new(list, json_text(slice_of(text)));
+}
+
+static void add_value(struct buffer *out, const json_t *value)
+{
+    size_t start = out->length;
+
+    json_write_plain(out, value);
+    buffer_add_text(out, out->length > start ? "" : "none");
+}
+
+static void warn_if_different(json_t *warnings, const char *what, const json_t *baseline,
+                              const json_t *subject, const char *consequence)
+{
+    struct buffer text = {0};
+
+    if (json_same(baseline, subject))
+        return;
+    buffer_printf(&text, "The sides differ in %s (baseline: ", what);
+    add_value(&text, baseline);
+    buffer_add_text(&text, "; subject: ");
+    add_value(&text, subject);
+    buffer_printf(&text, "), so %s.", consequence);
+    add_once(warnings, text.data);
+    buffer_free(&text);
+}
+
+static const json_t *label_of(const struct half *half, const char *name)
+{
+    return json_object_get(json_array_get(half->usable, 0), name);
+}
+
+static bool is_modelled(const struct half *half)
+{
+    const char *origin = json_string_value(label_of(half, "origin"));
+
+    return origin && (!strcmp(origin, "simulated") || !strcmp(origin, "predicted"));
+}
+
+static void check_labels(const struct half *a, const struct half *b, const struct field *metric,
+                         json_t *warnings)
+{
+    static const char *const settings[] = {"load",        "input_tokens", "output_tokens",
+                                           "concurrency", "rate",         "idle_gap_s"};
+    const json_t *first = label_of(a, "power_boundary"), *second = label_of(b, "power_boundary");
+
+    if (metric->role == ROLE_ENERGY || (json_known(first) && json_known(second)))
+        warn_if_different(warnings, "power boundary", first, second,
+                          "their watts and joules may not cover the same parts");
+    if (is_modelled(a) || is_modelled(b))
+        warn_if_different(warnings, "origin", label_of(a, "origin"), label_of(b, "origin"),
+                          "the ratio is not a measurement");
+    for (size_t i = 0; i < COUNT_OF(settings); i++)
+        warn_if_different(warnings, settings[i], label_of(a, settings[i]), label_of(b, settings[i]),
+                          "they were not under the same load");
+}
+
+/* A phase's own value comes first. NULL if it was not recorded. */
+static const json_t *condition_of(const struct half *half, const char *name)
+{
+    const json_t *conditions = json_object_get(half->variant, "conditions");
+    const char *phase = json_string_value(label_of(half, "phase"));
+    struct buffer key = {0};
+
+    buffer_printf(&key, "%s of the phase %s", name, phase ? phase : "");
+
+    const json_t *value = json_object_get(conditions, key.data);
+    buffer_free(&key);
+    return value ? value : json_object_get(conditions, name);
+}
+
+static void check_condition(const struct half *a, const struct half *b, const char *name,
+                            const char *consequence, json_t *warnings)
+{
+    const json_t *first = condition_of(a, name), *second = condition_of(b, name);
+
+    if (first && second)
+        warn_if_different(warnings, name, first, second, consequence);
+}
+
+static void check_conditions(const struct half *a, const struct half *b, json_t *warnings)
+{
+    static const char prompts[] = "the prompts' content";
+
+    check_condition(a, b, prompts, "they did not do the same work", warnings);
+    check_condition(a, b, "the trace's content", "they did not do the same work", warnings);
+    for (size_t i = 0; i < COUNT_OF(load_settings); i++)
+        check_condition(a, b, load_settings[i], "they were not under the same load", warnings);
+    if (!condition_of(a, prompts) != !condition_of(b, prompts))
+        add_once(warnings, "Only one side records its prompts and its load's settings, so they "
+                           "may differ.");
+}
+
+static json_t *cuts_of(const struct half *half)
+{
+    const json_t *cuts = json_object_get(half->variant, "cuts");
+    json_t *last = json_object(), *value = NULL;
+    struct buffer text = {0};
+    const char *setting = NULL;
+
+    for (size_t i = 0; i < json_array_size(cuts); i++)
+        json_object_set(last, json_get_text_or(json_array_get(cuts, i), "setting", ""),
+                        json_object_get(json_array_get(cuts, i), "to"));
+    json_object_foreach(last, setting, value)
+    {
+        buffer_printf(&text, "%s%s to ", text.length ? ", " : "", setting);
+        json_write_plain(&text, value);
+    }
+    value = json_text(buffer_slice(&text));
+    buffer_free(&text);
+    json_decref(last);
+    return value;
+}
+
+static void check_cuts(const struct half *a, const struct half *b, json_t *warnings)
+{
+    json_t *first = cuts_of(a), *second = cuts_of(b);
+
+    warn_if_different(warnings, "what was cut to fit", first, second,
+                      "their servers did not have the same limits");
+    json_decref(first);
+    json_decref(second);
+}
+
+/* A repeat that does not say its start is taken to share it. */
+static size_t count_launches(const json_t *cells)
+{
+    json_t *seen = json_object();
+    char key[32];
+
+    for (size_t i = 0; i < json_array_size(cells); i++) {
+        snprintf(key, sizeof key, "%lld", json_get_integer(json_array_get(cells, i), "launch"));
+        json_put_bool(seen, key, true);
+    }
+
+    size_t count = json_object_size(seen);
+    json_decref(seen);
+    return count;
+}
+
+static void check_repeats(const struct match *match, size_t side, json_t *warnings)
+{
+    const struct half *half = &match->sides[side];
+    size_t launches = count_launches(half->usable);
+    struct buffer text = {0};
+
+    if (isnan(half->logs.mean))
+        buffer_printf(&text,
+                      "Where the %s has a figure of zero or less, a pair has no interval and stays "
+                      "out of the geometric mean.",
+                      side_names[side]);
+    else if (half->logs.count == 1 && match->sides[!side].logs.count > 1)
+        buffer_printf(&text,
+                      "Where the %s has no repeats it is taken as a constant, so the interval "
+                      "omits its variation.",
+                      side_names[side]);
+    else if (launches < half->logs.count && launches > 1)
+        buffer_add_text(&text, "Some repeats share a server start, so the intervals understate the "
+                               "variation between server starts; set launches to the repeats.");
+    else if (launches < half->logs.count)
+        buffer_add_text(&text, "Repeats ran on one server start, so the intervals omit the "
+                               "variation between server starts; `launches` spreads them.");
+    add_once(warnings, text.data);
+    buffer_free(&text);
+}
+
+void caveats_find(const struct pairing *pairing, json_t *warnings)
+{
+    for (size_t i = 0; i < pairing->matches.count; i++) {
+        const struct match *match = &pairing->matches.items[i];
+        const struct half *baseline = &match->sides[BASELINE], *subject = &match->sides[SUBJECT];
+
+        if (!match_is_pair(match))
+            continue;
+        check_labels(baseline, subject, pairing->metric, warnings);
+        check_conditions(baseline, subject, warnings);
+        check_cuts(baseline, subject, warnings);
+        for (size_t side = 0; side < SIDE_COUNT; side++)
+            check_repeats(match, side, warnings);
+    }
+}
+
+void caveats_find_credits(const struct pairing *pairing, size_t side, const char *key,
+                          json_t *texts)
+{
+    for (size_t i = 0; i < pairing->matches.count; i++)
+        add_once(texts, json_get_text(pairing->matches.items[i].sides[side].variant, key));
+}

@@ -1,0 +1,170 @@
+#include "results/comparison.h"
+
+#include "base/stats.h"
+#include "results/caveats.h"
+#include "results/gate.h"
+#include "results/record.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+static const char *verdict_of(struct ratio ratio, const struct comparison_request *request)
+{
+    double margin = request->margin_pct / 100;
+
+    if (isnan(ratio.low))
+        return "unknown";
+    if (ratio.low >= 1 - margin && ratio.high <= 1 + margin)
+        return "same";
+    if (ratio.low <= 1 && ratio.high >= 1)
+        return "inconclusive";
+    if (request->metric->better == BETTER_NEITHER)
+        return ratio.low > 1 ? "higher" : "lower";
+    return (ratio.low > 1) == (request->metric->better == BETTER_HIGHER) ? "better" : "worse";
+}
+
+/* The settings and labels, null where the two differ. */
+static json_t *shared_fields(const json_t *first, const json_t *second)
+{
+    json_t *shared = json_object();
+
+    for (const struct field *field = cell_fields; field->name; field++) {
+        json_t *value = json_object_get(first, field->name);
+
+        if (field_defines_row(field) || !strcmp(field->name, "arrivals"))
+            json_object_set(shared, field->name,
+                            value && json_same(value, json_object_get(second, field->name))
+                                ? value
+                                : json_null());
+    }
+    return shared;
+}
+
+static void put_for_side(json_t *record, size_t side, const char *name, json_t *value)
+{
+    char key[64];
+
+    snprintf(key, sizeof key, "%s_%s", side_names[side], name);
+    json_object_set_new(record, key, value ? value : json_null());
+}
+
+static void put_median(json_t *pair, size_t side, const json_t *cells, const char *name)
+{
+    const struct field *field = field_find(cell_fields, name);
+    numbers values = {0};
+
+    for (size_t i = 0; i < json_array_size(cells); i++)
+        if (!isnan(record_valid_figure(json_array_get(cells, i), field)))
+            ARRAY_PUSH(values, json_get_number(json_array_get(cells, i), name));
+    put_for_side(pair, side, name, json_real(stats_median(values.items, values.count)));
+    free(values.items);
+}
+
+static json_t *pair_of(const struct match *match, const struct comparison_request *request)
+{
+    const struct half *baseline = &match->sides[BASELINE], *subject = &match->sides[SUBJECT];
+    json_t *pair =
+        shared_fields(json_array_get(baseline->usable, 0), json_array_get(subject->usable, 0));
+    struct ratio ratio = match_ratio(match);
+
+    json_put_number(pair, "baseline", baseline->value);
+    json_put_number(pair, "subject", subject->value);
+    json_put_number(pair, "ratio", ratio.value);
+    json_put_number(pair, "ci_low", ratio.low);
+    json_put_number(pair, "ci_high", ratio.high);
+    json_put_text(pair, "verdict", verdict_of(ratio, request));
+    json_put_text(pair, "constant",
+                  baseline->logs.count > 1 ? (subject->logs.count > 1 ? NULL : "subject")
+                                           : (subject->logs.count > 1 ? "baseline" : "both"));
+    for (size_t side = 0; side < SIDE_COUNT; side++) {
+        put_median(pair, side, match->sides[side].usable, "throughput_tok_s");
+        put_median(pair, side, match->sides[side].usable, "avg_power_w");
+    }
+    return pair;
+}
+
+static void add_unpaired(json_t *list, const struct match *match, const struct field *metric)
+{
+    for (size_t side = 0; side < SIDE_COUNT; side++) {
+        const json_t *cell = json_array_get(match->sides[side].usable, 0);
+        const char *loss = half_loss(&match->sides[!side], metric);
+
+        if (!cell)
+            continue;
+
+        json_t *row = shared_fields(cell, cell);
+        json_put_text(row, "side", side_names[side]);
+        json_object_set_new(row, "reason",
+                            match->obstacle ? json_string(match->obstacle)
+                                            : json_sprintf("%s in the %s", loss ? loss : "absent",
+                                                           side_names[!side]));
+        json_array_append_new(list, row);
+    }
+}
+
+static void put_pairs(json_t *comparison, const struct pairing *pairing,
+                      const struct comparison_request *request)
+{
+    json_t *pairs = json_array(), *unpaired = json_array();
+    ARRAY(struct contrast) contrasts = {0};
+
+    for (size_t i = 0; i < pairing->matches.count; i++) {
+        const struct match *match = &pairing->matches.items[i];
+        struct contrast contrast = match_contrast(match);
+
+        if (!match_is_pair(match)) {
+            add_unpaired(unpaired, match, pairing->metric);
+            continue;
+        }
+        json_array_append_new(pairs, pair_of(match, request));
+        if (!isnan(contrast.baseline.mean + contrast.subject.mean))
+            ARRAY_PUSH(contrasts, contrast);
+    }
+
+    struct ratio mean = contrast_ratio(contrasts.items, contrasts.count);
+    json_object_set_new(comparison, "pairs", pairs);
+    json_put_number(comparison, "geomean", mean.value);
+    json_put_number(comparison, "geomean_ci_low", mean.low);
+    json_put_number(comparison, "geomean_ci_high", mean.high);
+    json_object_set_new(comparison, "unpaired", unpaired);
+    free(contrasts.items);
+}
+
+static void put_caveats(json_t *comparison, const struct pairing *pairing)
+{
+    static const char *const keys[] = {"credit", "conditions_note"};
+    json_t *warnings = json_array();
+
+    for (size_t side = 0; side < SIDE_COUNT; side++) {
+        for (size_t i = 0; i < COUNT_OF(keys); i++) {
+            json_t *texts = json_array();
+
+            caveats_find_credits(pairing, side, keys[i], texts);
+            put_for_side(comparison, side, keys[i], texts);
+        }
+    }
+    caveats_find(pairing, warnings);
+    json_object_set_new(comparison, "warnings", warnings);
+}
+
+json_t *comparison_new(const struct comparison_request *request, struct error *error)
+{
+    struct pairing pairing;
+    json_t *comparison = NULL;
+
+    if (pairing_make(&pairing, request->sides, request->metric, request->pair_by, error)) {
+        comparison = json_pack("{ss}", "metric", request->metric->name);
+        for (size_t side = 0; side < SIDE_COUNT; side++)
+            put_for_side(comparison, side, "name", json_text(slice_of(request->names[side])));
+        json_put_number(comparison, "margin_pct", request->margin_pct);
+        json_object_set(comparison, "pair_by", pairing.fields);
+        put_pairs(comparison, &pairing, request);
+        put_caveats(comparison, &pairing);
+        json_object_set_new(comparison, "gate",
+                            isnan(request->gate_pct) ? json_null()
+                                                     : gate_judge(&pairing, request->gate_pct));
+        json_object_set(comparison, "hypotheses", (json_t *)request->hypotheses);
+    }
+    pairing_free(&pairing);
+    return comparison;
+}

@@ -1,0 +1,190 @@
+#include "results/contrast.h"
+
+#include "base/stats.h"
+#include "base/student.h"
+
+#include <math.h>
+#include <stdbool.h>
+#include <stdlib.h>
+
+#define TAIL 0.025
+#define LEAST_OWN_SHARE 0.75 /* of its own variance, that pooling leaves to a noisy pair */
+
+enum { FITTING_STEPS = 30 };
+
+struct log_sample log_sample_of(const double *positive_values, size_t count)
+{
+    double *logs = memory_zeroed(count, sizeof *logs);
+
+    for (size_t i = 0; i < count; i++)
+        logs[i] = log(positive_values[i]);
+
+    double deviation = count > 1 ? stats_deviation(logs, count) : 0;
+    struct log_sample sample = {count, stats_mean(logs, count), deviation * deviation};
+    free(logs);
+    return sample;
+}
+
+static bool has_repeats(const struct contrast *pair)
+{
+    return pair->baseline.count > 1 || pair->subject.count > 1;
+}
+
+static struct ratio ratio_within(double difference, double reach)
+{
+    return (struct ratio){exp(difference), exp(difference - reach), exp(difference + reach)};
+}
+
+/* The terms of Satterthwaite's degrees of freedom. */
+struct freedom {
+    double sum, squares;
+};
+
+static void freedom_add(struct freedom *freedom, double share, size_t count)
+{
+    if (count < 2)
+        return;
+    freedom->sum += share;
+    freedom->squares += share * share / (double)(count - 1);
+}
+
+static double freedom_of(struct freedom freedom)
+{
+    return freedom.squares > 0 ? freedom.sum * freedom.sum / freedom.squares : 1;
+}
+
+/* Welch's interval. Its degrees of freedom are too many when the side with fewer repeats happens
+ * to look quiet, so each side's share in them is weighted by its own t. */
+struct ratio contrast_ratio(const struct contrast *pairs, size_t count)
+{
+    struct freedom freedom = {0};
+    double difference = 0, variance = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        const struct log_sample sides[] = {pairs[i].baseline, pairs[i].subject};
+
+        difference += pairs[i].subject.mean - pairs[i].baseline.mean;
+        variance += has_repeats(&pairs[i]) ? 0 : NAN;
+        for (size_t j = 0; j < COUNT_OF(sides); j++) {
+            double share = sides[j].variance / (double)sides[j].count;
+
+            variance += share;
+            freedom_add(&freedom, share * stats_student_95(sides[j].count - 1), sides[j].count);
+        }
+    }
+    return ratio_within(count ? difference / (double)count : NAN,
+                        student_quantile(TAIL, freedom_of(freedom)) * sqrt(variance) /
+                            (double)count);
+}
+
+/* The variance of one repeat, and the degrees of freedom behind that figure. */
+struct noise {
+    double variance, freedom;
+};
+
+/* Each side counts as it does in the ratio's error, which stays right if their noise differs. */
+static struct noise noise_of(const struct contrast *pair)
+{
+    const struct log_sample sides[] = {pair->baseline, pair->subject};
+    struct freedom freedom = {0};
+    double variance = 0;
+
+    for (size_t i = 0; i < COUNT_OF(sides); i++) {
+        variance += sides[i].variance / (double)sides[i].count;
+        freedom_add(&freedom, 1 / (double)sides[i].count, sides[i].count);
+    }
+    return (struct noise){variance / freedom.sum, freedom_of(freedom)};
+}
+
+static double moderated(struct noise own, struct noise prior)
+{
+    return (prior.freedom * prior.variance + own.freedom * own.variance) /
+           (prior.freedom + own.freedom);
+}
+
+static double likeliest_variance(const struct noise *noises, size_t count, struct noise prior)
+{
+    for (int step = 0; step < FITTING_STEPS; step++) {
+        double sum = 0, weights = 0;
+
+        for (size_t i = 0; i < count; i++) {
+            double weight = noises[i].freedom / moderated(noises[i], prior);
+
+            sum += weight * noises[i].variance;
+            weights += weight;
+        }
+        prior.variance = sum / weights;
+    }
+    return prior.variance;
+}
+
+/* Each pair's variance over the prior's follows an F distribution. Constant terms are left out. */
+static double log_likelihood(const struct noise *noises, size_t count, struct noise prior)
+{
+    double sum = 0, scale = prior.freedom * prior.variance;
+
+    for (size_t i = 0; i < count; i++) {
+        double both = (prior.freedom + noises[i].freedom) / 2;
+
+        sum += lgamma(both) - lgamma(prior.freedom / 2) - noises[i].freedom / 2 * log(scale) -
+               both * log1p(noises[i].freedom * noises[i].variance / scale);
+    }
+    return sum;
+}
+
+/* What the pairs say of each other's noise: the more alike they are, the more freedom it has. */
+static struct noise fit_prior(const struct noise *noises, size_t count)
+{
+    static const double freedoms[] = {0.5, 1, 2, 4, 8, 16, 32, 64, 1024};
+    struct noise best = {0};
+    double best_fit = -INFINITY, mean = 0;
+
+    for (size_t i = 0; i < count; i++)
+        mean += noises[i].variance / (double)count;
+    for (size_t i = 0; i < COUNT_OF(freedoms) && mean > 0; i++) {
+        struct noise prior = {mean, freedoms[i]};
+
+        prior.variance = likeliest_variance(noises, count, prior);
+
+        double fit = log_likelihood(noises, count, prior);
+        if (fit > best_fit) {
+            best = prior;
+            best_fit = fit;
+        }
+    }
+    return best;
+}
+
+/* A moderated t (Smyth 2004) with Bonferroni's correction. A side without repeats is given its
+ * pair's noise here, or one lucky baseline would fail every later run. */
+void contrast_joint_ratios(const struct contrast *pairs, size_t count, struct ratio *ratios)
+{
+    struct noise *noises = memory_zeroed(count, sizeof *noises);
+    double all_freedom = 0;
+    size_t repeated = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        if (!has_repeats(&pairs[i]))
+            continue;
+        noises[repeated] = noise_of(&pairs[i]);
+        all_freedom += noises[repeated++].freedom;
+    }
+
+    struct noise prior = fit_prior(noises, repeated);
+    for (size_t i = 0, at = 0; i < count; i++) {
+        const struct contrast *pair = &pairs[i];
+        double reach = NAN;
+
+        if (has_repeats(pair)) {
+            struct noise own = noises[at++];
+            double variance = fmax(moderated(own, prior), LEAST_OWN_SHARE * own.variance);
+
+            reach = student_quantile(TAIL / (double)repeated,
+                                     fmin(prior.freedom + own.freedom, all_freedom)) *
+                    sqrt(variance / (double)pair->baseline.count +
+                         variance / (double)pair->subject.count);
+        }
+        ratios[i] = ratio_within(pair->subject.mean - pair->baseline.mean, reach);
+    }
+    free(noises);
+}

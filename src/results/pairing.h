@@ -1,0 +1,55 @@
+/* Pairing: which row of the subject is set against which row of the baseline. */
+#pragma once
+
+#include "base/memory.h"
+#include "results/contrast.h"
+#include "results/fields.h"
+
+enum { BASELINE, SUBJECT, SIDE_COUNT };
+
+extern const char *const side_names[SIDE_COUNT];
+
+struct side {
+    const json_t *cells, *variants;
+};
+
+/* What one side has at one setting. */
+struct half {
+    json_t *cells;          /* all of them, valid or not; there may be none */
+    json_t *usable;         /* the repeats of one row that have a valid value of the metric */
+    const json_t *variant;  /* of those, or NULL */
+    double value;           /* their geometric mean; the plain mean if one is not positive */
+    struct log_sample logs; /* its mean is NAN in that case */
+};
+
+struct match {
+    struct half sides[SIDE_COUNT];
+    const char *obstacle; /* why values that both sides have cannot be compared, or NULL */
+};
+
+struct pairing {
+    const struct field *metric;
+    json_t *fields;              /* the names that rows pair by */
+    ARRAY(struct match) matches; /* one for each setting that either side has */
+};
+
+/* `pair_by` is a list of checked names, or NULL. Fails with EXIT_USAGE if a pair is ambiguous. Free
+ * it either way. */
+bool pairing_make(struct pairing *pairing, const struct side sides[SIDE_COUNT],
+                  const struct field *metric, const json_t *pair_by, struct error *error);
+void pairing_free(struct pairing *pairing);
+
+bool pairing_check_fields(const json_t *pair_by, struct error *error);
+
+/* A record's values of the fields, for people: "GPT-2, 200 tokens x 4". */
+void pairing_add_label(struct buffer *out, const json_t *fields, const json_t *record);
+
+bool match_is_pair(const struct match *match);
+struct contrast match_contrast(const struct match *match);
+struct ratio match_ratio(const struct match *match);
+
+/* A cell to name the match by. */
+const json_t *match_cell(const struct match *match);
+
+/* Why a half with cells lacks some repeats: the status or flag of the first that is not usable. */
+const char *half_loss(const struct half *half, const struct field *metric);
