@@ -2,6 +2,8 @@
 #include "cli/terminal.h"
 #include "report/comparison_text.h"
 #include "results/comparison.h"
+#include "results/hypotheses.h"
+#include "results/hypothesis.h"
 #include "results/record.h"
 #include "results/store.h"
 #include "results/summary.h"
@@ -11,7 +13,7 @@
 
 struct flags {
     const json_t *baseline, *subject, *where, *pair_by;
-    const char *metric, *format, *out;
+    const char *metric, *hypotheses, *format, *out;
     double margin, fail_if_worse;
 };
 
@@ -31,6 +33,7 @@ static const struct option options[] = {
      .most = 100},
     {FLAG(fail_if_worse, NUMBER), "PCT",
      "exit 1 if some pair is worse by over this, at 95% confidence across all pairs", .most = 1e6},
+    {FLAG(hypotheses, TEXT), "FILE", "judge these too, beside those that the sources hold"},
     {FLAG(format, TEXT), "FORMAT", "table, md, csv or json", "table",
      .choices = "table|md|csv|json"},
     {FLAG(out, TEXT), "PATH", "write to this file instead of standard output"},
@@ -124,6 +127,18 @@ static bool check_sides_are_apart(const struct inputs *inputs, const struct flag
                          "some cells match both --baseline and --subject; narrow one of them");
 }
 
+static bool add_hypotheses(json_t *summary, const char *path, struct error *error)
+{
+    json_t *more = json_array(), *all = json_copy(json_object_get(summary, "hypotheses"));
+    bool read = hypotheses_read(more, path, error);
+
+    hypotheses_join(all, more);
+    hypotheses_judge(summary, all, false);
+    json_decref(all);
+    json_decref(more);
+    return read;
+}
+
 static json_t *make_comparison(const json_t *sources, const struct flags *flags,
                                struct inputs *inputs, struct error *error)
 {
@@ -143,6 +158,8 @@ static json_t *make_comparison(const json_t *sources, const struct flags *flags,
                                             json_object_get(inputs->summaries[side], "variants")};
         request.names[side] = buffer_text(&inputs->names[side]);
     }
+    if (flags->hypotheses && !add_hypotheses(inputs->whole, flags->hypotheses, error))
+        return NULL;
     request.hypotheses = json_object_get(inputs->whole, "hypotheses");
     return check_sides_are_apart(inputs, flags, error) ? comparison_new(&request, error) : NULL;
 }

@@ -2,7 +2,7 @@
 
 #include "base/csv.h"
 #include "base/text.h"
-#include "report/page.h"
+#include "report/hypotheses_text.h"
 #include "results/pairing.h"
 
 #include <math.h>
@@ -170,6 +170,7 @@ static void write_page(const struct page *page, const json_t *comparison)
     write_unpaired(page, comparison);
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         write_list(page, lists[i].lead, json_object_get(comparison, lists[i].key));
+    hypotheses_text_write(page, json_object_get(comparison, "hypotheses"));
     if (json_known(gate)) {
         write_list(page, "Fails the gate", json_object_get(gate, "failures"));
         buffer_add_text(&text, json_get_text(gate, "finding"));

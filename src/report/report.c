@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "report/grid.h"
+#include "report/hypotheses_text.h"
 #include "report/listing.h"
 #include "report/notes.h"
 #include "report/overview.h"
@@ -270,6 +271,7 @@ bool report_write(const json_t *summary, const struct report_request *request, s
         write_csv(summary, request->metrics, out);
     } else {
         write_sections(&page, summary, request->metrics);
+        hypotheses_text_write(&page, json_object_get(summary, "hypotheses"));
     }
     return true;
 }

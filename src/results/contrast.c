@@ -8,7 +8,6 @@
 #include <stdlib.h>
 
 #define TAIL 0.025
-#define LEAST_OWN_SHARE 0.75 /* of its own variance, that pooling leaves to a noisy pair */
 
 enum { FITTING_STEPS = 30 };
 
@@ -35,30 +34,11 @@ static struct ratio ratio_within(double difference, double reach)
     return (struct ratio){exp(difference), exp(difference - reach), exp(difference + reach)};
 }
 
-/* The terms of Satterthwaite's degrees of freedom. */
-struct freedom {
-    double sum, squares;
-};
-
-static void freedom_add(struct freedom *freedom, double share, size_t count)
-{
-    if (count < 2)
-        return;
-    freedom->sum += share;
-    freedom->squares += share * share / (double)(count - 1);
-}
-
-static double freedom_of(struct freedom freedom)
-{
-    return freedom.squares > 0 ? freedom.sum * freedom.sum / freedom.squares : 1;
-}
-
 /* Welch's interval. Its degrees of freedom are too many when the side with fewer repeats happens
  * to look quiet, so each side's share in them is weighted by its own t. */
 struct ratio contrast_ratio(const struct contrast *pairs, size_t count)
 {
-    struct freedom freedom = {0};
-    double difference = 0, variance = 0;
+    double difference = 0, variance = 0, weights = 0, squares = 0;
 
     for (size_t i = 0; i < count; i++) {
         const struct log_sample sides[] = {pairs[i].baseline, pairs[i].subject};
@@ -66,15 +46,20 @@ struct ratio contrast_ratio(const struct contrast *pairs, size_t count)
         difference += pairs[i].subject.mean - pairs[i].baseline.mean;
         variance += has_repeats(&pairs[i]) ? 0 : NAN;
         for (size_t j = 0; j < COUNT_OF(sides); j++) {
-            double share = sides[j].variance / (double)sides[j].count;
+            if (sides[j].count < 2)
+                continue;
 
+            double share = sides[j].variance / (double)sides[j].count;
+            double weight = share * stats_student_95(sides[j].count - 1);
             variance += share;
-            freedom_add(&freedom, share * stats_student_95(sides[j].count - 1), sides[j].count);
+            weights += weight;
+            squares += weight * weight / (double)(sides[j].count - 1);
         }
     }
+
+    double freedom = squares > 0 ? weights * weights / squares : 1;
     return ratio_within(count ? difference / (double)count : NAN,
-                        student_quantile(TAIL, freedom_of(freedom)) * sqrt(variance) /
-                            (double)count);
+                        student_quantile(TAIL, freedom) * sqrt(variance) / (double)count);
 }
 
 /* The variance of one repeat, and the degrees of freedom behind that figure. */
@@ -82,18 +67,21 @@ struct noise {
     double variance, freedom;
 };
 
-/* Each side counts as it does in the ratio's error, which stays right if their noise differs. */
+/* Each side counts as it does in the ratio's error. All the noise may be on one side, so the
+ * freedom is that of the side with less. */
 static struct noise noise_of(const struct contrast *pair)
 {
     const struct log_sample sides[] = {pair->baseline, pair->subject};
-    struct freedom freedom = {0};
-    double variance = 0;
+    double variance = 0, weights = 0, freedom = INFINITY;
 
     for (size_t i = 0; i < COUNT_OF(sides); i++) {
+        if (sides[i].count < 2)
+            continue;
         variance += sides[i].variance / (double)sides[i].count;
-        freedom_add(&freedom, 1 / (double)sides[i].count, sides[i].count);
+        weights += 1 / (double)sides[i].count;
+        freedom = fmin(freedom, (double)sides[i].count - 1);
     }
-    return (struct noise){variance / freedom.sum, freedom_of(freedom)};
+    return (struct noise){variance / weights, freedom};
 }
 
 static double moderated(struct noise own, struct noise prior)
@@ -155,7 +143,8 @@ static struct noise fit_prior(const struct noise *noises, size_t count)
     return best;
 }
 
-/* A moderated t (Smyth 2004) with Bonferroni's correction. A side without repeats is given its
+/* A moderated t (Smyth 2004) with Bonferroni's correction. Pooling never makes a pair quieter
+ * than it looks, since it may be the noisy one. A side without repeats is given its
  * pair's noise here, or one lucky baseline would fail every later run. */
 void contrast_joint_ratios(const struct contrast *pairs, size_t count, struct ratio *ratios)
 {
@@ -177,7 +166,7 @@ void contrast_joint_ratios(const struct contrast *pairs, size_t count, struct ra
 
         if (has_repeats(pair)) {
             struct noise own = noises[at++];
-            double variance = fmax(moderated(own, prior), LEAST_OWN_SHARE * own.variance);
+            double variance = fmax(moderated(own, prior), own.variance);
 
             reach = student_quantile(TAIL / (double)repeated,
                                      fmin(prior.freedom + own.freedom, all_freedom)) *

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/random.h"
+#include "results/hypotheses.h"
 #include "results/record.h"
 #include "results/sql.h"
 #include "results/summary.h"
@@ -26,6 +27,8 @@ struct store {
 };
 
 static const struct field document_fields[] = {{.name = "record", .type = FIELD_LIST}, {0}};
+static const struct field run_fields[] = {
+    {.name = "record", .type = FIELD_LIST}, {.name = "hypotheses", .type = FIELD_LIST}, {0}};
 
 static const struct {
     const char *name, *own_columns;
@@ -36,7 +39,7 @@ static const struct {
     {"requests", "cell INTEGER NOT NULL REFERENCES cells, gaps_us BLOB", request_fields},
     {"sensors", "cell INTEGER NOT NULL REFERENCES cells", sensor_fields},
     {"variants", "name TEXT PRIMARY KEY", document_fields},
-    {"run", "run_id TEXT NOT NULL", document_fields},
+    {"run", "run_id TEXT NOT NULL", run_fields},
 };
 
 static bool check(struct store *store, int result, struct error *error)
@@ -115,7 +118,8 @@ static int create_tables(struct store *store)
                                   tables[i].fields);
     snprintf(text, sizeof text, "%016" PRIx64, random_fresh_seed());
     if (!result)
-        result = query(store, "INSERT INTO run VALUES (?, '{}')", text, NULL, NULL);
+        result =
+            query(store, "INSERT INTO run (run_id, record) VALUES (?, '{}')", text, NULL, NULL);
     snprintf(text, sizeof text,
              "CREATE INDEX cells_by_key ON cells (key); PRAGMA application_id = %d; PRAGMA "
              "user_version = %d",
@@ -233,16 +237,23 @@ static void append_document(json_t *record, void *list)
         json_array_append(list, document);
 }
 
+static void append_hypotheses(json_t *record, void *list)
+{
+    json_array_extend(list, json_object_get(record, "hypotheses"));
+}
+
 static json_t *read_list(struct store *store, const char *sql, const struct field *fields,
                          struct error *error)
 {
     json_t *list = json_array();
 
-    if (store->is_blank ||
-        check(store,
-              sql_each_record(store->database, sql, fields,
-                              fields == cell_fields ? append_cell : append_document, list),
-              error))
+    if (store->is_blank || check(store,
+                                 sql_each_record(store->database, sql, fields,
+                                                 fields == cell_fields  ? append_cell
+                                                 : fields == run_fields ? append_hypotheses
+                                                                        : append_document,
+                                                 list),
+                                 error))
         return list;
     json_decref(list);
     return NULL;
@@ -259,18 +270,27 @@ json_t *store_variants(struct store *store, struct error *error)
     return read_list(store, "SELECT record FROM variants ORDER BY rowid", document_fields, error);
 }
 
+json_t *store_hypotheses(struct store *store, struct error *error)
+{
+    return read_list(store, "SELECT * FROM run", run_fields,
+                     error); /* an old one lacks the column */
+}
+
 json_t *store_summary(struct store *store, struct error *error)
 {
     json_t *studies = read_list(store, "SELECT record FROM run", document_fields, error);
     json_t *variants = studies ? store_variants(store, error) : NULL;
     json_t *cells = variants ? store_cells(store, error) : NULL, *summary = NULL;
+    json_t *hypotheses = cells ? store_hypotheses(store, error) : NULL;
 
-    if (cells) {
+    if (hypotheses) {
         for (size_t i = 0; i < json_array_size(variants); i++)
             json_put_text(json_array_get(variants, i), "run_id", store->run_id);
         json_array_append_new(studies, json_object()); /* for a store that has none yet */
         summary = summary_new(json_array_get(studies, 0), variants, cells);
+        hypotheses_judge(summary, hypotheses, false);
     }
+    json_decref(hypotheses);
     json_decref(studies);
     json_decref(variants);
     json_decref(cells);
@@ -295,6 +315,11 @@ static int save_variant(struct store *store, const json_t *variant)
                          "INSERT INTO variants (record, name) VALUES (?1, ?2) "
                          "ON CONFLICT (name) DO UPDATE SET record = ?1",
                          variant, json_get_text(variant, "name"));
+}
+
+bool store_save_hypotheses(struct store *store, const json_t *list, struct error *error)
+{
+    return check(store, save_document(store, "UPDATE run SET hypotheses = ?", list, NULL), error);
 }
 
 bool store_save_setup(struct store *store, const json_t *study, const json_t *variant, bool afresh,

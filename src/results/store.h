@@ -25,7 +25,10 @@ bool store_end_batch(struct store *store, struct error *error);
 /* Each gives a new reference, or NULL on failure. */
 json_t *store_cells(struct store *store, struct error *error); /* the latest attempts, in order */
 json_t *store_variants(struct store *store, struct error *error);
+json_t *store_hypotheses(struct store *store, struct error *error);
 json_t *store_summary(struct store *store, struct error *error);
+
+bool store_save_hypotheses(struct store *store, const json_t *list, struct error *error);
 
 /* Replaces the study and the variant of that name. With `afresh`, the variant's cells so far are
  * superseded. */

@@ -3,6 +3,7 @@
 #include "base/csv.h"
 #include "base/file.h"
 #include "results/energy_split.h"
+#include "results/hypotheses.h"
 #include "results/record.h"
 #include "results/rows.h"
 #include "results/search.h"
@@ -186,6 +187,7 @@ json_t *summary_read(const json_t *paths, const json_t *filters, struct error *e
 {
     json_t *study = json_object(), *variants = json_array(), *cells = json_array();
     json_t *by_identity = json_object(), *search = json_object(), *cell = NULL, *summary = NULL;
+    json_t *hypotheses = json_array();
     const char *ignored = NULL;
     bool good = true;
 
@@ -199,6 +201,7 @@ json_t *summary_read(const json_t *paths, const json_t *filters, struct error *e
             json_object_update(study, json_object_get(source, "study"));
             json_object_update(search, json_object_get(source, "search"));
         }
+        hypotheses_join(hypotheses, json_object_get(source, "hypotheses"));
         take_variants(variants, json_object_get(source, "variants"));
         take_cells(by_identity, json_object_get(source, "cells"), filters);
         json_decref(source);
@@ -209,6 +212,9 @@ json_t *summary_read(const json_t *paths, const json_t *filters, struct error *e
     }
     if (good)
         summary = assemble(study, variants, cells, json_incref(search));
+    if (good)
+        hypotheses_judge(summary, hypotheses, json_array_size(filters) > 0);
+    json_decref(hypotheses);
     json_decref(search);
     json_decref(by_identity);
     json_decref(cells);

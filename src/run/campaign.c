@@ -4,6 +4,7 @@
 #include "results/verdict.h"
 #include "run/cuts.h"
 #include "run/metering.h"
+#include "run/pledge.h"
 #include "run/quality.h"
 #include "run/stint.h"
 #include "run/variant.h"
@@ -101,6 +102,13 @@ static void close_stint(struct stint *stint)
     sweep_free(&stint->sweep);
     study_free(&stint->study);
     free(stint->startup.log);
+}
+
+bool campaign_open_store(struct campaign *campaign, struct error *error)
+{
+    return folder_open_store(&campaign->folder, error) &&
+           pledge_store(campaign->hypotheses, campaign->folder.store, error) &&
+           !json_array_clear(campaign->hypotheses);
 }
 
 static enum turn give_up(struct stint *stint, struct error *error)

@@ -22,6 +22,7 @@ struct campaign {
     const json_t *redo;
     struct entry *entries; /* one for each variant */
     json_t *shared_keys;   /* the stored study: null where the variants differ */
+    json_t *hypotheses;    /* the study's, until they are stored */
     struct folder folder;
     struct inputs inputs; /* the last variant's, which the next may use too */
     size_t room;          /* for new cells */
@@ -33,6 +34,9 @@ struct campaign {
 /* The cells as far as they are known without the server. `entry` may be NULL. */
 bool campaign_plan(const struct study *variant, const struct entry *entry, plan *cells,
                    struct error *error);
+
+/* Opens the store, which is made if need be, and puts the hypotheses in it. */
+bool campaign_open_store(struct campaign *campaign, struct error *error);
 
 /* Makes the entry's tally. */
 void campaign_count(struct entry *entry, const plan *cells);

@@ -5,6 +5,7 @@
 #include "run/campaign.h"
 #include "run/conditions.h"
 #include "run/preflight.h"
+#include "run/pledge.h"
 #include "run/server_record.h"
 #include "run/startup.h"
 #include "run/sweep.h"
@@ -133,8 +134,10 @@ static bool check(struct campaign *campaign, struct findings *findings,
                   const struct notices *notices, struct error *error)
 {
     size_t count = study_count_variants(campaign->study);
-    bool good = check_redo(campaign->redo, error);
 
+    campaign->hypotheses = pledge_read(campaign->study, error);
+
+    bool good = campaign->hypotheses && check_redo(campaign->redo, error);
     campaign->entries = memory_zeroed(count, sizeof *campaign->entries);
     findings->servers = json_object();
     for (size_t i = 0; good && i < count; i++)
@@ -158,6 +161,7 @@ static void campaign_free(struct campaign *campaign)
     free(campaign->entries);
     json_decref(campaign->shared_keys);
     json_decref(campaign->prepared);
+    json_decref(campaign->hypotheses);
     folder_close(&campaign->folder);
     inputs_free(&campaign->inputs);
 }
@@ -324,7 +328,9 @@ bool run_study(const struct study *study, const json_t *redo, const struct run_o
     bool done = check(&campaign, &findings, &observer->notices, error) &&
                 sweep_check_connections(findings.highest_concurrency, error) &&
                 folder_lock(&campaign.folder, study->is.out, error) &&
-                read_folder(&campaign, error) && measure(&campaign, began, error);
+                read_folder(&campaign, error) &&
+                (!campaign.folder.store || campaign_open_store(&campaign, error)) &&
+                measure(&campaign, began, error);
 
     if (campaign.has_begun || (done && campaign.folder.store))
         done = wrap_up(&campaign, result, done ? error : &second_error) && done;

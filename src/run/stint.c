@@ -16,10 +16,10 @@ bool stint_save(struct stint *stint, struct error *error)
     json_decref(stint->entry->record);
     stint->entry->record = record;
     stint->entry->has_cuts = json_array_size(stint->cuts) > 0;
-    campaign->has_begun |= folder_open_store(&campaign->folder, error);
+    bool is_open = campaign_open_store(campaign, error);
+    campaign->has_begun |= is_open;
 
-    bool saved =
-        campaign->folder.store && store_save_setup(campaign->folder.store, campaign->shared_keys,
+    bool saved = is_open && store_save_setup(campaign->folder.store, campaign->shared_keys,
                                                    record, stint->entry->is_outdated, error);
     stint->entry->is_outdated &= !saved;
     return saved;

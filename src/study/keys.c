@@ -149,6 +149,8 @@ const struct option study_keys[] = {
      .group = "Results and labels", .traits = KEY_WHOLE},
     {KEY(results_dir, TEXT), "DIR", "holds the run folders", "results", .traits = KEY_WHOLE},
     {KEY(out, TEXT), "DIR", "the run folder (default: results_dir/name)", .traits = KEY_WHOLE},
+    {KEY(hypotheses, TEXT), "FILE", "[[hypothesis]] tables, to be stored before the first cell",
+     .traits = KEY_INPUT | KEY_WHOLE},
     {KEY(model_label, TEXT), "TEXT", "the model's name in results (default: model)",
      .traits = KEY_FIXED},
     {KEY(engine, TEXT), "TEXT", "label; detected where possible", .traits = KEY_FIXED},

@@ -45,7 +45,7 @@ struct settings {
     long long perplexity_window, perplexity_samples;
     bool echo_enabled;
 
-    const char *name, *results_dir, *out;
+    const char *name, *results_dir, *out, *hypotheses;
     const char *model_label, *engine, *engine_version, *hardware, *quant, *topology;
     long long devices, nodes;
 };

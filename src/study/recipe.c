@@ -53,7 +53,7 @@ bool recipe_read(const char *name, struct study_file *recipe, struct error *erro
                                 : study_file_read(name, recipe, error)))
         return false;
     if (recipe->phases.count || recipe->variants.count || recipe->matrix.count ||
-        recipe->excludes.count)
+        recipe->excludes.count || json_object_get(recipe->document.values, "hypothesis"))
         return fail(error, EXIT_USAGE,
                     "%s is a study; a recipe has only [run], [server] and [[rule]]", name);
     return rules_check(&recipe->rules, error);

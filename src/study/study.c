@@ -263,6 +263,12 @@ size_t study_count_variants(const struct study *study)
     return study->origins->variants.count;
 }
 
+const struct toml_document *study_document(const struct study *study, const char **path)
+{
+    *path = study->origins->path;
+    return &study->origins->file.document;
+}
+
 bool study_is_campaign(const struct study *study)
 {
     return study->origins->is_campaign;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/memory.h"
+#include "base/toml.h"
 #include "study/phase.h"
 #include "study/server_keys.h"
 #include "wire/url.h"
@@ -38,6 +39,9 @@ bool study_load(struct study *study, const char *path, const json_t *flags, stru
 void study_free(struct study *study);
 
 size_t study_count_variants(const struct study *study);
+
+/* The study file as it was parsed, and its path. Both are empty if there is none. */
+const struct toml_document *study_document(const struct study *study, const char **path);
 
 /* Whether it has a [server], a [[variant]] or a [matrix]. */
 bool study_is_campaign(const struct study *study);

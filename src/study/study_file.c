@@ -1,7 +1,6 @@
 #include "study/study_file.h"
 
 #include "base/file.h"
-#include "base/toml.h"
 #include "study/server_keys.h"
 #include "study/study_table.h"
 
@@ -173,7 +172,7 @@ static bool check_table(const char *key, const json_t *value, struct error *erro
         const char *name;
         bool is_list;
     } tables[] = {{"run", false},    {"server", false}, {"matrix", false}, {"phase", true},
-                  {"variant", true}, {"exclude", true}, {"rule", true}};
+                  {"variant", true}, {"exclude", true}, {"rule", true},    {"hypothesis", true}};
 
     for (size_t i = 0; i < COUNT_OF(tables); i++) {
         if (strcmp(key, tables[i].name) != 0)
@@ -193,7 +192,7 @@ static bool check_table(const char *key, const json_t *value, struct error *erro
         return fail(error, EXIT_USAGE, "\"%s\" stands outside any table; put [run] above it", key);
     return fail(error, EXIT_USAGE,
                 "unknown table \"%s\"; a study has [run], [server], [matrix], [[phase]], "
-                "[[variant]] and [[exclude]]",
+                "[[variant]], [[exclude]] and [[hypothesis]]",
                 key);
 }
 
@@ -234,7 +233,7 @@ bool study_file_parse(struct slice text, const char *name, struct study_file *fi
                 name_each(&reader, "variant", &file->variants) && read_matrix(&reader, file);
     take_gpu_indices(&file->run, json_object_get(run, "gpu_indices"));
     file->has_server = server != NULL;
-    toml_free(&reader.document);
+    file->document = reader.document;
     return read;
 }
 
@@ -257,6 +256,7 @@ void layers_free(layers *list)
 
 void study_file_free(struct study_file *file)
 {
+    toml_free(&file->document);
     layer_free(&file->run);
     layers_free(&file->phases);
     layers_free(&file->variants);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/memory.h"
+#include "base/toml.h"
 #include "study/layer.h"
 
 typedef ARRAY(struct layer) layers;
@@ -17,7 +18,8 @@ struct study_file {
     struct layer run;        /* [run] and [server], whose keys differ */
     layers phases, variants; /* each has a `name` */
     ARRAY(struct matrix_axis) matrix;
-    layers excludes, rules; /* as they were written */
+    layers excludes, rules;        /* as they were written */
+    struct toml_document document; /* for its [[hypothesis]] tables, which name fields of results */
     bool has_server;
 };
 

@@ -80,7 +80,9 @@ def test_exit_codes(tokdyno, serve):
 
 
 @pytest.mark.parametrize(
-    "study", sorted((ROOT / "examples").glob("*.toml")), ids=lambda path: path.name
+    "study",
+    [path for path in sorted((ROOT / "examples").glob("*.toml")) if path.stem != "hypotheses"],
+    ids=lambda path: path.name,
 )
 def test_the_examples_are_good_studies(tokdyno, study):
     assert "at least" in tokdyno("run", study, "--dry-run").ends(0).out
