@@ -13,6 +13,7 @@ struct scanner scan_start(struct slice text)
 
 static bool give_up(struct scanner *s)
 {
+    s->fault = s->failed ? s->fault : s->at;
     s->failed = true;
     s->at = s->end;
     return false;

@@ -12,6 +12,7 @@ struct scanner {
     const char *at, *end;
     int depth;
     bool just_opened, failed;
+    const char *fault; /* where it failed */
 };
 
 struct scanner scan_start(struct slice text);

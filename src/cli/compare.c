@@ -97,7 +97,7 @@ static bool read_side(struct inputs *inputs, size_t side, const json_t *sources,
     } else {
         json_t *own = json_pack("[O]", json_array_get(sources, side));
 
-        inputs->summaries[side] = summary_read(own, NULL, error);
+        inputs->summaries[side] = summary_read(own, NULL, NULL, error);
         json_write_plain(name, own);
         json_decref(own);
     }
@@ -150,7 +150,7 @@ static json_t *make_comparison(const json_t *sources, const struct flags *flags,
     if (!request.metric || !check_usage(sources, flags, request.metric, error) ||
         !pairing_check_fields(request.pair_by, error))
         return NULL;
-    inputs->whole = summary_read(sources, NULL, error);
+    inputs->whole = summary_read(sources, NULL, &terminal_notices, error);
     for (size_t side = 0; side < SIDE_COUNT; side++) {
         if (!inputs->whole || !read_side(inputs, side, sources, flags, error))
             return NULL;

@@ -37,7 +37,7 @@ static bool write_report(const json_t *sources, const struct flags *flags,
         return fail(error, EXIT_USAGE, "--out %s is a run's record; choose another file",
                     flags->out);
 
-    json_t *summary = summary_read(sources, flags->where, error),
+    json_t *summary = summary_read(sources, flags->where, &terminal_notices, error),
            *metrics = arguments_split_lists(flags->metric);
     request->metrics = metrics;
 

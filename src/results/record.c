@@ -9,9 +9,46 @@ json_t *record_complete(const struct field *table, const json_t *values)
     json_t *record = json_object();
 
     for (; table->name; table++)
-        json_object_set_new(record, table->name, json_null());
+        json_object_set_new_nocheck(record, table->name, json_null());
     json_object_update(record, (json_t *)values);
     return record;
+}
+
+json_t *record_completed(const struct field *table, json_t *values)
+{
+    void *member = json_object_iter(values);
+
+    for (const struct field *field = table; field->name; field++) {
+        if (!member || strcmp(json_object_iter_key(member), field->name) != 0)
+            return record_complete(table, values);
+        member = json_object_iter_next(values, member);
+    }
+    return json_incref(values);
+}
+
+struct record_walk record_walk_start(const json_t *record)
+{
+    return (struct record_walk){(json_t *)record, json_object_iter((json_t *)record)};
+}
+
+json_t *record_walk_next(struct record_walk *walk, const char *name)
+{
+    void *member = walk->next;
+
+    if (!member || strcmp(json_object_iter_key(member), name) != 0)
+        return json_object_get(walk->record, name);
+    walk->next = json_object_iter_next(walk->record, member);
+    return json_object_iter_value(member);
+}
+
+const char *record_variant_key(struct buffer *key, const json_t *record)
+{
+    const json_t *name = json_object_get(record, "name");
+
+    buffer_clear(key);
+    json_write(key, json_object_get(record, "run_id"), 0);
+    json_write(key, name ? name : json_object_get(record, "variant"), 0);
+    return key->data;
 }
 
 void record_add_key_part(struct buffer *out, const json_t *cell, const char *name)

@@ -7,6 +7,21 @@
  * else `values` holds. */
 json_t *record_complete(const struct field *table, const json_t *values);
 
+/* The same, but a new reference to `values` itself if it is such a record already. */
+json_t *record_completed(const struct field *table, json_t *values);
+
+/* Gets a record's values without hashing, as long as they are asked for in its own order. */
+struct record_walk {
+    json_t *record;
+    void *next;
+};
+
+struct record_walk record_walk_start(const json_t *record);
+json_t *record_walk_next(struct record_walk *walk, const char *name);
+
+/* Fills `key` with text that is equal for a variant and its cells and rows, and returns it. */
+const char *record_variant_key(struct buffer *key, const json_t *record);
+
 /* Appends text that is equal for cells of one row, or with `one_cell` for attempts at one cell
  * of a run. */
 void record_add_key(struct buffer *out, const json_t *cell, bool one_cell);

@@ -226,7 +226,7 @@ const char *store_run_id(const struct store *store)
 
 static void append_cell(json_t *record, void *list)
 {
-    json_array_append_new(list, record_complete(cell_fields, record));
+    json_array_append_new(list, record_completed(cell_fields, record));
 }
 
 static void append_document(json_t *record, void *list)
@@ -272,28 +272,39 @@ json_t *store_variants(struct store *store, struct error *error)
 
 json_t *store_hypotheses(struct store *store, struct error *error)
 {
-    return read_list(store, "SELECT * FROM run", run_fields,
-                     error); /* an old one lacks the column */
+    /* An older store may lack the column. */
+    return read_list(store, "SELECT * FROM run", run_fields, error);
 }
 
-json_t *store_summary(struct store *store, struct error *error)
+json_t *store_records(struct store *store, struct error *error)
 {
     json_t *studies = read_list(store, "SELECT record FROM run", document_fields, error);
     json_t *variants = studies ? store_variants(store, error) : NULL;
-    json_t *cells = variants ? store_cells(store, error) : NULL, *summary = NULL;
+    json_t *cells = variants ? store_cells(store, error) : NULL, *records = NULL;
     json_t *hypotheses = cells ? store_hypotheses(store, error) : NULL;
 
     if (hypotheses) {
-        for (size_t i = 0; i < json_array_size(variants); i++)
+        bool is_merged = json_object_get(json_array_get(studies, 0), MERGED_KEY);
+
+        for (size_t i = 0; !is_merged && i < json_array_size(variants); i++)
             json_put_text(json_array_get(variants, i), "run_id", store->run_id);
         json_array_append_new(studies, json_object()); /* for a store that has none yet */
-        summary = summary_new(json_array_get(studies, 0), variants, cells);
-        hypotheses_judge(summary, hypotheses, false);
+        records = summary_records(json_array_get(studies, 0), variants, cells);
+        json_object_set(records, "hypotheses", hypotheses);
     }
     json_decref(hypotheses);
     json_decref(studies);
     json_decref(variants);
     json_decref(cells);
+    return records;
+}
+
+json_t *store_summary(struct store *store, struct error *error)
+{
+    json_t *records = store_records(store, error);
+    json_t *summary = records ? summary_new(records) : NULL;
+
+    json_decref(records);
     return summary;
 }
 

@@ -26,6 +26,7 @@ bool store_end_batch(struct store *store, struct error *error);
 json_t *store_cells(struct store *store, struct error *error); /* the latest attempts, in order */
 json_t *store_variants(struct store *store, struct error *error);
 json_t *store_hypotheses(struct store *store, struct error *error);
+json_t *store_records(struct store *store, struct error *error); /* see summary_records */
 json_t *store_summary(struct store *store, struct error *error);
 
 bool store_save_hypotheses(struct store *store, const json_t *list, struct error *error);

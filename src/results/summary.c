@@ -1,19 +1,14 @@
 #include "results/summary.h"
 
 #include "base/csv.h"
-#include "base/file.h"
 #include "results/energy_split.h"
 #include "results/hypotheses.h"
+#include "results/join.h"
 #include "results/record.h"
 #include "results/rows.h"
 #include "results/search.h"
-#include "results/store.h"
+#include "results/source.h"
 #include "results/wake.h"
-
-#include <math.h>
-#include <stdlib.h>
-
-enum { LARGEST_SUMMARY = 1 << 30 };
 
 static json_t *assemble(const json_t *study, const json_t *variants, const json_t *cells,
                         json_t *search)
@@ -37,11 +32,12 @@ static void complete_variant(json_t *variant, const json_t *study, const json_t 
                         json_get_number(variant, "perplexity"));
 }
 
-json_t *summary_new(const json_t *study, const json_t *variants, const json_t *cells)
+json_t *summary_records(const json_t *study, const json_t *variants, const json_t *cells)
 {
     json_t *by_variant = records_by(cells, "variant"), *search = NULL;
 
-    for (size_t i = 0; i < json_array_size(variants); i++) {
+    /* The variants of merged runs were complete when they came. */
+    for (size_t i = 0; !json_object_get(study, MERGED_KEY) && i < json_array_size(variants); i++) {
         json_t *variant = json_array_get(variants, i);
 
         complete_variant(variant, study,
@@ -49,177 +45,48 @@ json_t *summary_new(const json_t *study, const json_t *variants, const json_t *c
         search = search_better(search, json_object_get(variant, "search"));
     }
     json_decref(by_variant);
-    return assemble(study, variants, cells, search ? json_incref(search) : json_object());
+    return json_pack("{sOsOsOso}", "study", study, "variants", variants, "cells", cells, "search",
+                     search ? json_incref(search) : json_object());
 }
 
-static json_t *read_store(const char *path, struct error *error)
+json_t *summary_new(const json_t *records)
 {
-    struct store *store = store_open(path, false, error);
-    json_t *summary = store ? store_summary(store, error) : NULL;
+    json_t *summary = assemble(
+        json_object_get(records, "study"), json_object_get(records, "variants"),
+        json_object_get(records, "cells"), json_incref(json_object_get(records, "search")));
 
-    store_close(store);
-    if (!summary)
-        error->code = EXIT_USAGE;
+    hypotheses_judge(summary, json_object_get(records, "hypotheses"), false);
     return summary;
 }
 
-static bool all_objects(const json_t *list)
+json_t *summary_read(const json_t *paths, const json_t *filters, const struct notices *notices,
+                     struct error *error)
 {
-    for (size_t i = 0; i < json_array_size(list); i++)
-        if (!json_is_object(json_array_get(list, i)))
-            return false;
-    return json_is_array(list);
-}
+    for (size_t i = 0; i < json_array_size(filters); i++)
+        if (!record_check_filter(json_string_value(json_array_get(filters, i)), error))
+            return NULL;
 
-/* A file that went through another program may have 4.0 for 4; anything else is refused. */
-static bool conform(json_t *cell, const struct field *field)
-{
-    const json_t *value = json_object_get(cell, field->name);
-    double number = json_get_number(cell, field->name);
-
-    if (field->type == FIELD_INTEGER && json_is_real(value) && number == floor(number) &&
-        fabs(number) < 1e18) {
-        json_put_integer(cell, field->name, (long long)number);
-        return true;
-    }
-    return !json_known(value) || (field->type == FIELD_TEXT      ? json_is_string(value)
-                                  : field->type == FIELD_INTEGER ? json_is_integer(value)
-                                  : field->type == FIELD_REAL    ? json_is_number(value)
-                                  : field->type == FIELD_BOOLEAN ? json_is_boolean(value)
-                                                                 : json_is_array(value));
-}
-
-static bool conform_cells(const json_t *cells, const char *path, struct error *error)
-{
-    for (size_t i = 0; i < json_array_size(cells); i++)
-        for (const struct field *field = cell_fields; field->name; field++)
-            if (!conform(json_array_get(cells, i), field))
-                return fail(
-                    error, EXIT_USAGE,
-                    "%s: %s of cell %zu has the wrong type; report on the run folder instead", path,
-                    field->name, i + 1);
-    return true;
-}
-
-static json_t *read_json(const char *path, struct error *error)
-{
-    struct buffer text = {0};
-    json_error_t problem;
-
-    if (!file_read_text(path, LARGEST_SUMMARY, &text, error)) {
-        buffer_free(&text);
+    json_t *parts = sources_read(paths, notices, error);
+    if (!parts)
         return NULL;
+
+    json_t *study = json_object(), *search = json_object();
+    json_t *joined = join_parts(parts, filters, notices);
+    if (json_array_size(parts) == 1) {
+        json_object_update(study, json_object_get(json_array_get(parts, 0), "study"));
+        json_object_update(search, json_object_get(json_array_get(parts, 0), "search"));
     }
 
-    bool looks_right = slice_starts(slice_trim(buffer_slice(&text)), "{");
-    json_t *summary = json_loadb(buffer_text(&text), text.length, 0, &problem);
-    double format = json_get_number(summary, "format");
-
-    buffer_free(&text);
-    if (looks_right && !summary)
-        error_set(error, EXIT_USAGE,
-                  "%s:%d: the JSON is broken or cut (%s); report on its run folder instead", path,
-                  problem.line, problem.text);
-    else if (format > RESULTS_FORMAT)
-        error_set(error, EXIT_USAGE, "%s has format %g, from a newer tokdyno; upgrade to read it",
-                  path, format);
-    else if (!(format >= 1) || !all_objects(json_object_get(summary, "cells")) ||
-             !all_objects(json_object_get(summary, "variants")))
-        error_set(error, EXIT_USAGE, "%s is not a run folder, a run.sqlite or a summary.json",
-                  path);
-    else if (conform_cells(json_object_get(summary, "cells"), path, error))
-        return summary;
-    json_decref(summary);
-    return NULL;
-}
-
-static json_t *read_source(const char *path, struct error *error)
-{
-    if (!file_is_folder(path))
-        return store_is_store(path) ? read_store(path, error) : read_json(path, error);
-
-    char *store = path_join(path, STORE_FILE), *export = path_join(path, "summary.json");
-    json_t *summary = file_exists(store)    ? read_store(store, error)
-                      : file_exists(export) ? read_json(export, error)
-                                            : NULL;
-
-    if (!file_exists(store) && !file_exists(export))
-        error_set(error, EXIT_USAGE,
-                  "%s holds no " STORE_FILE "; name a run's own folder, such as results/run", path);
-    free(store);
-    free(export);
-    return summary;
-}
-
-/* A run that is named twice, as a folder and as its summary, must not double its repeats. */
-static void take_cells(json_t *by_identity, const json_t *cells, const json_t *filters)
-{
-    struct buffer key = {0};
-
-    for (size_t i = 0; i < json_array_size(cells); i++) {
-        const json_t *cell = json_array_get(cells, i);
-
-        buffer_clear(&key);
-        record_add_key(&key, cell, false);
-        record_add_key(&key, cell, true);
-
-        const json_t *seen = json_object_get(by_identity, key.data);
-        if (record_matches_all(cell, filters) &&
-            (!seen || json_get_integer(seen, "attempt") < json_get_integer(cell, "attempt")))
-            json_object_set_new(by_identity, key.data, record_complete(cell_fields, cell));
-    }
-    buffer_free(&key);
-}
-
-static void take_variants(json_t *variants, const json_t *more)
-{
-    for (size_t i = 0; i < json_array_size(more); i++) {
-        bool seen = false;
-
-        for (size_t j = 0; j < json_array_size(variants); j++)
-            seen = seen || json_equal(json_array_get(variants, j), json_array_get(more, i));
-        if (!seen)
-            json_array_append(variants, json_array_get(more, i));
-    }
-}
-
-json_t *summary_read(const json_t *paths, const json_t *filters, struct error *error)
-{
-    json_t *study = json_object(), *variants = json_array(), *cells = json_array();
-    json_t *by_identity = json_object(), *search = json_object(), *cell = NULL, *summary = NULL;
+    json_t *summary = assemble(study, json_object_get(joined, "variants"),
+                               json_object_get(joined, "cells"), search);
     json_t *hypotheses = json_array();
-    const char *ignored = NULL;
-    bool good = true;
-
-    for (size_t i = 0; good && i < json_array_size(filters); i++)
-        good = record_check_filter(json_string_value(json_array_get(filters, i)), error);
-    for (size_t i = 0; good && i < json_array_size(paths); i++) {
-        json_t *source = read_source(json_string_value(json_array_get(paths, i)), error);
-
-        good = source != NULL;
-        if (json_array_size(paths) == 1) {
-            json_object_update(study, json_object_get(source, "study"));
-            json_object_update(search, json_object_get(source, "search"));
-        }
-        hypotheses_join(hypotheses, json_object_get(source, "hypotheses"));
-        take_variants(variants, json_object_get(source, "variants"));
-        take_cells(by_identity, json_object_get(source, "cells"), filters);
-        json_decref(source);
-    }
-    json_object_foreach(by_identity, ignored, cell)
-    {
-        json_array_append(cells, cell);
-    }
-    if (good)
-        summary = assemble(study, variants, cells, json_incref(search));
-    if (good)
-        hypotheses_judge(summary, hypotheses, json_array_size(filters) > 0);
+    for (size_t i = 0; i < json_array_size(parts); i++)
+        hypotheses_join(hypotheses, json_object_get(json_array_get(parts, i), "hypotheses"));
+    hypotheses_judge(summary, hypotheses, json_array_size(filters) > 0);
     json_decref(hypotheses);
-    json_decref(search);
-    json_decref(by_identity);
-    json_decref(cells);
-    json_decref(variants);
     json_decref(study);
+    json_decref(joined);
+    json_decref(parts);
     return summary;
 }
 

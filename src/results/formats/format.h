@@ -1,0 +1,47 @@
+/* A format of results. Each has a file here, and is listed in formats.c. */
+#pragma once
+
+#include "results/formats/entry.h"
+
+enum layout { LAYOUT_CSV = 1, LAYOUT_JSON = 2, LAYOUT_MARKDOWN = 4 };
+
+/* One file, as it is being read. */
+struct import {
+    const struct format *format;
+    struct entry entry;
+    json_t *cells;    /* with the fields that are known */
+    json_t *settings; /* for each cell, an object or null; see import_add */
+    json_t *variants; /* those that the format has made itself */
+    json_t *summary;  /* instead of all those, if the file is a summary */
+    json_t *remarks;  /* for each thing to tell the user, how often it applies and its first line */
+};
+
+struct format {
+    const char *name;
+    unsigned layouts;
+    const char *signs; /* the names that each of its entries has, parted by commas; or: */
+    bool (*knows)(struct entry *entry);
+    void (*read)(struct import *import, struct entry *entry);
+    const char *credit, *conditions; /* for its variants, or NULL */
+    bool forces_length;              /* so that fewer tokens than asked for make a cell invalid */
+};
+
+/* The first that knows an entry reads the file. Ends with NULL. */
+extern const struct format *const formats[];
+
+/* Takes both references. Cells of no named variant are sorted into variants by their labels and
+ * `settings`, which may be NULL. A cell's `credit` and `conditions_note` go to its variant. A cell
+ * without `valid` is judged. */
+void import_add(struct import *import, json_t *cell, json_t *settings);
+
+/* Something about the current entry that the user must be told, as in "2 rows: ...". */
+void import_remark(struct import *import, const char *text);
+
+/* The same, about the whole file. */
+void import_remark_once(struct import *import, const char *text);
+
+/* Judges a cell by the fields that it has, once. Formats call it before adding their own flags. */
+void import_judge(const struct import *import, json_t *cell);
+
+/* Sets a variant's perplexity_basis: figures compare only on one text and one model's tokenizer. */
+void import_put_basis(json_t *variant, const char *text_and_method);

@@ -1,0 +1,10 @@
+#include "results/formats/format.h"
+
+extern const struct format own_json_format, own_csv_format, modlearn_format, table2_format,
+    mlx_speed_format, mlx_perplexity_format, mlx_nvidia_format;
+
+/* Our own CSV comes last, because the others share some of its names. */
+const struct format *const formats[] = {
+    &own_json_format,       &modlearn_format,   &table2_format,  &mlx_speed_format,
+    &mlx_perplexity_format, &mlx_nvidia_format, &own_csv_format, NULL,
+};

@@ -1,0 +1,113 @@
+/* A table under our field names: cells.csv, the rows of `report --format csv`, or anyone's. */
+#include "results/formats/own_csv.h"
+
+#include "base/text.h"
+#include "results/fields.h"
+
+static const struct mapping other_names[] = {{"tok_s_per_w"}, {"dtype"}, {0}};
+static const char *const of_variant[] = {"credit", "conditions_note"};
+
+static bool knows(struct entry *entry)
+{
+    size_t known = 0, metrics = 0;
+
+    for (const struct field *field = cell_fields; field->name; field++) {
+        bool has = entry_has(entry, field->name) ||
+                   (!strcmp(field->name, "tok_per_j") && entry_has(entry, "tok_s_per_w"));
+
+        known += has;
+        metrics += has && field->type == FIELD_REAL && field_is_metric(field);
+    }
+    return metrics && known > 1;
+}
+
+json_t *own_csv_cell(struct entry *entry)
+{
+    json_t *cell = json_object();
+
+    entry_take(entry, other_names, cell);
+    for (const struct field *field = cell_fields; field->name; field++)
+        entry_take_field(entry, field->name, field, 1, cell);
+    return cell;
+}
+
+/* A CSV file has a cell's notes on one line. */
+static void part_notes(json_t *cell)
+{
+    const json_t *flags = json_object_get(cell, "flags");
+    struct buffer notes = {0}, start = {0};
+
+    if (json_array_size(flags) < 2 || !json_get_text(cell, "notes"))
+        return;
+    buffer_add_text(&notes, json_get_text(cell, "notes"));
+    for (size_t i = 1; i < json_array_size(flags); i++) {
+        buffer_clear(&start);
+        buffer_printf(&start, " %s: ", json_string_value(json_array_get(flags, i)));
+
+        char *at = strstr(notes.data, start.data);
+        if (at)
+            *at = '\n';
+    }
+    json_put_text(cell, "notes", notes.data);
+    buffer_free(&notes);
+    buffer_free(&start);
+}
+
+static bool is_read(struct slice name)
+{
+    for (const struct field *field = cell_fields; field->name; field++)
+        if (text_is_name(name, field->name))
+            return true;
+    for (size_t i = 0; i < COUNT_OF(of_variant); i++)
+        if (text_is_name(name, of_variant[i]) || text_is_name(name, other_names[i].from))
+            return true;
+    return !name.length;
+}
+
+/* A mistyped name would otherwise lose its figures without a word. */
+static void remark_on_columns(struct import *import, const struct csv_row *header)
+{
+    struct buffer text = {0};
+
+    for (size_t i = 0; i < header->ends.count; i++) {
+        if (is_read(csv_field(header, i)))
+            continue;
+        buffer_add_text(
+            &text, text.length ? ", " : "these columns are no fields of ours, and are not read: ");
+        text_add_excerpt(&text, csv_field(header, i));
+    }
+    if (text.length)
+        import_remark_once(import, text.data);
+    buffer_free(&text);
+}
+
+/* Rows are medians. Under their run's own id they would pass for its first repeat. */
+static void set_row_apart(struct import *import, json_t *cell)
+{
+    const char *run_id = json_get_text(cell, "run_id");
+
+    if (run_id)
+        json_object_set_new(cell, "run_id", json_sprintf("%s-rows", run_id));
+    import_remark(import, "a median, read as one repeat; for intervals, name the run's cells");
+}
+
+static void read_row(struct import *import, struct entry *entry)
+{
+    json_t *cell = own_csv_cell(entry);
+
+    if (entry_text(entry, "n_repeats"))
+        set_row_apart(import, cell);
+    else if (!json_array_size(import->cells))
+        remark_on_columns(import, &entry->csv->header);
+    for (size_t i = 0; i < COUNT_OF(of_variant); i++)
+        if (entry_text(entry, of_variant[i]))
+            json_put_text(cell, of_variant[i], entry_text(entry, of_variant[i]));
+    part_notes(cell);
+    import_add(import, cell, NULL);
+}
+
+const struct format own_csv_format = {.name = "tokdyno CSV",
+                                      .layouts = LAYOUT_CSV,
+                                      .knows = knows,
+                                      .read = read_row,
+                                      .forces_length = true};

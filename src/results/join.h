@@ -1,0 +1,8 @@
+/* The parts of several sources as one list of cells and one of variants. */
+#pragma once
+
+#include "base/json.h"
+
+/* A new object with the "cells" that pass every filter, each once and with every field, and the
+ * "variants". It takes the cells out of the parts. */
+json_t *join_parts(const json_t *parts, const json_t *filters, const struct notices *notices);

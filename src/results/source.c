@@ -1,0 +1,182 @@
+#include "results/source.h"
+
+#include "base/file.h"
+#include "base/text.h"
+#include "results/formats/import.h"
+#include "results/store.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+enum { MOST_NAMED = 5 };
+
+struct walk {
+    json_t *parts;
+    json_t *visited; /* folders, since links may lead in a circle */
+    json_t *foreign; /* the files that are no results */
+    const struct notices *notices;
+    struct error *error;
+};
+
+static bool add_part(struct walk *walk, json_t *part)
+{
+    return part && !json_array_append_new(walk->parts, part);
+}
+
+static bool read_store(struct walk *walk, const char *path)
+{
+    struct store *store = store_open(path, false, walk->error);
+    json_t *part = store ? store_records(store, walk->error) : NULL;
+
+    store_close(store);
+    if (part)
+        json_object_set_new(part, "store", json_string_nocheck(path));
+    else
+        walk->error->code = EXIT_USAGE;
+    return add_part(walk, part);
+}
+
+static bool read_file(struct walk *walk, const char *path, const char *name, bool *is_foreign)
+{
+    *is_foreign = false;
+    if (store_is_store(path))
+        return read_store(walk, path);
+
+    struct text_reader text = text_reader_of_file(path, walk->error);
+    json_t *part = import_text(&text, name, is_foreign, walk->notices);
+
+    text_reader_close(&text);
+    json_object_del(part, "store");
+    return add_part(walk, part);
+}
+
+static bool read_folder(struct walk *walk, const char *path, const char *name);
+
+static bool read_member(struct walk *walk, const char *path, const char *name)
+{
+    bool is_foreign = true;
+
+    if (file_is_folder(path))
+        return read_folder(walk, path, name);
+    if (file_is_regular(path) && read_file(walk, path, name, &is_foreign))
+        return true;
+    if (is_foreign) {
+        json_array_append_new(walk->foreign, json_text(slice_of(name)));
+        *walk->error = (struct error){0};
+    }
+    return is_foreign;
+}
+
+static int is_shown(const struct dirent *entry)
+{
+    return entry->d_name[0] != '.';
+}
+
+static int by_bytes(const struct dirent **a, const struct dirent **b)
+{
+    return strcmp((*a)->d_name, (*b)->d_name);
+}
+
+static bool read_members(struct walk *walk, const char *path, const char *name)
+{
+    struct dirent **entries = NULL;
+    int count = scandir(path, &entries, is_shown, by_bytes);
+    bool good =
+        count >= 0 || fail(walk->error, EXIT_USAGE, "cannot read %s: %s", path, strerror(errno));
+
+    for (int i = 0; i < count; i++) {
+        char *member = path_join(path, entries[i]->d_name);
+        char *member_name = path_join(name, entries[i]->d_name);
+
+        good = good && read_member(walk, member, member_name);
+        free(member);
+        free(member_name);
+        free(entries[i]);
+    }
+    free((void *)entries);
+    return good;
+}
+
+static bool is_first_visit(struct walk *walk, const char *path)
+{
+    struct stat status = {0};
+    char key[64];
+
+    stat(path, &status);
+    snprintf(key, sizeof key, "%llu:%llu", (unsigned long long)status.st_dev,
+             (unsigned long long)status.st_ino);
+    return !json_object_get(walk->visited, key) &&
+           !json_object_set(walk->visited, key, json_true());
+}
+
+/* In a run folder, everything else is written from the store. */
+static bool read_folder(struct walk *walk, const char *path, const char *name)
+{
+    char *store = path_join(path, STORE_FILE);
+    bool good = !is_first_visit(walk, path) ||
+                (file_exists(store) ? read_store(walk, store) : read_members(walk, path, name));
+
+    free(store);
+    return good;
+}
+
+static void tell_foreign(const struct walk *walk, const char *path)
+{
+    size_t count = json_array_size(walk->foreign);
+    struct buffer names = {0};
+
+    for (size_t i = 0; i < count && i <= MOST_NAMED; i++)
+        buffer_printf(&names, "%s%s", i ? ", " : "",
+                      i < MOST_NAMED ? json_string_value(json_array_get(walk->foreign, i)) : "...");
+    if (count)
+        notify(walk->notices, "%s: passed over %zu file%s of no known kind of result: %s", path,
+               count, plural((long long)count), names.data);
+    buffer_free(&names);
+}
+
+/* Sources are named from the last part of the path on, so that a report shows no one's folders. */
+static bool read_named_folder(struct walk *walk, const char *path)
+{
+    char *real = realpath(path, NULL);
+    size_t before = json_array_size(walk->parts);
+
+    json_object_clear(walk->visited);
+    json_array_clear(walk->foreign);
+
+    bool good = read_folder(walk, path, path_last_part(real ? real : path));
+    free(real);
+    if (good)
+        tell_foreign(walk, path);
+    return good && (json_array_size(walk->parts) > before ||
+                    fail(walk->error, EXIT_USAGE,
+                         "%s holds no " STORE_FILE " and no file of results; name a run's own "
+                         "folder, such as results/run",
+                         path));
+}
+
+static bool read_source(struct walk *walk, const char *path)
+{
+    bool is_foreign = false;
+
+    if (slice_starts(slice_of(path), BUILTIN_PREFIX))
+        return add_part(walk, import_builtin(path, walk->error));
+    return file_is_folder(path) ? read_named_folder(walk, path)
+                                : read_file(walk, path, path_last_part(path), &is_foreign);
+}
+
+json_t *sources_read(const json_t *paths, const struct notices *notices, struct error *error)
+{
+    struct walk walk = {json_array(), json_object(), json_array(), notices, error};
+
+    for (size_t i = 0; walk.parts && i < json_array_size(paths); i++) {
+        if (!read_source(&walk, json_string_value(json_array_get(paths, i)))) {
+            json_decref(walk.parts);
+            walk.parts = NULL;
+        }
+    }
+    json_decref(walk.visited);
+    json_decref(walk.foreign);
+    return walk.parts;
+}

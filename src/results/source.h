@@ -1,0 +1,9 @@
+/* A SOURCE: a run folder, a file of results, a folder of either, or a built-in baseline. */
+#pragma once
+
+#include "base/json.h"
+
+/* A new list with a part for each run folder and file under these paths. A part has "cells" and
+ * "variants"; that of a run also its "study" and "search", and "store", the path of its run.sqlite,
+ * if it has one. Fails with EXIT_USAGE. */
+json_t *sources_read(const json_t *paths, const struct notices *notices, struct error *error);
