@@ -41,7 +41,7 @@ static void add_record(struct buffer *out, const json_t *wording)
 
 static void write_wording(const struct page *page, const json_t *wording, bool is_earlier)
 {
-    const json_t *tests = json_object_get(wording, "test");
+    const json_t *tests = json_object_get(wording, "outcomes");
     const json_t *warnings = json_object_get(wording, "warnings");
     struct buffer text = {0};
 
@@ -52,7 +52,7 @@ static void write_wording(const struct page *page, const json_t *wording, bool i
         buffer_printf(&text, " \"%s\"", json_get_text(wording, "claim"));
     for (size_t i = 0; i < json_array_size(tests); i++)
         add_test(&text, json_array_get(tests, i));
-    if (tests)
+    if (json_array_size(tests))
         buffer_printf(&text, " Needed: over %g%% of the pairs.",
                       100 * json_get_number(wording, "share"));
     add_record(&text, wording);

@@ -77,8 +77,6 @@ static bool is_modelled(const struct half *half)
 static void check_labels(const struct half *a, const struct half *b, const struct field *metric,
                          json_t *warnings)
 {
-    static const char *const settings[] = {"load",        "input_tokens", "output_tokens",
-                                           "concurrency", "rate",         "idle_gap_s"};
     const json_t *first = label_of(a, "power_boundary"), *second = label_of(b, "power_boundary");
 
     if (metric->role == ROLE_ENERGY || (json_known(first) && json_known(second)))
@@ -87,9 +85,9 @@ static void check_labels(const struct half *a, const struct half *b, const struc
     if (is_modelled(a) || is_modelled(b))
         warn_if_different(warnings, "origin", label_of(a, "origin"), label_of(b, "origin"),
                           "the ratio is not a measurement");
-    for (size_t i = 0; i < COUNT_OF(settings); i++)
-        warn_if_different(warnings, settings[i], label_of(a, settings[i]), label_of(b, settings[i]),
-                          "they were not under the same load");
+    for (size_t i = 0; i < AXIS_COUNT; i++)
+        warn_if_different(warnings, pairing_axes[i], label_of(a, pairing_axes[i]),
+                          label_of(b, pairing_axes[i]), "they were not under the same load");
 }
 
 /* A phase's own value comes first. NULL if it was not recorded. */

@@ -9,7 +9,7 @@
 
 #define TAIL 0.025
 
-enum { FITTING_STEPS = 30 };
+enum { FITTING_STEPS = 30, FREEDOM_OF_ALIKE = 64 };
 
 struct log_sample log_sample_of(const double *positive_values, size_t count)
 {
@@ -67,21 +67,25 @@ struct noise {
     double variance, freedom;
 };
 
-/* Each side counts as it does in the ratio's error. All the noise may be on one side, so the
- * freedom is that of the side with less. */
-static struct noise noise_of(const struct contrast *pair)
+/* Each side counts as it does in the ratio's error. If the sides may differ in noise, all of it
+ * may be on one, so the freedom is that of the side with less. */
+static struct noise noise_of(const struct contrast *pair, bool sides_may_differ)
 {
     const struct log_sample sides[] = {pair->baseline, pair->subject};
-    double variance = 0, weights = 0, freedom = INFINITY;
+    double variance = 0, weights = 0, squares = 0, least = INFINITY;
 
     for (size_t i = 0; i < COUNT_OF(sides); i++) {
-        if (sides[i].count < 2)
+        double count = (double)sides[i].count;
+
+        if (count < 2)
             continue;
-        variance += sides[i].variance / (double)sides[i].count;
-        weights += 1 / (double)sides[i].count;
-        freedom = fmin(freedom, (double)sides[i].count - 1);
+        variance += sides[i].variance / count;
+        weights += 1 / count;
+        squares += 1 / (count * count * (count - 1));
+        least = fmin(least, count - 1);
     }
-    return (struct noise){variance / weights, freedom};
+    return (struct noise){variance / weights,
+                          sides_may_differ ? least : weights * weights / squares};
 }
 
 static double moderated(struct noise own, struct noise prior)
@@ -123,7 +127,7 @@ static double log_likelihood(const struct noise *noises, size_t count, struct no
 /* What the pairs say of each other's noise: the more alike they are, the more freedom it has. */
 static struct noise fit_prior(const struct noise *noises, size_t count)
 {
-    static const double freedoms[] = {0.5, 1, 2, 4, 8, 16, 32, 64, 1024};
+    static const double freedoms[] = {0.5, 1, 2, 4, 8, 16, 32, FREEDOM_OF_ALIKE, 1024};
     struct noise best = {0};
     double best_fit = -INFINITY, mean = 0;
 
@@ -143,35 +147,56 @@ static struct noise fit_prior(const struct noise *noises, size_t count)
     return best;
 }
 
-/* A moderated t (Smyth 2004) with Bonferroni's correction. Pooling never makes a pair quieter
- * than it looks, since it may be the noisy one. A side without repeats is given its
- * pair's noise here, or one lucky baseline would fail every later run. */
+/* Of the pairs that have repeats, in order. Returns how many. */
+static size_t gather_noises(const struct contrast *pairs, size_t count, bool sides_may_differ,
+                            struct noise *noises)
+{
+    size_t gathered = 0;
+
+    for (size_t i = 0; i < count; i++)
+        if (has_repeats(&pairs[i]))
+            noises[gathered++] = noise_of(&pairs[i], sides_may_differ);
+    return gathered;
+}
+
+/* Pairs that are alike share one variance. Otherwise each is moderated by the others (Smyth 2004),
+ * but never made quieter than it looks, since it may be the noisy one. */
+static size_t pool_noises(const struct contrast *pairs, size_t count, struct noise *noises)
+{
+    size_t repeated = gather_noises(pairs, count, false, noises);
+    struct noise prior = fit_prior(noises, repeated);
+    bool are_alike = prior.freedom >= FREEDOM_OF_ALIKE;
+    double all_freedom = 0;
+
+    if (!are_alike)
+        prior = fit_prior(noises, gather_noises(pairs, count, true, noises));
+    for (size_t i = 0; i < repeated; i++)
+        all_freedom += noises[i].freedom;
+    for (size_t i = 0; i < repeated; i++)
+        noises[i] = are_alike
+                        ? (struct noise){prior.variance, all_freedom}
+                        : (struct noise){fmax(moderated(noises[i], prior), noises[i].variance),
+                                         fmin(prior.freedom + noises[i].freedom, all_freedom)};
+    return repeated;
+}
+
+/* With Bonferroni's correction. A side without repeats is given its pair's noise here, or one lucky
+ * baseline would fail every later run. */
 void contrast_joint_ratios(const struct contrast *pairs, size_t count, struct ratio *ratios)
 {
     struct noise *noises = memory_zeroed(count, sizeof *noises);
-    double all_freedom = 0;
-    size_t repeated = 0;
+    size_t repeated = pool_noises(pairs, count, noises);
 
-    for (size_t i = 0; i < count; i++) {
-        if (!has_repeats(&pairs[i]))
-            continue;
-        noises[repeated] = noise_of(&pairs[i]);
-        all_freedom += noises[repeated++].freedom;
-    }
-
-    struct noise prior = fit_prior(noises, repeated);
     for (size_t i = 0, at = 0; i < count; i++) {
         const struct contrast *pair = &pairs[i];
         double reach = NAN;
 
         if (has_repeats(pair)) {
-            struct noise own = noises[at++];
-            double variance = fmax(moderated(own, prior), own.variance);
+            struct noise noise = noises[at++];
 
-            reach = student_quantile(TAIL / (double)repeated,
-                                     fmin(prior.freedom + own.freedom, all_freedom)) *
-                    sqrt(variance / (double)pair->baseline.count +
-                         variance / (double)pair->subject.count);
+            reach = student_quantile(TAIL / (double)repeated, noise.freedom) *
+                    sqrt(noise.variance / (double)pair->baseline.count +
+                         noise.variance / (double)pair->subject.count);
         }
         ratios[i] = ratio_within(pair->subject.mean - pair->baseline.mean, reach);
     }

@@ -174,7 +174,7 @@ static enum outcome judge_tests(json_t *wording, const struct side sides[SIDE_CO
     bool has_data = false;
 
     for (size_t i = 0; i < json_array_size(tests); i++) {
-        json_t *test = json_array_get(tests, i);
+        json_t *test = json_copy(json_array_get(tests, i));
         enum outcome outcome = INCONCLUSIVE;
         struct pairing pairing;
         struct error error;
@@ -188,6 +188,7 @@ static enum outcome judge_tests(json_t *wording, const struct side sides[SIDE_CO
             add_warning(wording, error.text);
         }
         pairing_free(&pairing);
+        json_array_append_new(json_object_get(wording, "outcomes"), test);
         has_data |= outcome != UNANSWERED;
         worst = outcome > worst ? outcome : worst;
     }
@@ -223,6 +224,7 @@ static json_t *judge_record(const json_t *record, const json_t *summary, bool is
         wording ? wording : json_pack("{ss}", "id", json_get_text_or(record, "id", "?"));
 
     json_put_bool(judged, "post_hoc", false);
+    json_object_set_new(judged, "outcomes", json_array());
     json_object_set_new(judged, "warnings", json_array());
     json_put_text(judged, "verdict",
                   outcome_names[wording ? judge_wording(judged, summary) : UNANSWERED]);

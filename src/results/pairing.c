@@ -10,8 +10,8 @@
 
 const char *const side_names[SIDE_COUNT] = {"baseline", "subject"};
 
-static const char *const axes[] = {"load",        "input_tokens", "output_tokens",
-                                   "concurrency", "rate",         "idle_gap_s"};
+const char *const pairing_axes[AXIS_COUNT] = {"load",        "input_tokens", "output_tokens",
+                                              "concurrency", "rate",         "idle_gap_s"};
 
 bool pairing_check_fields(const json_t *pair_by, struct error *error)
 {
@@ -63,8 +63,8 @@ static json_t *choose_fields(const struct side sides[SIDE_COUNT], const json_t *
         if ((has_several(first, labels[i]) && records_have(second, labels[i])) ||
             (has_several(second, labels[i]) && records_have(first, labels[i])))
             json_array_append_new(fields, json_string(labels[i]));
-    for (size_t i = 0; i < COUNT_OF(axes); i++)
-        json_array_append_new(fields, json_string(axes[i]));
+    for (size_t i = 0; i < AXIS_COUNT; i++)
+        json_array_append_new(fields, json_string(pairing_axes[i]));
     return fields;
 }
 
@@ -79,8 +79,8 @@ void pairing_add_label(struct buffer *out, const json_t *fields, const json_t *r
         const json_t *value = json_object_get(record, name);
         bool is_in_setting = false;
 
-        for (size_t j = 1; j < COUNT_OF(axes); j++)
-            is_in_setting |= has_setting && !strcmp(name, axes[j]);
+        for (size_t j = 1; j < AXIS_COUNT; j++)
+            is_in_setting |= has_setting && !strcmp(name, pairing_axes[j]);
         if (!json_known(value) || is_in_setting)
             continue;
         buffer_add_text(out, out->length > start ? ", " : "");

@@ -9,6 +9,10 @@ enum { BASELINE, SUBJECT, SIDE_COUNT };
 
 extern const char *const side_names[SIDE_COUNT];
 
+enum { AXIS_COUNT = 6 };
+
+extern const char *const pairing_axes[AXIS_COUNT]; /* the load, and then its axes */
+
 struct side {
     const json_t *cells, *variants;
 };

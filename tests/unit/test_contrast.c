@@ -5,7 +5,7 @@
 #include "check.h"
 #include "results/contrast.h"
 
-enum { CELLS = 30, MOST_REPEATS = 30, INTERVALS = 10000, RUNS = 2000, POWER_RUNS = 500 };
+enum { CELLS = 30, MOST_REPEATS = 30, INTERVALS = 10000, RUNS = 2000, POWER_RUNS = 1000 };
 
 static struct log_sample draw(struct random *random, double level, double noise, size_t repeats)
 {
@@ -123,6 +123,7 @@ TEST(a_gate_of_zero_rarely_fails_an_unchanged_run)
         {"and a quiet baseline", {3, 0.0005, 0.005}, {3, 0.005, 0.05}},
         {"the sides opposed", {3, 0.05, 0.005}, {3, 0.005, 0.05}},
         {"one loud cell", {3, 0.05, 0.01, 1}, {3, 0.05, 0.01, 1}},
+        {"one cell a little louder", {3, 0.025, 0.01, 1}, {3, 0.025, 0.01, 1}},
         {"three loud cells on one side", {3, 0.01, 0.01}, {3, 0.05, 0.01, 3}},
         {"3 repeats against 10", {10, 0.01, 0.01}, {3, 0.005, 0.05}},
         {"a baseline measured once", {1, 0.02, 0.02}, {3, 0.02, 0.02}},
@@ -140,7 +141,7 @@ TEST(the_gate_catches_a_tenth_lost_in_all_cells_or_in_one)
 {
     static const struct {
         double gate_pct, least_pct;
-    } cases[] = {{0, 97}, {2, 88}, {3, 77}, {5, 35}};
+    } cases[] = {{0, 98}, {2, 92}, {3, 85}, {5, 45}};
     const struct simulated side = {3, 0.02, 0.02};
 
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
