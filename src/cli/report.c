@@ -75,6 +75,7 @@ const struct command report_command = {
     .usage = "SOURCE... [FLAG...]",
     .examples =
         "  tokdyno report results/run\n"
+        "  tokdyno report llama-bench.json builtin:sada2025\n"
         "  tokdyno report results/run --metric tok_per_j --format md\n"
         "  tokdyno report results/a results/b --where concurrency=4 --format csv --out rows.csv\n",
     .options = {options},

@@ -28,10 +28,40 @@ static const struct axis axes[] = {
     {"rate", "requests/s"},
 };
 
+static double level_of(const json_t *cells, size_t index)
+{
+    return (double)json_get_integer(json_array_get(cells, index), "concurrency");
+}
+
+static void find_levels(numbers *levels, const json_t *cells)
+{
+    size_t distinct = 0;
+
+    for (size_t i = 0; i < json_array_size(cells); i++)
+        ARRAY_PUSH(*levels, level_of(cells, i));
+    stats_sort(levels->items, levels->count);
+    for (size_t i = 0; i < levels->count; i++)
+        if (!distinct || levels->items[i] != levels->items[distinct - 1])
+            levels->items[distinct++] = levels->items[i];
+    levels->count = distinct;
+}
+
+static bool loads_differ(const json_t *cells)
+{
+    for (size_t i = 1; i < json_array_size(cells); i++)
+        if (!json_same(json_object_get(json_array_get(cells, i), "load"),
+                       json_object_get(json_array_get(cells, 0), "load")))
+            return true;
+    return false;
+}
+
 static void survey(struct grid *grid, const json_t *cells, const json_t *rows)
 {
+    static const struct axis load = {"load", "load"};
     struct buffer key = {0};
 
+    if (loads_differ(cells))
+        grid->sides[grid->side_count++] = &load;
     for (size_t i = 0; i < COUNT_OF(axes); i++) {
         for (size_t j = 0; j < json_array_size(cells); j++) {
             if (json_known(json_object_get(json_array_get(cells, j), axes[i].name))) {
@@ -40,16 +70,7 @@ static void survey(struct grid *grid, const json_t *cells, const json_t *rows)
             }
         }
     }
-    for (size_t i = 0; i < json_array_size(cells); i++) {
-        double level = (double)json_get_integer(json_array_get(cells, i), "concurrency");
-        size_t at = 0;
-
-        while (at < grid->levels.count && grid->levels.items[at] != level)
-            at++;
-        if (at == grid->levels.count)
-            ARRAY_PUSH(grid->levels, level);
-    }
-    stats_sort(grid->levels.items, grid->levels.count);
+    find_levels(&grid->levels, cells);
     for (size_t i = 0; i < json_array_size(rows); i++) {
         long long repeats = json_get_integer(json_array_get(rows, i), "n_repeats");
 
@@ -77,8 +98,7 @@ static void add_entry(struct table *table, const struct grid *grid, const json_t
 
     buffer_clear(&text);
     if (!row)
-        buffer_add_text(&text,
-                        verdict_is_finding(cell) ? json_get_text(cell, "status") : "invalid");
+        buffer_add_text(&text, verdict_word(cell));
     else if (metric->role == ROLE_ENERGY && json_is_false(json_object_get(row, "energy_valid")))
         buffer_add_text(&text, "invalid");
     else if (json_is_integer(json_object_get(row, metric->name)))
@@ -113,13 +133,10 @@ static void add_line(struct table *table, const struct grid *grid, const json_t 
         table_add(table, "%s", buffer_text(&text));
         buffer_free(&text);
     }
-    for (size_t i = 0; i < grid->levels.count; i++) {
-        size_t at = first;
-
-        while (at < end && (double)json_get_integer(json_array_get(cells, at), "concurrency") !=
-                               grid->levels.items[i])
+    for (size_t i = 0, at = first; i < grid->levels.count; i++) {
+        while (at < end && level_of(cells, at) < grid->levels.items[i])
             at++;
-        if (at < end)
+        if (at < end && level_of(cells, at) == grid->levels.items[i])
             add_entry(table, grid, json_array_get(cells, at));
         else
             table_add(table, "%s", "");
@@ -138,7 +155,10 @@ void grid_fill(struct table *table, const json_t *cells, const json_t *rows,
     for (size_t i = 0; i < grid.side_count; i++)
         table_add(table, "%s", grid.sides[i]->heading);
     for (size_t i = 0; i < grid.levels.count; i++)
-        table_add(table, grid.levels.items[i] > 0 ? "%.0f at once" : "no cap",
+        table_add(table,
+                  grid.levels.items[i] > 0          ? "%.0f at once"
+                  : records_have(cells, "arrivals") ? "no cap"
+                                                    : "value",
                   grid.levels.items[i]);
     for (size_t first = 0, end = 1; first < count; first = end++) {
         while (end < count &&

@@ -8,12 +8,14 @@
 
 struct column {
     const char *field, *heading;
+    const char *unless; /* for sources with few figures: shown only if this one is unknown */
 };
 
 /* The lines of a listing: for each setting its cells, and its row if it has one. */
 struct lines {
     json_t *cells, *rows;
     size_t count;
+    bool has_requests;
 };
 
 enum { MOST_COLUMNS = 14 };
@@ -25,6 +27,13 @@ static const enum flag shown_flags[] = {FLAG_OVERLOADED, FLAG_BEHIND_SCHEDULE, F
 static const struct column axes[] = {
     {"input_tokens", "input"}, {"output_tokens", "output"}, {"idle_gap_s", "idle gap, s"},
     {"rate", "asked req/s"},   {"concurrency", "users"},
+};
+
+/* Only the listing of several models has lines that differ in these. */
+static const struct column labels[] = {
+    {"model_label", "model"},      {"quant", "quant"},       {"engine", "engine"},
+    {"engine_version", "version"}, {"hardware", "hardware"}, {"devices", "devices"},
+    {"topology", "topology"},      {"nodes", "nodes"},       {"load", "load"},
 };
 
 static const struct {
@@ -51,9 +60,21 @@ static const struct {
                           {"decode_tok_s_p50", "decode"},
                           {"spec_accept_len", "accepted"},
                           {"ttft_p50_ms", "TTFT"},
+                          {"ttft_mean_ms", "mean TTFT", "ttft_p50_ms"},
+                          {"user_tok_s_p50", "per user", "ttft_p50_ms"},
+                          {"throughput_tok_s", "total", "user_tok_s_p50"},
+                          {"peak_memory_gb", "GB", "throughput_tok_s"},
                           {"slo_met_pct", "met %"},
                           {"avg_power_w", "W"},
                           {"tok_per_j", "tok/J"}}},
+    [LISTING_MODELS] = {"Models: speeds in tok/s, TTFT in ms",
+                        "concurrency",
+                        {{"throughput_tok_s", "total"},
+                         {"prefill_tok_s_p50", "prefill"},
+                         {"decode_tok_s_p50", "decode"},
+                         {"ttft_p50_ms", "TTFT p50"},
+                         {"avg_power_w", "W"},
+                         {"tok_per_j", "tok/J"}}},
     [LISTING_SCHEDULE] = {"Requests on a schedule: the load, and speeds in tok/s",
                           "rate",
                           {{"offered_rate", "due"},
@@ -89,8 +110,11 @@ enum listing listing_for(const json_t *cells)
         return LISTING_NONE;
     for (size_t i = 0; i < json_array_size(cells); i++)
         is_one_at_a_time &= json_get_integer(json_array_get(cells, i), "concurrency") == 1;
-    return is_one_at_a_time && json_get_integer(first, "input_tokens") ? LISTING_CONTEXT
-                                                                       : LISTING_USERS;
+    return is_one_at_a_time && (json_get_integer(first, "input_tokens") ||
+                                (records_have(cells, "decode_tok_s_p50") &&
+                                 !records_have(cells, "throughput_tok_s")))
+               ? LISTING_CONTEXT
+               : LISTING_USERS;
 }
 
 const char *listing_title(enum listing listing)
@@ -100,9 +124,9 @@ const char *listing_title(enum listing listing)
 
 static struct lines lines_of(const json_t *cells, const json_t *rows)
 {
-    struct lines lines = {json_array(), json_array(), 0};
-    json_t *rows_by_key = json_object();
-    struct buffer key = {0}, last_key = {0};
+    struct lines lines = {json_array(), json_array(), 0, records_have(cells, "n_requests")};
+    json_t *rows_by_key = json_object(), *lines_by_key = json_object();
+    struct buffer key = {0};
 
     for (size_t i = 0; i < json_array_size(rows); i++) {
         buffer_clear(&key);
@@ -112,20 +136,21 @@ static struct lines lines_of(const json_t *cells, const json_t *rows)
     for (size_t i = 0; i < json_array_size(cells); i++) {
         buffer_clear(&key);
         record_add_key(&key, json_array_get(cells, i), false);
-        if (strcmp(key.data, buffer_text(&last_key)) != 0) {
+
+        json_t *line = json_object_get(lines_by_key, key.data);
+        if (!line) {
             json_t *row = json_object_get(rows_by_key, key.data);
 
-            json_array_append_new(lines.cells, json_array());
+            json_array_append_new(lines.cells, line = json_array());
+            json_object_set(lines_by_key, key.data, line);
             json_array_append(lines.rows, row ? row : json_null());
             lines.count++;
-            buffer_clear(&last_key);
-            buffer_add_slice(&last_key, buffer_slice(&key));
         }
-        json_array_append(json_array_get(lines.cells, lines.count - 1), json_array_get(cells, i));
+        json_array_append(line, json_array_get(cells, i));
     }
     json_decref(rows_by_key);
+    json_decref(lines_by_key);
     buffer_free(&key);
-    buffer_free(&last_key);
     return lines;
 }
 
@@ -145,25 +170,33 @@ static bool varies(const struct lines *lines, const char *field)
 /* The axes alone would not tell some two lines apart. */
 static bool needs_phases(const struct lines *lines)
 {
-    for (size_t i = 0; i < lines->count && varies(lines, "phase"); i++) {
-        for (size_t j = 0; j < i; j++) {
-            size_t same = 0;
+    json_t *settings = json_object();
+    struct buffer key = {0};
 
-            while (same < COUNT_OF(axes) && json_same(setting_of(lines, i, axes[same].field),
-                                                      setting_of(lines, j, axes[same].field)))
-                same++;
-            if (same == COUNT_OF(axes))
-                return true;
+    for (size_t i = 0; i < lines->count; i++) {
+        buffer_clear(&key);
+        for (size_t j = 0; j < COUNT_OF(axes); j++) {
+            json_write_plain(&key, setting_of(lines, i, axes[j].field));
+            buffer_add_char(&key, ',');
         }
+        json_put_bool(settings, key.data, true);
     }
-    return false;
+
+    bool has_twins = json_object_size(settings) < lines->count;
+    json_decref(settings);
+    buffer_free(&key);
+    return has_twins && varies(lines, "phase");
 }
 
 static size_t choose_sides(enum listing listing, const struct lines *lines, struct column *sides)
 {
     size_t count = 0;
 
-    if (needs_phases(lines))
+    for (size_t i = 0; listing == LISTING_MODELS && i < COUNT_OF(labels); i++)
+        if (!i || varies(lines, labels[i].field))
+            sides[count++] = labels[i];
+    if (needs_phases(lines) ||
+        (json_known(setting_of(lines, 0, "phase")) && !json_known(setting_of(lines, 0, "attempt"))))
         sides[count++] = (struct column){"phase", "phase"};
     for (size_t i = 0; i < COUNT_OF(axes); i++) {
         bool is_cap = listing >= LISTING_SCHEDULE && !strcmp(axes[i].field, "concurrency");
@@ -174,7 +207,7 @@ static size_t choose_sides(enum listing listing, const struct lines *lines, stru
             sides[count++] = (struct column){axes[i].field, is_cap ? "cap" : axes[i].heading};
     }
     if (!count)
-        sides[count++] = (struct column){"arrivals", "load"};
+        sides[count++] = (struct column){listing >= LISTING_SCHEDULE ? "arrivals" : "load", "load"};
     return count;
 }
 
@@ -184,7 +217,8 @@ static size_t choose_figures(enum listing listing, const struct lines *lines,
     size_t count = 0;
 
     for (const struct column *column = listings[listing].columns; column->field; column++)
-        if (records_have(lines->rows, column->field))
+        if (records_have(lines->rows, column->field) &&
+            !(column->unless && records_have(lines->rows, column->unless)))
             figures[count++] = *column;
     return count;
 }
@@ -233,9 +267,9 @@ static void add_outcome(struct table *table, const struct lines *lines, size_t l
         requests += (double)json_get_integer(json_array_get(cells, i), "n_requests");
         errors += (double)json_get_integer(json_array_get(cells, i), "n_errors");
     }
-    table_add(table, "%.0f/%.0f", requests - errors, requests);
-    add_mark(&marks, !has_row,
-             verdict_is_finding(first) ? json_get_text(first, "status") : "invalid");
+    if (lines->has_requests)
+        table_add(table, "%.0f/%.0f", requests - errors, requests);
+    add_mark(&marks, !has_row, verdict_word(first));
     add_mark(&marks, has_row && is_marked && json_get_integer(first, "concurrency") == 1,
              "one user");
     add_mark(&marks, is_highest, "highest total");
@@ -261,15 +295,16 @@ void listing_fill(struct table *table, enum listing listing, const json_t *cells
                   const json_t *rows)
 {
     struct lines lines = lines_of(cells, rows);
-    struct column columns[COUNT_OF(axes) + 1 + MOST_COLUMNS];
+    struct column columns[COUNT_OF(labels) + COUNT_OF(axes) + 1 + MOST_COLUMNS];
     size_t sides = choose_sides(listing, &lines, columns);
     size_t count = sides + choose_figures(listing, &lines, columns + sides);
     size_t highest = listing == LISTING_USERS ? line_of_highest_total(&lines) : SIZE_MAX;
 
-    *table = (struct table){.columns = count + 2, .left_columns = sides};
+    *table = (struct table){.columns = count + 1 + lines.has_requests, .left_columns = sides};
     for (size_t i = 0; i < count; i++)
         table_add(table, "%s", columns[i].heading);
-    table_add(table, "ok/n");
+    if (lines.has_requests)
+        table_add(table, "ok/n");
     table_add(table, "%s", "");
     for (size_t line = 0; line < lines.count; line++) {
         for (size_t i = 0; i < count; i++)

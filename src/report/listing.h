@@ -4,7 +4,14 @@
 #include "report/table.h"
 #include "results/fields.h"
 
-enum listing { LISTING_NONE, LISTING_USERS, LISTING_CONTEXT, LISTING_SCHEDULE, LISTING_LATENCY };
+enum listing {
+    LISTING_NONE,
+    LISTING_USERS,
+    LISTING_CONTEXT,
+    LISTING_MODELS,
+    LISTING_SCHEDULE,
+    LISTING_LATENCY
+};
 
 /* The listing that suits the cells of one phase; none for batches, which have the grid. */
 enum listing listing_for(const json_t *cells);

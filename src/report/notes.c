@@ -18,6 +18,16 @@ void notes_add(const struct page *page, const char *sentence)
     page_paragraph(page, "- ", &text);
 }
 
+void notes_add_credit(const struct page *page, const json_t *variant)
+{
+    struct buffer text = {0};
+
+    if (!json_get_text(variant, "credit"))
+        return;
+    buffer_printf(&text, "Credit: %s.", json_get_text(variant, "credit"));
+    page_paragraph(page, "- ", &text);
+}
+
 /* Starts "NAME, in 2 cells (their settings): " for the records that pass the filter, and returns
  * the first of them, or NULL. */
 static const json_t *name_records(struct buffer *text, const json_t *records, const char *field,
@@ -149,7 +159,9 @@ static void write_perplexity(const struct page *page, const json_t *variant)
     const char *note = json_get_text(variant, "perplexity_note");
     struct buffer text = {0};
 
-    if (!isnan(perplexity))
+    if (!isnan(perplexity) && !json_get_integer(variant, "perplexity_samples"))
+        buffer_printf(&text, "Perplexity is %.3f, by the source's own method", perplexity);
+    else if (!isnan(perplexity))
         buffer_printf(&text, "Perplexity is %.3f, over %lld window%s of %lld tokens, by %s",
                       perplexity, json_get_integer(variant, "perplexity_samples"),
                       plural(json_get_integer(variant, "perplexity_samples")),

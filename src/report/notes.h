@@ -7,3 +7,6 @@ void notes_write(const struct page *page, const struct section *section);
 
 /* One sentence, unless it is NULL. */
 void notes_add(const struct page *page, const char *sentence);
+
+/* Whose figures the variant's are, if it says. */
+void notes_add_credit(const struct page *page, const json_t *variant);

@@ -58,18 +58,16 @@ static bool is_inflated(const json_t *row, const char *field)
            json_list_has(json_object_get(row, "flags"), verdicts[FLAG_SYNTHETIC_PROMPTS].name);
 }
 
-/* The highest value among the variant's rows, or among those for one user. */
-static double highest(const json_t *rows, const json_t *variant, const char *field,
-                      bool of_one_user)
+/* The highest value among the rows, or among those for one user. */
+static double highest(const json_t *rows, const char *field, bool of_one_user)
 {
     double most = NAN;
 
     for (size_t i = 0; i < json_array_size(rows); i++) {
         const json_t *row = json_array_get(rows, i);
 
-        if (record_is_of_variant(row, variant) &&
-            (!of_one_user || json_get_integer(row, "concurrency") == 1))
-            most = is_inflated(row, field) ? most : fmax(most, json_get_number(row, field));
+        if ((!of_one_user || json_get_integer(row, "concurrency") == 1) && !is_inflated(row, field))
+            most = fmax(most, json_get_number(row, field));
     }
     return most;
 }
@@ -99,20 +97,9 @@ static void add_perplexity(struct table *table, const json_t *variant, json_t *b
         table_add(table, "%.3f", perplexity);
 }
 
-static void write_variants(const struct page *page, const json_t *variants, const json_t *rows)
+static json_t *number_bases(const json_t *variants)
 {
-    static const struct {
-        const char *field, *heading;
-        bool of_one_user;
-    } columns[] = {{"user_tok_s_p50", "one user", true},
-                   {"throughput_tok_s", "total", false},
-                   {"tok_per_j", "tok/J", false},
-                   {"spec_accept_len", "accepted", false},
-                   {"peak_memory_gb", "GB", false}};
-    json_t *bases = json_object(), *rows_by_variant = records_by(rows, "variant");
-    struct table table = {.columns = 3, .left_columns = 2};
-    struct buffer title = {0};
-    bool is_shown[COUNT_OF(columns)];
+    json_t *bases = json_object();
 
     for (size_t i = 0; i < json_array_size(variants); i++) {
         const char *basis = json_get_text(json_array_get(variants, i), "perplexity_basis");
@@ -121,11 +108,39 @@ static void write_variants(const struct page *page, const json_t *variants, cons
             !json_object_get(bases, basis))
             json_put_integer(bases, basis, (long long)json_object_size(bases));
     }
+    return bases;
+}
+
+static void explain_letters(const struct page *page, const json_t *bases)
+{
+    if (json_object_size(bases) > 1)
+        notes_add(page, "Perplexities with different letters come from different texts, windows, "
+                        "methods or tokenizers, and cannot be compared.");
+}
+
+static void write_variants(const struct page *page, const json_t *variants, const json_t *rows)
+{
+    static const struct {
+        const char *field, *heading;
+        bool of_one_user;
+        const char *unless;
+    } columns[] = {{"user_tok_s_p50", "one user", true},
+                   {"throughput_tok_s", "total", false},
+                   {"decode_tok_s_p50", "decode", true, "user_tok_s_p50"},
+                   {"tok_per_j", "tok/J", false},
+                   {"spec_accept_len", "accepted", false},
+                   {"peak_memory_gb", "GB", false}};
+    json_t *bases = number_bases(variants), *by_variant = records_by(rows, "variant");
+    bool is_shown[COUNT_OF(columns)];
+    struct table table = {.columns = 3, .left_columns = 2};
+    struct buffer title = {0};
+
     table_add(&table, "variant");
     table_add(&table, "origin");
     table_add(&table, "load, s");
     for (size_t j = 0; j < COUNT_OF(columns); j++) {
-        is_shown[j] = records_have(rows, columns[j].field);
+        is_shown[j] = records_have(rows, columns[j].field) &&
+                      !(columns[j].unless && records_have(rows, columns[j].unless));
         table.columns += is_shown[j];
         if (is_shown[j])
             table_add(&table, "%s", columns[j].heading);
@@ -135,8 +150,6 @@ static void write_variants(const struct page *page, const json_t *variants, cons
         table_add(&table, "perplexity");
     for (size_t i = 0; i < json_array_size(variants); i++) {
         const json_t *variant = json_array_get(variants, i);
-        const json_t *own_rows =
-            json_object_get(rows_by_variant, json_get_text_or(variant, "name", ""));
 
         table_add(&table, "%s", json_get_text_or(variant, "name", ""));
         table_add(
@@ -145,19 +158,51 @@ static void write_variants(const struct page *page, const json_t *variants, cons
         add_figure(&table, json_get_number(variant, "load_time_s"));
         for (size_t j = 0; j < COUNT_OF(columns); j++)
             if (is_shown[j])
-                add_figure(&table,
-                           highest(own_rows, variant, columns[j].field, columns[j].of_one_user));
+                add_figure(&table, highest(json_object_get(by_variant,
+                                                           json_get_text_or(variant, "name", "")),
+                                           columns[j].field, columns[j].of_one_user));
         if (json_object_size(bases))
             add_perplexity(&table, variant, bases, json_object_size(bases));
     }
     buffer_add_text(&title,
                     "Variants: the highest figure among each one's rows, with speeds in tok/s");
     page_table(page, &title, &table);
-    if (json_object_size(bases) > 1)
-        notes_add(page, "Perplexities with different letters come from different texts, windows, "
-                        "methods or tokenizers, and cannot be compared.");
-    json_decref(rows_by_variant);
+    explain_letters(page, bases);
     json_decref(bases);
+    json_decref(by_variant);
+}
+
+/* Those that a source gives by themselves, with no cell to show them under. */
+static void write_perplexities(const struct page *page, const json_t *variants)
+{
+    static const char *const names[] = {"model_label", "quant", "perplexity_method"};
+    json_t *own = json_array();
+
+    for (size_t i = 0; i < json_array_size(variants); i++)
+        if (json_get_bool(json_array_get(variants, i), "perplexity_only"))
+            json_array_append(own, json_array_get(variants, i));
+
+    json_t *bases = number_bases(own);
+    struct table table = {.columns = COUNT_OF(names) + 1, .left_columns = COUNT_OF(names)};
+    struct buffer title = {0};
+
+    if (json_array_size(own)) {
+        table_add(&table, "model");
+        table_add(&table, "quant");
+        table_add(&table, "method");
+        table_add(&table, "perplexity");
+        for (size_t i = 0; i < json_array_size(own); i++) {
+            for (size_t j = 0; j < COUNT_OF(names); j++)
+                table_add(&table, "%s", json_get_text_or(json_array_get(own, i), names[j], ""));
+            add_perplexity(&table, json_array_get(own, i), bases, json_object_size(bases));
+        }
+        buffer_add_text(&title, "Perplexities, imported");
+        page_table(page, &title, &table);
+        explain_letters(page, bases);
+        notes_add_credit(page, json_array_get(own, 0));
+    }
+    json_decref(bases);
+    json_decref(own);
 }
 
 static bool are_of_one_run(const json_t *variants)
@@ -177,6 +222,8 @@ void overview_write(const struct page *page, const json_t *summary)
         write_cuts(page, json_array_get(variants, i));
     for (size_t i = 0; i < json_array_size(variants); i++)
         write_troubles(page, json_array_get(variants, i));
-    if (json_array_size(variants) > 1 && are_of_one_run(variants))
+    write_perplexities(page, variants);
+    if (json_array_size(variants) > 1 && are_of_one_run(variants) &&
+        !records_have(variants, "several_models"))
         write_variants(page, variants, json_object_get(summary, "rows"));
 }

@@ -14,7 +14,8 @@ struct page {
 struct section {
     json_t *cells, *rows;
     const json_t *variant;
-    bool has_grids; /* whose figures show their variation */
+    bool has_grids;  /* whose figures show their variation */
+    bool has_models; /* several, in one table */
 };
 
 /* Writes the text, and frees it. Only Markdown has the lead. */

@@ -23,7 +23,10 @@ void report_add_subject(struct buffer *out, const json_t *record)
 {
     long long devices = json_get_integer(record, "devices");
 
-    buffer_add_text(out, json_get_text_or(record, "model_label", "an unnamed model"));
+    buffer_add_text(out,
+                    json_get_text_or(record, "model_label",
+                                     json_get_bool(record, "several_models") ? "several models"
+                                                                             : "an unnamed model"));
     add_label(out, record, " (", "quant", ")");
     buffer_printf(out, " on %s", json_get_text_or(record, "engine", "an unknown engine"));
     add_label(out, record, " ", "engine_version", "");
@@ -37,6 +40,8 @@ void report_add_subject(struct buffer *out, const json_t *record)
 static void write_heading(const struct page *page, const struct section *section)
 {
     const json_t *cell = json_array_get(section->cells, 0);
+    bool has_energy =
+        json_get_text(cell, "power_source") || records_have(section->cells, "energy_valid");
     size_t count = json_array_size(section->cells), valid = 0;
     double idle = json_get_number(section->variant, "idle_power_w");
     struct buffer text = {0};
@@ -47,19 +52,22 @@ static void write_heading(const struct page *page, const struct section *section
     if (strcmp(json_get_text_or(cell, "variant", "default"), "default") != 0)
         add_label(&text, cell, ", ", "variant", "");
     buffer_add_text(&text, ": ");
-    report_add_subject(&text, cell);
+    report_add_subject(&text, section->has_models ? section->variant : cell);
     page_paragraph(page, "## ", &text);
     buffer_printf(&text, "Origin: %s. %zu of %zu cell%s valid. ",
                   json_get_text_or(cell, "origin", "unknown"), valid, count,
                   count == 1 ? " is" : "s are");
-    add_label(&text, cell, "Energy: ", "power_source", "");
-    add_label(&text, cell, ", boundary ", "power_boundary", "");
+    if (has_energy)
+        buffer_printf(&text, "Energy: %s",
+                      json_get_text_or(cell, "power_source", "an unnamed meter"));
+    if (has_energy)
+        add_label(&text, cell, ", boundary ", "power_boundary", "");
     if (!isnan(idle)) {
         buffer_add_text(&text, ", idle ");
         field_add_figure(&text, idle);
         buffer_add_text(&text, " W");
     }
-    buffer_add_text(&text, json_get_text(cell, "power_source") ? "." : "Energy was not measured.");
+    buffer_add_text(&text, has_energy ? "." : "Energy was not measured.");
     page_paragraph(page, "\n", &text);
 }
 
@@ -88,6 +96,15 @@ static void write_metric(const struct page *page, const struct section *section,
     write_table(page, section, &title, &table);
 }
 
+/* For a source that has none of the usual figures. */
+static void write_every_metric(const struct page *page, const struct section *section)
+{
+    for (const struct field *field = cell_fields; field->name; field++)
+        if (field_is_metric(field) && field->type == FIELD_REAL &&
+            records_have(section->rows, field->name))
+            write_metric(page, section, field);
+}
+
 static void write_grids(const struct page *page, const struct section *section)
 {
     static const char *const usual[] = {"throughput_tok_s", "ttft_p50_ms", "slo_met_pct",
@@ -95,6 +112,10 @@ static void write_grids(const struct page *page, const struct section *section)
     bool about_waking = json_get_text(section->variant, "wake_finding") &&
                         records_have(section->rows, "ttft_p50_ms");
 
+    if (json_array_size(section->rows) && !records_have(section->rows, usual[0])) {
+        write_every_metric(page, section);
+        return;
+    }
     for (size_t i = about_waking; i < COUNT_OF(usual); i++)
         if (!i || records_have(section->rows, usual[i]))
             write_metric(page, section, field_find(cell_fields, usual[i]));
@@ -111,14 +132,20 @@ static void write_listing(const struct page *page, const struct section *section
     write_table(page, section, &title, &table);
 }
 
-/* The cells from `first` on that are of its phase. */
+static bool share(const json_t *a, const json_t *b, const char *name)
+{
+    return json_same(json_object_get(a, name), json_object_get(b, name));
+}
+
+/* The cells from `first` on that are of its phase and load. */
 static json_t *phase_at(const json_t *cells, size_t first)
 {
-    const json_t *phase = json_object_get(json_array_get(cells, first), "phase");
+    const json_t *leader = json_array_get(cells, first);
     json_t *own = json_array();
 
-    for (size_t i = first; i < json_array_size(cells) &&
-                           json_same(json_object_get(json_array_get(cells, i), "phase"), phase);
+    for (size_t i = first;
+         i < json_array_size(cells) && share(json_array_get(cells, i), leader, "phase") &&
+         share(json_array_get(cells, i), leader, "load");
          i++)
         json_array_append(own, json_array_get(cells, i));
     return own;
@@ -151,6 +178,13 @@ static void write_usual_tables(const struct page *page, struct section *section)
     }
 }
 
+/* Cells that never ran have nothing for a table; but another tool's findings are all it tells. */
+static bool has_table(const struct section *section)
+{
+    return json_array_size(section->rows) || records_have(section->cells, "n_requests") ||
+           !records_have(section->cells, "attempt");
+}
+
 static void write_section(const struct page *page, struct section *section, const json_t *metrics)
 {
     section->has_grids = metrics != NULL;
@@ -158,36 +192,37 @@ static void write_section(const struct page *page, struct section *section, cons
     for (size_t i = 0; i < json_array_size(metrics); i++)
         write_metric(page, section,
                      field_find(cell_fields, json_string_value(json_array_get(metrics, i))));
-    if (!metrics && records_have(section->cells, "n_requests"))
+    if (section->has_models)
+        write_listing(page, section, LISTING_MODELS);
+    else if (!metrics && has_table(section))
         write_usual_tables(page, section);
     notes_write(page, section);
 }
 
-static void add_section_key(struct buffer *key, const json_t *record)
+/* The models of one variant share a table, unless a grid was asked for. */
+static bool lists_models(const json_t *variant, const json_t *metrics)
 {
-    buffer_clear(key);
-    for (const struct field *field = cell_fields; field->name; field++)
-        if (field->role == ROLE_LABEL || !strcmp(field->name, "variant"))
-            json_write(key, json_object_get(record, field->name), 0);
+    return !metrics && json_get_bool(variant, "several_models");
 }
 
-static const json_t *variant_of(const json_t *summary, const json_t *cell)
+/* Returns the record's variant, or NULL. */
+static const json_t *put_section_key(struct buffer *key, const json_t *record,
+                                     const json_t *variants, const json_t *metrics)
 {
-    const json_t *variants = json_object_get(summary, "variants");
+    const json_t *variant = json_object_get(variants, record_variant_key(key, record));
 
-    for (size_t i = 0; i < json_array_size(variants); i++) {
-        const json_t *variant = json_array_get(variants, i);
-
-        if (record_is_of_variant(cell, variant))
-            return variant;
-    }
-    return NULL;
+    for (const struct field *field = cell_fields; field->name; field++)
+        if (field->role == ROLE_LABEL && !lists_models(variant, metrics))
+            json_write(key, json_object_get(record, field->name), 0);
+    return variant;
 }
 
 static void write_sections(const struct page *page, const json_t *summary, const json_t *metrics)
 {
     static const char *const kinds[] = {"cells", "rows"};
     json_t *groups = json_object(), *group = NULL;
+    json_t *variants = variants_by_key(json_object_get(summary, "variants"));
+    const json_t *last_conditions = NULL;
     struct buffer key = {0};
     const char *ignored = NULL;
     size_t start = page->out->length;
@@ -198,7 +233,7 @@ static void write_sections(const struct page *page, const json_t *summary, const
         const json_t *records = json_object_get(summary, kinds[kind]);
 
         for (size_t i = 0; i < json_array_size(records); i++) {
-            add_section_key(&key, json_array_get(records, i));
+            put_section_key(&key, json_array_get(records, i), variants, metrics);
             if (!(group = json_object_get(groups, key.data)) && !kind)
                 json_object_set_new(groups, key.data, group = json_pack("[[][]]"));
             json_array_append(json_array_get(group, kind), json_array_get(records, i));
@@ -209,13 +244,20 @@ static void write_sections(const struct page *page, const json_t *summary, const
         struct section section = {records_sorted(json_array_get(group, 0)),
                                   json_array_get(group, 1), NULL};
 
-        section.variant = variant_of(summary, json_array_get(section.cells, 0));
+        section.variant =
+            put_section_key(&key, json_array_get(section.cells, 0), variants, metrics);
+        section.has_models = lists_models(section.variant, metrics);
         buffer_add_text(page->out, page->out->length > start ? "\n\n" : "");
         write_section(page, &section, metrics);
+        if (!json_same(last_conditions, json_object_get(section.variant, "conditions_note")))
+            notes_add(page, json_get_text(section.variant, "conditions_note"));
+        last_conditions = json_object_get(section.variant, "conditions_note");
+        notes_add_credit(page, section.variant);
         json_decref(section.cells);
     }
     if (!json_object_size(groups))
         buffer_add_text(page->out, "There are no cells.\n");
+    json_decref(variants);
     json_decref(groups);
     buffer_free(&key);
 }
@@ -224,11 +266,13 @@ static void write_sections(const struct page *page, const json_t *summary, const
 static void write_csv(const json_t *summary, const json_t *metrics, struct buffer *out)
 {
     static const char *const parts[] = {"cv_pct", "ci_low", "ci_high"};
-    json_t *rows = json_deep_copy(json_object_get(summary, "rows"));
+    json_t *rows = json_array();
     json_t *extra = json_pack("[sss]", "n_repeats", "n_invalid", "n_energy_repeats");
     json_t *names =
         metrics ? json_copy((json_t *)metrics) : json_pack("[ss]", "throughput_tok_s", "tok_per_j");
 
+    for (size_t i = 0; i < json_array_size(json_object_get(summary, "rows")); i++)
+        json_array_append_new(rows, json_copy(json_array_get(json_object_get(summary, "rows"), i)));
     for (size_t i = 0; i < json_array_size(names) * COUNT_OF(parts); i++) {
         const char *metric =
             field_find(cell_fields, json_string_value(json_array_get(names, i / COUNT_OF(parts))))

@@ -60,7 +60,7 @@ bool folder_open_store(struct folder *folder, struct error *error)
     if (!folder->store)
         folder->store = store_open(path, true, error);
     free(path);
-    return folder->store != NULL;
+    return folder->store && store_check_is_one_run(folder->store, error);
 }
 
 static bool export_text(const struct folder *folder, const char *name, struct buffer *text,

@@ -168,6 +168,18 @@ json_t *records_matching(const json_t *records, const json_t *filters)
     return matching;
 }
 
+json_t *variants_by_key(const json_t *variants)
+{
+    json_t *by_key = json_object();
+    struct buffer key = {0};
+
+    for (size_t i = 0; i < json_array_size(variants); i++)
+        json_object_set(by_key, record_variant_key(&key, json_array_get(variants, i)),
+                        json_array_get(variants, i));
+    buffer_free(&key);
+    return by_key;
+}
+
 json_t *records_by(const json_t *records, const char *field)
 {
     json_t *groups = json_object();

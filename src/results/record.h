@@ -41,6 +41,9 @@ double record_valid_figure(const json_t *cell, const struct field *metric);
 /* A new list. */
 json_t *records_matching(const json_t *records, const json_t *filters);
 
+/* A new object with each variant under its record_variant_key. */
+json_t *variants_by_key(const json_t *variants);
+
 /* A new object with a list for each text that the field has. */
 json_t *records_by(const json_t *records, const char *field);
 

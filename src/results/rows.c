@@ -24,33 +24,60 @@ static json_t *spread_of(const numbers *values)
     return spread;
 }
 
-static void put_median(json_t *row, const struct field *field, const json_t *valid, numbers *values)
-{
-    values->count = 0;
-    for (size_t i = 0; i < json_array_size(valid); i++) {
-        double value = record_valid_figure(json_array_get(valid, i), field);
+/* The valid repeats of a row, each walked through the fields in step with the others. */
+struct scratch {
+    ARRAY(struct record_walk) repeats;
+    numbers values;
+};
 
-        if (!isnan(value))
-            ARRAY_PUSH(*values, value);
+static json_t *median_of(const struct field *field, struct scratch *scratch, json_t *spread)
+{
+    numbers *values = &scratch->values;
+
+    values->count = 0;
+    for (size_t i = 0; i < scratch->repeats.count; i++) {
+        struct record_walk *repeat = &scratch->repeats.items[i];
+        const json_t *value = record_walk_next(repeat, field->name);
+
+        if (json_is_number(value) &&
+            (field->role != ROLE_ENERGY || json_get_bool(repeat->record, "energy_valid")))
+            ARRAY_PUSH(*values, json_number_value(value));
     }
 
-    double median = stats_median(values->items, values->count);
-    if (field->type == FIELD_INTEGER && median == floor(median) && fabs(median) < 1e18)
-        json_put_integer(row, field->name, (long long)median);
-    else
-        json_put_number(row, field->name, median);
+    double median = values->count ? stats_median(values->items, values->count) : NAN;
     if (values->count && field->type == FIELD_REAL)
-        json_object_set_new(json_object_get(row, "spread"), field->name, spread_of(values));
+        json_object_set_new_nocheck(spread, field->name, spread_of(values));
+    if (field->type == FIELD_INTEGER && median == floor(median) && fabs(median) < 1e18)
+        return json_integer((long long)median);
+    return isfinite(median) ? json_real(median) : json_null();
 }
 
-static void put_if_shared(json_t *row, const char *name, const json_t *valid)
+static json_t *shared_value(const char *name, struct scratch *scratch)
 {
-    json_t *first = json_object_get(json_array_get(valid, 0), name);
+    json_t *first = record_walk_next(&scratch->repeats.items[0], name);
 
-    for (size_t i = 1; i < json_array_size(valid); i++)
-        if (!json_same(first, json_object_get(json_array_get(valid, i), name)))
+    for (size_t i = 1; i < scratch->repeats.count; i++)
+        if (!json_same(first, record_walk_next(&scratch->repeats.items[i], name)))
             first = NULL;
-    json_object_set(row, name, first ? first : json_null());
+    return first ? json_incref(first) : json_null();
+}
+
+static json_t *new_row(const json_t *valid, long long invalid, struct scratch *scratch)
+{
+    json_t *row = json_object(), *spread = json_object();
+
+    scratch->repeats.count = 0;
+    for (size_t i = 0; i < json_array_size(valid); i++)
+        ARRAY_PUSH(scratch->repeats, record_walk_start(json_array_get(valid, i)));
+    for (const struct field *field = cell_fields; field->name; field++)
+        json_object_set_new_nocheck(row, field->name,
+                                    field_is_metric(field) ? median_of(field, scratch, spread)
+                                                           : shared_value(field->name, scratch));
+    json_put_integer(row, "n_repeats", (long long)json_array_size(valid));
+    json_put_integer(row, "n_invalid", invalid);
+    json_put_count(row, "n_energy_repeats", -1);
+    json_object_set_new(row, "spread", spread);
+    return row;
 }
 
 /* A row carries the warnings of its repeats, each with its first sentence. */
@@ -103,7 +130,7 @@ static void judge_noise(json_t *row)
     }
 }
 
-static json_t *row_of(const json_t *cells, numbers *scratch)
+static json_t *row_of(const json_t *cells, struct scratch *scratch)
 {
     json_t *valid = json_array(), *row = NULL;
     long long invalid = 0;
@@ -119,17 +146,7 @@ static json_t *row_of(const json_t *cells, numbers *scratch)
             invalid++;
     }
     if (json_array_size(valid)) {
-        json_t *counts = json_pack("{sIsIsns{}}", "n_repeats", (json_int_t)json_array_size(valid),
-                                   "n_invalid", (json_int_t)invalid, "n_energy_repeats", "spread");
-
-        row = record_complete(cell_fields, counts);
-        json_decref(counts);
-        for (const struct field *field = cell_fields; field->name; field++) {
-            if (field_is_metric(field))
-                put_median(row, field, valid, scratch);
-            else
-                put_if_shared(row, field->name, valid);
-        }
+        row = new_row(valid, invalid, scratch);
         put_verdict(row, valid);
         judge_noise(row);
     }
@@ -141,7 +158,7 @@ json_t *rows_from_cells(const json_t *cells)
 {
     json_t *groups = json_object(), *rows = json_array(), *group = NULL;
     struct buffer key = {0};
-    numbers scratch = {0};
+    struct scratch scratch = {0};
     const char *ignored = NULL;
 
     for (size_t i = 0; i < json_array_size(cells); i++) {
@@ -163,7 +180,8 @@ json_t *rows_from_cells(const json_t *cells)
     json_decref(rows);
     json_decref(groups);
     buffer_free(&key);
-    free(scratch.items);
+    free(scratch.repeats.items);
+    free(scratch.values.items);
     return sorted;
 }
 
@@ -178,24 +196,25 @@ static int compare_values(const json_t *a, const json_t *b)
            (json_is_string(b) * 2 + json_is_number(b));
 }
 
+static const char *const order[] = {"run_id",     "load", "input_tokens", "output_tokens",
+                                    "idle_gap_s", "rate", "concurrency",  "repeat"};
+
 struct sortable {
     json_t *record;
+    size_t place;
     size_t part; /* its variant and phase, numbered as they first appear */
+    const json_t *values[COUNT_OF(order)];
 };
 
 static int compare_records(const void *first, const void *second)
 {
-    static const char *const order[] = {"load", "input_tokens", "output_tokens", "idle_gap_s",
-                                        "rate", "concurrency",  "repeat"};
     const struct sortable *a = first, *b = second;
-    int result =
-        compare_values(json_object_get(a->record, "run_id"), json_object_get(b->record, "run_id"));
+    int result = compare_values(a->values[0], b->values[0]);
 
     result = result ? result : (a->part > b->part) - (a->part < b->part);
-    for (size_t i = 0; i < COUNT_OF(order) && !result; i++)
-        result = compare_values(json_object_get(a->record, order[i]),
-                                json_object_get(b->record, order[i]));
-    return result;
+    for (size_t i = 1; i < COUNT_OF(order) && !result; i++)
+        result = compare_values(a->values[i], b->values[i]);
+    return result ? result : (a->place > b->place) - (a->place < b->place);
 }
 
 static size_t number_part(json_t *numbers_by_key, const json_t *record, struct buffer *key)
@@ -220,6 +239,9 @@ json_t *records_sorted(const json_t *records)
     for (size_t i = 0; i < count; i++) {
         items[i].record = json_array_get(records, i);
         items[i].part = number_part(parts, items[i].record, &key);
+        items[i].place = i;
+        for (size_t j = 0; j < COUNT_OF(order); j++)
+            items[i].values[j] = json_object_get(items[i].record, order[j]);
     }
     qsort(items, count, sizeof *items, compare_records);
     for (size_t i = 0; i < count; i++)

@@ -87,6 +87,14 @@ int sql_bind_record(sqlite3_stmt *insert, const struct field *fields, const json
     return parameter;
 }
 
+int sql_step_insert(sqlite3_stmt *insert)
+{
+    int result = sqlite3_step(insert);
+
+    sqlite3_reset(insert);
+    return result == SQLITE_DONE ? SQLITE_OK : result;
+}
+
 static json_t *column_value(sqlite3_stmt *row, int column, enum field_type type)
 {
     int stored = sqlite3_column_type(row, column);
@@ -118,11 +126,13 @@ int sql_each_record(sqlite3 *database, const char *query, const struct field *fi
     int result = sqlite3_prepare_v2(database, query, -1, &row, NULL);
     int count = sqlite3_column_count(row);
     int *types = memory_zeroed((size_t)count, sizeof *types);
+    char **names = memory_zeroed((size_t)count, sizeof *names);
 
     for (int i = 0; i < count; i++) {
         const char *name = sqlite3_column_name(row, i);
         const struct field *field = name ? field_find(fields, name) : NULL;
 
+        names[i] = memory_copy_text(name ? name : "");
         types[i] = is_bookkeeping(name) ? -1 : field ? (int)field->type : FIELD_TEXT;
     }
     while (row && (result = sqlite3_step(row)) == SQLITE_ROW) {
@@ -130,11 +140,14 @@ int sql_each_record(sqlite3 *database, const char *query, const struct field *fi
 
         for (int i = 0; i < count; i++)
             if (types[i] >= 0)
-                json_object_set_new(record, sqlite3_column_name(row, i),
+                json_object_set_new(record, names[i],
                                     column_value(row, i, (enum field_type)types[i]));
         each(record, context);
         json_decref(record);
     }
+    for (int i = 0; i < count; i++)
+        free(names[i]);
+    free((void *)names);
     free(types);
     sqlite3_finalize(row);
     return result == SQLITE_DONE ? SQLITE_OK : result;

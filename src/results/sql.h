@@ -20,6 +20,9 @@ int sql_prepare_insert(sqlite3 *database, const char *table, const struct field 
 /* Binds the fields from parameter 2 on, and returns the number of the next parameter. */
 int sql_bind_record(sqlite3_stmt *insert, const struct field *fields, const json_t *record);
 
+/* Runs a statement that returns no rows, and makes it ready for new parameters. */
+int sql_step_insert(sqlite3_stmt *insert);
+
 /* Calls `each` with every row of the query as a record, without the store's own columns. `fields`
  * says which columns are booleans and lists; columns that it does not know are kept. */
 int sql_each_record(sqlite3 *database, const char *query, const struct field *fields,

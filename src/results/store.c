@@ -13,7 +13,7 @@
 
 #define APPLICATION_ID 0x746B6479 /* "tkdy" */
 #define OF_CELL                                                                                    \
-    "c.variant, c.phase, c.repeat, c.attempt, c.load, c.input_tokens, c.output_tokens, "           \
+    "c.run_id, c.variant, c.phase, c.repeat, c.attempt, c.load, c.input_tokens, c.output_tokens, " \
     "c.concurrency, c.rate, c.idle_gap_s"
 
 enum { BUSY_PATIENCE_MS = 60000 }; /* someone may be reading it with sqlite3 */
@@ -224,6 +224,30 @@ const char *store_run_id(const struct store *store)
     return store->run_id;
 }
 
+struct sqlite3 *store_database(struct store *store)
+{
+    return store->database;
+}
+
+bool store_check(struct store *store, int result, struct error *error)
+{
+    return check(store, result, error);
+}
+
+bool store_check_is_one_run(struct store *store, struct error *error)
+{
+    long long is_merged = 0;
+
+    return check(store,
+                 query(store, "SELECT count(*) FROM run WHERE record LIKE ?",
+                       "{\"" MERGED_KEY "\"%", NULL, &is_merged),
+                 error) &&
+           (!is_merged || fail(error, EXIT_USAGE,
+                               "%s was made by merge, so no run can go on in it; choose another "
+                               "folder with --out",
+                               store->path));
+}
+
 static void append_cell(json_t *record, void *list)
 {
     json_array_append_new(list, record_completed(cell_fields, record));
@@ -346,14 +370,6 @@ bool store_save_setup(struct store *store, const json_t *study, const json_t *va
     return finish_transaction(store, result, error);
 }
 
-static int step_insert(sqlite3_stmt *insert)
-{
-    int result = sqlite3_step(insert);
-
-    sqlite3_reset(insert);
-    return result == SQLITE_DONE ? SQLITE_OK : result;
-}
-
 static int insert_cell(struct store *store, json_t *cell)
 {
     struct buffer key = {0};
@@ -378,7 +394,7 @@ static int insert_cell(struct store *store, json_t *cell)
     if (!result) {
         sqlite3_bind_text(insert, 1, key.data, -1, SQLITE_STATIC);
         sql_bind_record(insert, cell_fields, cell);
-        result = step_insert(insert);
+        result = sql_step_insert(insert);
     }
     sqlite3_finalize(insert);
     buffer_free(&key);
@@ -403,7 +419,7 @@ static int insert_requests(struct store *store, long long cell, const struct req
         sqlite3_bind_int64(insert, 1, cell);
         sqlite3_bind_blob64(insert, sql_bind_record(insert, request_fields, request), gaps,
                             gap_count * sizeof *gaps, SQLITE_STATIC);
-        result = step_insert(insert);
+        result = sql_step_insert(insert);
         json_decref(request);
     }
     sqlite3_finalize(insert);
@@ -419,7 +435,7 @@ static int insert_sensors(struct store *store, long long cell, const json_t *sen
     for (size_t i = 0; !result && i < json_array_size(sensors); i++) {
         sqlite3_bind_int64(insert, 1, cell);
         sql_bind_record(insert, sensor_fields, json_array_get(sensors, i));
-        result = step_insert(insert);
+        result = sql_step_insert(insert);
     }
     sqlite3_finalize(insert);
     return result;

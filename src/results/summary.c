@@ -59,6 +59,19 @@ json_t *summary_new(const json_t *records)
     return summary;
 }
 
+/* The part that has a study, if the other parts add no variant to it; otherwise NULL. */
+static const json_t *only_run(const json_t *parts, const json_t *variants)
+{
+    for (size_t i = 0; i < json_array_size(parts); i++) {
+        const json_t *part = json_array_get(parts, i);
+
+        if (json_object_get(part, "study") &&
+            json_array_size(json_object_get(part, "variants")) >= json_array_size(variants))
+            return part;
+    }
+    return NULL;
+}
+
 json_t *summary_read(const json_t *paths, const json_t *filters, const struct notices *notices,
                      struct error *error)
 {
@@ -72,10 +85,10 @@ json_t *summary_read(const json_t *paths, const json_t *filters, const struct no
 
     json_t *study = json_object(), *search = json_object();
     json_t *joined = join_parts(parts, filters, notices);
-    if (json_array_size(parts) == 1) {
-        json_object_update(study, json_object_get(json_array_get(parts, 0), "study"));
-        json_object_update(search, json_object_get(json_array_get(parts, 0), "search"));
-    }
+    const json_t *run = only_run(parts, json_object_get(joined, "variants"));
+
+    json_object_update(study, json_object_get(run, "study"));
+    json_object_update(search, json_object_get(run, "search"));
 
     json_t *summary = assemble(study, json_object_get(joined, "variants"),
                                json_object_get(joined, "cells"), search);

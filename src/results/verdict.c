@@ -161,3 +161,11 @@ bool verdict_is_finding(const json_t *cell)
     return !strcmp(status, "refused") || !strcmp(status, "oom") || !strcmp(status, "skipped") ||
            !strcmp(status, "overloaded");
 }
+
+const char *verdict_word(const json_t *cell)
+{
+    const char *status = json_get_text_or(cell, "status", "");
+    bool never_ran = !strcmp(status, "timeout") && !json_get_integer(cell, "n_requests");
+
+    return verdict_is_finding(cell) || never_ran ? status : "invalid";
+}

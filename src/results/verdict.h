@@ -56,3 +56,6 @@ struct slice verdict_sentence(const json_t *record, const char *flag);
 
 /* A finding is an answer in itself (the server refused, say), so it is not run again. */
 bool verdict_is_finding(const json_t *cell);
+
+/* What stands in a table in place of the figures of a cell that is not valid. */
+const char *verdict_word(const json_t *cell);

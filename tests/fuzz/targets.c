@@ -11,6 +11,10 @@
 #include "meter/sources/prometheus_series.h"
 #include "meter/sources/qaic_format.h"
 #include "meter/sources/redfish_format.h"
+#include "report/report.h"
+#include "results/formats/import.h"
+#include "results/join.h"
+#include "results/summary.h"
 #include "server/autopsy.h"
 #include "study/placeholder.h"
 #include "wire/reply.h"
@@ -295,6 +299,49 @@ static void feed_placeholders(struct slice input)
     buffer_free(&text);
 }
 
+/* Whatever is accepted can be shown, and reads back from its own JSON with as many cells. */
+static size_t count_imported(struct slice input, struct buffer *json)
+{
+    struct error error = {0};
+    struct text_reader text = text_reader_of_bytes(input, "results", &error);
+    bool is_foreign = false;
+    json_t *parts = json_array();
+    size_t count = 0;
+
+    if (json_array_append_new(parts, import_text(&text, "results", &is_foreign, NULL))) {
+        require(error.code == EXIT_USAGE && !strncmp(error.text, "results", 7));
+    } else {
+        json_t *records = join_parts(parts, NULL, NULL);
+        struct buffer table = {0};
+
+        json_object_set_new(records, "study", json_object());
+        json_object_set_new(records, "search", json_object());
+
+        json_t *summary = summary_new(records);
+        require(report_write(summary, &(struct report_request){.format = "table", .width = 80},
+                             &table, &error));
+        json_write(json, summary, 0);
+        require_utf8(json->data, json->length);
+        count = json_array_size(json_object_get(summary, "cells"));
+        buffer_free(&table);
+        json_decref(summary);
+        json_decref(records);
+    }
+    json_decref(parts);
+    text_reader_close(&text);
+    return count;
+}
+
+static void feed_results(struct slice input)
+{
+    struct buffer json = {0}, again = {0};
+    size_t count = count_imported(input, &json);
+
+    require(!count || count_imported(buffer_slice(&json), &again) == count);
+    buffer_free(&json);
+    buffer_free(&again);
+}
+
 const struct fuzz_target fuzz_targets[] = {
     {"reply", feed_reply},
     {"json", feed_json},
@@ -311,5 +358,6 @@ const struct fuzz_target fuzz_targets[] = {
     {"redfish", feed_redfish},
     {"log", feed_log},
     {"placeholders", feed_placeholders},
+    {"results", feed_results},
     {NULL, NULL},
 };

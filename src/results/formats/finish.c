@@ -166,6 +166,9 @@ static void number_repeats(const json_t *cells)
 /* A variant has the labels that all its cells share. */
 static void join_variant(json_t *variant, json_t *cell, bool is_first)
 {
+    if (!is_first &&
+        !json_same(json_object_get(cell, "model_label"), json_object_get(variant, "model_label")))
+        json_put_bool(variant, "several_models", true);
     for (const struct field *field = cell_fields; field->name; field++) {
         if (field->role != ROLE_LABEL && strcmp(field->name, "perplexity") != 0)
             continue;

@@ -19,6 +19,10 @@ static void judge_requests(json_t *cell, bool forces_length)
     double asked = json_get_number(cell, "output_tokens");
     double mean = json_get_number(cell, "generated_tokens") / (requests - errors);
 
+    if (json_get_number(cell, "prompt_tokens") == 0) { /* how tools say that they have no count */
+        json_object_del(cell, "prompt_tokens");
+        json_object_del(cell, "prompt_tokens_mean");
+    }
     derive(cell, "generated_tokens_mean", mean);
     derive(cell, "prompt_tokens_mean",
            json_get_number(cell, "prompt_tokens") / (requests - errors));

@@ -14,8 +14,6 @@
 #define ENGINE "mlx-lm"
 #define STUCK_SPEED 1000.0
 
-enum { FEWEST_RUNS = 3 };
-
 static void put_name(json_t *record, const char *key, const char *last)
 {
     json_object_set_new(record, key,
@@ -175,10 +173,6 @@ static void read_nvidia(struct import *import, struct entry *entry)
     entry_take(entry, mappings, cell);
     put_name(cell, "variant", json_get_text_or(cell, "hardware", "GPU"));
     json_put_text(cell, "power_boundary", "gpu");
-    /* A trial of a few runs is no repeat of the full measurement. */
-    if (json_get_number(cell, "n_requests") < FEWEST_RUNS)
-        json_object_set_new(cell, "phase",
-                            json_sprintf("%s trial", json_get_text_or(cell, "phase", "a")));
     import_judge(import, cell);
     judge_nvidia(cell);
     import_add(import, cell, NULL);

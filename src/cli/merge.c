@@ -1,0 +1,45 @@
+#include "results/merge.h"
+
+#include "cli/command.h"
+#include "cli/terminal.h"
+
+#include <stdint.h>
+
+struct flags {
+    const char *out;
+};
+
+static const struct option options[] = {
+    {.name = "out",
+     .type = OPTION_TEXT,
+     .offset = offsetof(struct flags, out),
+     "DIR",
+     "the run folder to make",
+     .group = "Flags"},
+    {0},
+};
+
+static int merge(struct arguments *arguments, struct error *error)
+{
+    struct flags flags;
+
+    arguments_bind(arguments, options, &flags);
+
+    bool done = json_array_size(arguments->operands) && flags.out
+                    ? merge_sources(arguments->operands, flags.out, &terminal_notices, error)
+                    : fail(error, EXIT_USAGE,
+                           "name the sources and a new folder, as in `tokdyno merge results/a "
+                           "results/b --out results/both`");
+    return done ? EXIT_DONE : (int)error->code;
+}
+
+const struct command merge_command = {
+    .name = "merge",
+    .summary = "Join runs and other tools' results into one run folder",
+    .usage = "SOURCE... --out DIR",
+    .examples = "  tokdyno merge results/a results/b --out results/both\n"
+                "  tokdyno merge results/a llama-bench.json builtin:sada2025 --out results/all\n",
+    .options = {options},
+    .most_operands = SIZE_MAX,
+    .run = merge,
+};

@@ -1,0 +1,159 @@
+/* llama-bench, which times the engine itself, with no server. A test is one cell, with the mean of
+ * its repetitions, because only some of the forms list them. */
+#include "base/file.h"
+#include "base/text.h"
+#include "results/formats/format.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdio.h>
+
+#define CONDITIONS                                                                                 \
+    "Measured by llama-bench inside the engine, without tokenizing, sampling or HTTP. Speeds are " \
+    "means over its repetitions."
+
+struct test {
+    double prompt, generated, depth, speed;
+};
+
+static bool starts_quant(struct slice word)
+{
+    static const char *const starts[] = {"Q", "IQ", "TQ", "F", "BF", "MXFP", "NVFP"};
+
+    for (size_t i = 0; i < COUNT_OF(starts); i++) {
+        size_t length = strlen(starts[i]);
+
+        if (slice_starts(word, starts[i]) && word.length > length &&
+            isdigit((unsigned char)word.data[length]))
+            return true;
+    }
+    return false;
+}
+
+/* "llama 7B Q4_K - Medium" is llama 7B in Q4_K_M. */
+static void take_model_type(json_t *cell, const char *type)
+{
+    struct buffer label = {0}, quant = {0};
+
+    for (struct slice rest = slice_of(type ? type : ""); rest.length;) {
+        struct slice word = slice_split(&rest, ' ');
+
+        if (quant.length &&
+            (slice_is(word, "Small") || slice_is(word, "Medium") || slice_is(word, "Large")))
+            buffer_printf(&quant, "_%c", word.data[0]);
+        else if (!quant.length && label.length && starts_quant(word))
+            buffer_add_slice(&quant, word);
+        else if (!quant.length && !slice_is(word, "all"))
+            buffer_printf(&label, "%s%.*s", label.length ? " " : "", (int)word.length, word.data);
+    }
+    json_put_text(cell, "model", label.data);
+    json_put_text(cell, "model_label", label.data);
+    json_put_text(cell, "quant", quant.data);
+    buffer_free(&label);
+    buffer_free(&quant);
+}
+
+/* The phase tells 64 tokens after 448 from 512 at once. A test of both has one speed for both,
+ * which is none of ours, but its time is. */
+static json_t *cell_of(struct test test, const char *model_type)
+{
+    json_t *cell = json_pack("{sssssi}", "engine", "llama.cpp", "load", "closed", "concurrency", 1);
+
+    take_model_type(cell, model_type);
+    json_put_integer(cell, "input_tokens", llround(test.prompt + test.depth));
+    if (test.generated > 0)
+        json_put_integer(cell, "output_tokens", llround(test.generated));
+    if (test.prompt > 0 && test.generated > 0) {
+        double seconds = (test.prompt + test.generated) / test.speed;
+
+        json_object_set_new(cell, "phase",
+                            json_sprintf("pp%.0f+tg%.0f", test.prompt, test.generated));
+        json_put_number(cell, "e2e_mean_ms", 1e3 * seconds);
+        json_put_number(cell, "user_tok_s_p50", test.generated / seconds);
+    } else {
+        json_object_set_new(
+            cell, "phase",
+            json_sprintf("%s%.0f", test.prompt > 0 ? "pp" : "tg", test.prompt + test.generated));
+        json_put_number(cell, test.prompt > 0 ? "prefill_tok_s_p50" : "decode_tok_s_p50",
+                        test.speed);
+    }
+    return cell;
+}
+
+static void put_hardware(json_t *cell, struct entry *entry)
+{
+    const char *gpu = entry_text(entry, "gpu_info"), *layers = entry_text(entry, "n_gpu_layers");
+    bool on_gpu = gpu && !(layers && !strcmp(layers, "0"));
+
+    json_put_text(cell, "hardware", on_gpu ? gpu : entry_text(entry, "cpu_info"));
+}
+
+static void read_test(struct import *import, struct entry *entry)
+{
+    struct test test = {fmax(0, entry_count(entry, "n_prompt")),
+                        fmax(0, entry_count(entry, "n_gen")),
+                        fmax(0, entry_count(entry, "n_depth")), entry_number(entry, "avg_ts")};
+    json_t *cell = cell_of(test, entry_text(entry, "model_type"));
+    const char *file = entry_text(entry, "model_filename");
+    const char *commit = entry_text(entry, "build_commit");
+    double build = entry_count(entry, "build_number");
+
+    if (file)
+        json_put_text(cell, "model", path_last_part(file));
+    if (commit && !isnan(build))
+        json_object_set_new(cell, "engine_version", json_sprintf("b%.0f-%s", build, commit));
+    put_hardware(cell, entry);
+    import_add(import, cell,
+               entry_others(entry, "build_commit,build_number,cpu_info,gpu_info,model_filename,"
+                                   "model_type,model_size,model_n_params,n_prompt,n_gen,n_depth,"
+                                   "test_time,avg_ns,stddev_ns,avg_ts,stddev_ts"));
+}
+
+const struct format llama_bench_format = {.name = "llama-bench result",
+                                          .layouts = LAYOUT_CSV | LAYOUT_JSON,
+                                          .signs = "n_prompt,n_gen,avg_ts",
+                                          .read = read_test,
+                                          .conditions = CONDITIONS};
+
+/* The number after a word, as in "pp512+tg128 @ d64" or the older "pp 512"; otherwise 0. */
+static double number_after(const char *test, const char *word)
+{
+    const char *at = strstr(test, word);
+    int64_t number = 0;
+
+    if (!at)
+        return 0;
+    at += strlen(word);
+    at += strspn(at, " ");
+    text_to_count((struct slice){at, strspn(at, "0123456789")}, INT32_MAX, &number);
+    return (double)number;
+}
+
+static void read_table_row(struct import *import, struct entry *entry)
+{
+    const char *name = json_get_text_or(entry->object, "test", "");
+    struct slice speed = slice_of(json_get_text_or(entry->object, "t/s", ""));
+    struct test test = {number_after(name, "pp"), number_after(name, "tg"),
+                        number_after(name, "@ d")};
+    char commit[41], build[11];
+
+    if (test.prompt + test.generated == 0 ||
+        !text_to_number(slice_split(&speed, ' '), &test.speed) || test.speed < 0) {
+        text_reader_fail(entry->text, entry->line,
+                         "this row lacks a test such as tg128, or a speed such as 38.21 ± 1.48; "
+                         "complete it or remove it");
+        return;
+    }
+
+    json_t *cell = cell_of(test, entry_text(entry, "model"));
+    if (sscanf(json_get_text_or(entry->object, "footer", ""), "build: %40[0-9a-f] (%10[0-9])",
+               commit, build) == 2)
+        json_object_set_new(cell, "engine_version", json_sprintf("b%s-%s", build, commit));
+    import_add(import, cell, entry_others(entry, "model,test,t/s,footer"));
+}
+
+const struct format llama_bench_table_format = {.name = "llama-bench table",
+                                                .layouts = LAYOUT_MARKDOWN,
+                                                .signs = "model,test,t/s",
+                                                .read = read_table_row,
+                                                .conditions = CONDITIONS};
