@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "results/hypotheses.h"
 #include "results/record.h"
 
 #include <limits.h>
@@ -117,13 +118,14 @@ static json_t *values_of(json_t *object)
 
 json_t *join_parts(const json_t *parts, const json_t *filters, const struct notices *notices)
 {
-    json_t *by_identity = json_object(), *by_key = json_object();
+    json_t *by_identity = json_object(), *by_key = json_object(), *hypotheses = json_array();
     struct buffer key = {0};
     long long known = 0;
 
     for (size_t i = 0; i < json_array_size(parts); i++) {
         json_t *part = json_array_get(parts, i), *own = json_object_get(part, "cells");
 
+        hypotheses_join(hypotheses, json_object_get(part, "hypotheses"));
         take_variants(by_key, json_object_get(part, "variants"), &key);
         for (size_t j = 0; j < json_array_size(own); j++) {
             if (record_matches_all(json_array_get(own, j), filters))
@@ -138,5 +140,5 @@ json_t *join_parts(const json_t *parts, const json_t *filters, const struct noti
     json_t *cells = values_of(by_identity), *variants = values_of(by_key);
     lend_perplexities(variants, cells);
     buffer_free(&key);
-    return json_pack("{soso}", "cells", cells, "variants", variants);
+    return json_pack("{sososo}", "cells", cells, "variants", variants, "hypotheses", hypotheses);
 }

@@ -205,7 +205,8 @@ static bool fill_store(struct store *store, const json_t *parts, const json_t *j
     result = result ? result : insert_variants(&merge, json_object_get(joined, "variants"));
     result = result ? result : insert_cells(&merge, json_object_get(joined, "cells"));
 
-    bool good = store_check(store, result, error);
+    bool good = store_check(store, result, error) &&
+                store_save_hypotheses(store, json_object_get(joined, "hypotheses"), error);
     for (size_t i = 0; good && i < json_array_size(parts); i++) {
         const json_t *part = json_array_get(parts, i);
 

@@ -100,10 +100,10 @@ static bool is_usable(const json_t *cell, const struct field *metric)
     return json_get_bool(cell, "valid") && !isnan(record_valid_figure(cell, metric));
 }
 
-static void sort_into_matches(struct pairing *pairing, const json_t *cells, size_t side,
+static void sort_into_matches(struct pairing *pairing, const struct side *from, size_t side,
                               json_t *places)
 {
-    json_t *sorted = records_sorted(cells);
+    json_t *sorted = records_sorted(from->cells), *variants = variants_by_key(from->variants);
     struct buffer key = {0};
 
     for (size_t i = 0; i < json_array_size(sorted); i++) {
@@ -120,10 +120,13 @@ static void sort_into_matches(struct pairing *pairing, const json_t *cells, size
 
         struct half *half = &pairing->matches.items[json_get_integer(places, key.data)].sides[side];
         json_array_append(half->cells, cell);
-        if (is_usable(cell, pairing->metric))
-            json_array_append(half->usable, cell);
+        if (!is_usable(cell, pairing->metric))
+            continue;
+        json_array_append(half->usable, cell);
+        half->variant = json_object_get(variants, record_variant_key(&key, cell));
     }
     buffer_free(&key);
+    json_decref(variants);
     json_decref(sorted);
 }
 
@@ -164,7 +167,7 @@ static bool check_match(const struct pairing *pairing, const struct match *match
     return true;
 }
 
-static void measure_half(struct half *half, const json_t *variants, const struct field *metric)
+static void measure_half(struct half *half, const struct field *metric)
 {
     size_t count = json_array_size(half->usable);
     double *values = memory_zeroed(count, sizeof *values);
@@ -179,7 +182,6 @@ static void measure_half(struct half *half, const json_t *variants, const struct
     half->logs = positive ? log_sample_of(values, count) : (struct log_sample){count, NAN, NAN};
     half->value =
         positive && half->logs.variance > 0 ? exp(half->logs.mean) : stats_mean(values, count);
-    half->variant = count ? record_variant(json_array_get(half->usable, 0), variants) : NULL;
     free(values);
 }
 
@@ -202,7 +204,7 @@ bool pairing_make(struct pairing *pairing, const struct side sides[SIDE_COUNT],
 
     *pairing = (struct pairing){metric, choose_fields(sides, pair_by)};
     for (size_t side = 0; side < SIDE_COUNT; side++)
-        sort_into_matches(pairing, sides[side].cells, side, places);
+        sort_into_matches(pairing, &sides[side], side, places);
     json_decref(places);
     for (size_t i = 0; i < pairing->matches.count; i++) {
         struct match *match = &pairing->matches.items[i];
@@ -210,7 +212,7 @@ bool pairing_make(struct pairing *pairing, const struct side sides[SIDE_COUNT],
         if (!check_match(pairing, match, error))
             return false;
         for (size_t side = 0; side < SIDE_COUNT; side++)
-            measure_half(&match->sides[side], sides[side].variants, metric);
+            measure_half(&match->sides[side], metric);
         match->obstacle = find_obstacle(match, metric);
     }
     return true;

@@ -143,14 +143,6 @@ bool record_is_of_variant(const json_t *record, const json_t *variant)
            json_same(json_object_get(variant, "run_id"), json_object_get(record, "run_id"));
 }
 
-const json_t *record_variant(const json_t *record, const json_t *variants)
-{
-    for (size_t i = 0; i < json_array_size(variants); i++)
-        if (record_is_of_variant(record, json_array_get(variants, i)))
-            return json_array_get(variants, i);
-    return NULL;
-}
-
 double record_valid_figure(const json_t *cell, const struct field *metric)
 {
     return metric->role != ROLE_ENERGY || json_get_bool(cell, "energy_valid")

@@ -33,7 +33,6 @@ bool record_matches(const json_t *record, const char *filter);
 bool record_matches_all(const json_t *record, const json_t *filters);
 
 bool record_is_of_variant(const json_t *record, const json_t *variant);
-const json_t *record_variant(const json_t *record, const json_t *variants); /* or NULL */
 
 /* A valid cell's value of the metric; NAN if that is energy, and its energy is not valid. */
 double record_valid_figure(const json_t *cell, const struct field *metric);

@@ -92,11 +92,7 @@ json_t *summary_read(const json_t *paths, const json_t *filters, const struct no
 
     json_t *summary = assemble(study, json_object_get(joined, "variants"),
                                json_object_get(joined, "cells"), search);
-    json_t *hypotheses = json_array();
-    for (size_t i = 0; i < json_array_size(parts); i++)
-        hypotheses_join(hypotheses, json_object_get(json_array_get(parts, i), "hypotheses"));
-    hypotheses_judge(summary, hypotheses, json_array_size(filters) > 0);
-    json_decref(hypotheses);
+    hypotheses_judge(summary, json_object_get(joined, "hypotheses"), json_array_size(filters) > 0);
     json_decref(study);
     json_decref(joined);
     json_decref(parts);

@@ -121,7 +121,9 @@ def test_machines_that_share_a_file_share_its_first_time(tokdyno):
     record = stored(tokdyno, FASTER, 10)
     first = save(tokdyno, "a", grid(100, engine="old", t_start=11), [record])
     second = save(tokdyno, "b", new(120, t_start=21), [record | {"stored_at": 20}])
+    tokdyno("merge", first, second, "--out", "merged").ends(0)
     for command in (
+        ("report", "merged"),
         ("report", second, first),
         ("compare", first, second, "--hypotheses", "h.toml"),
     ):
