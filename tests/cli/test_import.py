@@ -37,7 +37,10 @@ def only(records, **values):
 
 
 def assert_has(record, **values):
-    assert {name: record[name] for name in values} == approx(values, rel=1e-3)
+    for name, value in values.items():
+        assert record[name] == (
+            approx(value, rel=1e-3) if isinstance(value, int | float) else value
+        ), name
 
 
 def without(records, *names):
@@ -210,7 +213,7 @@ def test_a_table_saved_by_a_spreadsheet_reads_the_same(
         ("concurrency,wall_s,throughput_tok_s\n1,2,3\n4,5", ["x:3", "cut"]),
         ("users,speed\n1,2\n", ["x:1", "docs/sources.md"]),
         ((SAMPLES / "llama-bench.json").read_text()[:400], ["x:3", "cut"]),
-        ((SAMPLES / "llama-bench.md").read_text()[:135], ["x:4", "cut"]),
+        ((SAMPLES / "llama-bench.md").read_text().split("500.50")[0], ["x:4", "cut"]),
         ((SAMPLES / "vllm.jsonl").read_text() + "{}\n", ["x:5", "vllm"]),
     ],
 )
@@ -219,9 +222,12 @@ def test_bad_input_is_named_with_its_line(tokdyno, save, text, words):
 
 
 def test_a_table_with_few_fields_still_shows_them(tokdyno, save):
-    shown = tokdyno("report", save("model,decode_tok_s_p50,speeed\nm,12.5,3\nA footnote\n")).ends(0)
+    shown = tokdyno(
+        "report", save("model,decode_tok_s_p50,speeed\nm,12.5,3\nA footnote\nTotal,12.5,3\n")
+    ).ends(0)
     assert "Decode speed" in shown.out and "12.5" in shown.out
     assert "speeed" in shown.err and "x:3: 1 row: a note" in shown.err
+    assert "x:4: 1 row: a total" in shown.err and "Total" not in shown.out
 
 
 def test_rows_that_recur_are_repeats_and_none_is_lost(read, save):

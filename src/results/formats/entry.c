@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "results/fields.h"
 
+#include <ctype.h>
 #include <math.h>
 
 #define LARGEST_COUNT 1e15
@@ -161,7 +162,10 @@ static double read_number(struct entry *entry, const char *name, bool is_count)
             return refuse(entry, name, wanted);
         result = resolve(entry, text, number, is_count);
     }
-    if (is_count && (result != floor(result) || result > LARGEST_COUNT))
+    /* A row's count is a median, which may be a half. */
+    double steps =
+        is_count && entry->csv && raw_text(entry, "n_repeats").length ? 2 * result : result;
+    if (is_count && (steps != floor(steps) || fabs(result) > LARGEST_COUNT))
         return refuse(entry, name, wanted);
     /* Only energy above idle can fall below zero. */
     return result < 0 && !strstr(name, "marginal") ? refuse(entry, name, wanted) : result;
@@ -187,6 +191,8 @@ static void add_other(json_t *others, struct entry *entry, struct slice key, con
             return;
     }
     slice_copy(key, name, sizeof name);
+    for (char *at = name; entry->csv && *at; at++) /* as a spreadsheet's user may have changed it */
+        *at = (char)(*at == ' ' ? '_' : tolower((unsigned char)*at));
     if (*name && entry_text(entry, name))
         json_put_text(others, name, entry_text(entry, name));
 }
@@ -232,15 +238,12 @@ void entry_take_field(struct entry *entry, const char *name, const struct field 
                       double scale, json_t *cell)
 {
     bool is_number = field->type == FIELD_INTEGER || field->type == FIELD_REAL;
-    /* A row's count is a median, which may be a half. */
-    bool is_count = field->type == FIELD_INTEGER && field->role != ROLE_FIGURE;
+    bool is_count = field->type == FIELD_INTEGER;
     double number = is_number ? read_number(entry, name, is_count) * scale : NAN;
     const char *text = is_number ? NULL : entry_text(entry, name);
 
-    if (field->type == FIELD_INTEGER && fabs(number) <= LARGEST_COUNT)
+    if (is_count && !isnan(number))
         json_put_integer(cell, field->name, llround(number));
-    else if (field->type == FIELD_INTEGER && !isnan(number))
-        refuse(entry, name, "a smaller number");
     else if (isfinite(number))
         json_put_number(cell, field->name, number);
     else if (text)

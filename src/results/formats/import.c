@@ -94,19 +94,25 @@ static void read_json(struct import *import, struct slice text)
             break;
 }
 
-static json_t *markdown_row(struct slice line, const json_t *names)
+/* A value with no bar after it may have been cut short, so it is left out. */
+static json_t *markdown_values(struct slice line)
 {
-    json_t *row = names ? json_object() : json_array();
+    json_t *values = json_array();
 
     slice_split(&line, '|');
-    for (size_t i = 0; line.length; i++) {
-        json_t *value = json_text(slice_trim(slice_split(&line, '|')));
+    while (memchr(line.data, '|', line.length))
+        json_array_append_new(values, json_text(slice_trim(slice_split(&line, '|'))));
+    return values;
+}
 
-        if (names)
-            json_object_set_new(row, json_string_value(json_array_get(names, i)), value);
-        else
-            json_array_append_new(row, value);
-    }
+static json_t *markdown_row(struct slice line, const json_t *names)
+{
+    json_t *row = json_object(), *values = markdown_values(line);
+
+    for (size_t i = 0; i < json_array_size(names); i++)
+        json_put_text(row, json_string_value(json_array_get(names, i)),
+                      json_string_value(json_array_get(values, i)));
+    json_decref(values);
     return row;
 }
 
@@ -144,11 +150,8 @@ static void read_markdown(struct import *import, struct slice rest, size_t numbe
         if (is_ruler(slice_trim(slice_split(&ahead, '\n')))) {
             json_decref(names);
             json_decref(footer);
-            names = markdown_row(line, NULL);
+            names = markdown_values(line);
             footer = footer_of(rest);
-        } else if (names && import->format && line.data[line.length - 1] != '|') {
-            text_reader_fail(import->entry.text, number,
-                             "this row of the table was cut short; complete it or remove it");
         } else if (names) {
             json_t *row = markdown_row(line, names);
 
@@ -186,7 +189,21 @@ static void start_afresh(struct import *import)
 
 static bool is_note(const struct csv_row *row)
 {
-    return row->ends.items[0] == row->text.length;
+    double number = 0;
+
+    return row->ends.items[0] == row->text.length && !text_to_number(csv_field(row, 0), &number);
+}
+
+/* The row that a spreadsheet adds under a table. */
+static bool is_total(const struct csv_row *row)
+{
+    static const char *const words[] = {"total",       "total:", "totals",
+                                        "grand total", "sum",    "average"};
+
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        if (slice_is_any_case(csv_field(row, 0), words[i]))
+            return true;
+    return false;
 }
 
 /* Returns whether it must be read again. */
@@ -205,6 +222,8 @@ static bool read_rows(struct import *import, struct slice table, size_t line)
         entry_begin(entry, csv.row.line);
         if (is_note(&csv.row))
             import_remark(import, "a note with no figures, so not a cell");
+        else if (is_total(&csv.row))
+            import_remark(import, "a total of other rows, so not a cell");
         else
             import->format->read(import, entry);
     }

@@ -141,7 +141,7 @@ static void read_table_row(struct import *import, struct entry *entry)
         !text_to_number(slice_split(&speed, ' '), &test.speed) || test.speed < 0) {
         text_reader_fail(entry->text, entry->line,
                          "this row lacks a test such as tg128, or a speed such as 38.21 ± 1.48; "
-                         "complete it or remove it");
+                         "if it was cut short, complete it or remove it");
         return;
     }
 
