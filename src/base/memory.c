@@ -5,6 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
+
 static void (*on_exhaustion)(void);
 
 static void *checked(void *block)
@@ -25,6 +29,13 @@ void memory_on_exhaustion(void (*stop)(void))
 {
     on_exhaustion = stop;
     json_set_alloc_funcs(allocate_for_jansson, free);
+}
+
+void memory_expect_many_blocks(void)
+{
+#ifdef __GLIBC__
+    mallopt(M_MXFAST, 0); /* merging its fast bins afterwards would take a fifth of the time */
+#endif
 }
 
 void *memory_zeroed(size_t count, size_t size)

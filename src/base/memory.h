@@ -8,6 +8,9 @@
 
 void memory_on_exhaustion(void (*stop)(void));
 
+/* Tunes the allocator for millions of small blocks that are freed together. */
+void memory_expect_many_blocks(void);
+
 void *memory_zeroed(size_t count, size_t size) __attribute__((returns_nonnull));
 void *memory_resize(void *old, size_t count, size_t size) __attribute__((returns_nonnull));
 char *memory_copy_text(const char *text) __attribute__((returns_nonnull));

@@ -1,6 +1,7 @@
 #include "results/source.h"
 
 #include "base/file.h"
+#include "base/memory.h"
 #include "base/text.h"
 #include "results/formats/import.h"
 #include "results/store.h"
@@ -170,6 +171,7 @@ json_t *sources_read(const json_t *paths, const struct notices *notices, struct 
 {
     struct walk walk = {json_array(), json_object(), json_array(), notices, error};
 
+    memory_expect_many_blocks();
     for (size_t i = 0; walk.parts && i < json_array_size(paths); i++) {
         if (!read_source(&walk, json_string_value(json_array_get(paths, i)))) {
             json_decref(walk.parts);
