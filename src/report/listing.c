@@ -268,7 +268,7 @@ static void add_outcome(struct table *table, const struct lines *lines, size_t l
         errors += (double)json_get_integer(json_array_get(cells, i), "n_errors");
     }
     if (lines->has_requests)
-        table_add(table, "%.0f/%.0f", requests - errors, requests);
+        table_add(table, requests > 0 ? "%.0f/%.0f" : "-", requests - errors, requests);
     add_mark(&marks, !has_row, verdict_word(first));
     add_mark(&marks, has_row && is_marked && json_get_integer(first, "concurrency") == 1,
              "one user");
