@@ -1,10 +1,10 @@
-/* The files under data/, compiled into the program. */
+/* The files under data/ and web/, compiled into the program. */
 #pragma once
 
 #include "base/buffer.h"
 
 struct embedded_file {
-    const char *path; /* relative to data/ */
+    const char *path; /* relative to data/, or starting with web/ */
     const unsigned char *bytes;
     size_t length;
 };

@@ -201,3 +201,20 @@ void nearest_offer(struct nearest *nearest, const char *candidate)
         nearest->distance = distance;
     }
 }
+
+void text_add_shell_word(struct buffer *out, const char *word)
+{
+    bool is_plain =
+        *word &&
+        !word[strspn(word,
+                     "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=/.,:@%")];
+
+    buffer_add_text(out, is_plain ? "" : "'");
+    for (struct slice rest = slice_of(word); rest.length;) {
+        struct slice part = slice_split(&rest, '\'');
+
+        text_add_printable(out, part);
+        buffer_add_text(out, part.data[part.length] ? "'\\''" : "");
+    }
+    buffer_add_text(out, is_plain ? "" : "'");
+}

@@ -17,6 +17,9 @@ void text_add_valid(struct buffer *out, struct slice text);
 /* Appends one line that cannot move a terminal's cursor or change its state. */
 void text_add_printable(struct buffer *out, struct slice text);
 
+/* As a shell would need it, so that a command can be tried by hand. */
+void text_add_shell_word(struct buffer *out, const char *word);
+
 /* Appends the start of a value, printable and in quotes, for a message. */
 void text_add_excerpt(struct buffer *out, struct slice text);
 

@@ -1,5 +1,6 @@
 #include "cli/command.h"
 #include "cli/terminal.h"
+#include "report/comparison_page.h"
 #include "report/comparison_text.h"
 #include "results/comparison.h"
 #include "results/hypotheses.h"
@@ -34,9 +35,10 @@ static const struct option options[] = {
     {FLAG(fail_if_worse, NUMBER), "PCT",
      "exit 1 if some pair is worse by over this, at 95% confidence across all pairs", .most = 1e6},
     {FLAG(hypotheses, TEXT), "FILE", "judge these too, beside those that the sources hold"},
-    {FLAG(format, TEXT), "FORMAT", "table, md, csv or json", "table",
-     .choices = "table|md|csv|json"},
-    {FLAG(out, TEXT), "PATH", "write to this file instead of standard output"},
+    {FLAG(format, TEXT), "FORMAT",
+     "table, md, csv, json, html (one page) or svg (a file for each chart)", "table",
+     .choices = "table|md|csv|json|html|svg"},
+    {FLAG(out, TEXT), "PATH", "write to this file instead of standard output; for svg, a folder"},
     {0},
 };
 
@@ -205,15 +207,21 @@ static int compare(struct arguments *arguments, struct error *error)
     arguments_bind(arguments, options, &flags);
 
     struct report_request request = {.format = flags.format,
-                                     .width = flags.out ? SIZE_MAX : terminal_width(stdout)};
+                                     .width = flags.out ? SIZE_MAX : terminal_width(stdout),
+                                     .folder = flags.out};
     json_t *comparison = make_comparison(arguments->operands, &flags, &inputs, error);
-    if (comparison)
+    bool written = comparison != NULL;
+    if (written && report_has_charts(&request))
+        written = comparison_page_write(comparison, inputs.cells, &request, &text, error);
+    else if (written)
         comparison_text_write(comparison, &request, &text);
     if (comparison && (flags.out || (strcmp(flags.format, "table") != 0)))
         repeat_caveats(comparison);
 
-    bool done =
-        comparison && terminal_deliver(&text, flags.out, error) && conclude(comparison, error);
+    bool done = written &&
+                terminal_deliver(&text, report_is_svg(&request) ? NULL : flags.out, error) &&
+                conclude(comparison, error);
+    buffer_free(&text);
     json_decref(comparison);
     inputs_free(&inputs);
     return done ? EXIT_DONE : (int)error->code;

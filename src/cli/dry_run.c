@@ -101,24 +101,6 @@ static void add_totals(const plan *cells, struct buffer *out)
         buffer_add_text(out, "The search chooses the other cells as it goes.\n");
 }
 
-/* As a shell would need it, so that it can be tried by hand. */
-static void add_word(struct buffer *out, const char *word)
-{
-    bool is_plain =
-        *word &&
-        !word[strspn(word,
-                     "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=/.,:@%")];
-
-    buffer_add_text(out, is_plain ? "" : "'");
-    for (struct slice rest = slice_of(word); rest.length;) {
-        struct slice part = slice_split(&rest, '\'');
-
-        text_add_printable(out, part);
-        buffer_add_text(out, part.data[part.length] ? "'\\''" : "");
-    }
-    buffer_add_text(out, is_plain ? "" : "'");
-}
-
 static void add_commands(const struct study *variant, struct buffer *out)
 {
     json_t *env = public_env(variant->server.env), *value = NULL;
@@ -127,9 +109,9 @@ static void add_commands(const struct study *variant, struct buffer *out)
     json_object_foreach(env, name, value)
     {
         buffer_add_text(out, "  env: ");
-        add_word(out, name);
+        text_add_shell_word(out, name);
         buffer_add_char(out, '=');
-        add_word(out, json_string_value(value));
+        text_add_shell_word(out, json_string_value(value));
         buffer_add_char(out, '\n');
     }
     for (const struct option *key = server_keys; key->name; key++) {
@@ -140,7 +122,7 @@ static void add_commands(const struct study *variant, struct buffer *out)
             buffer_printf(out, "  %s:", key->name);
         for (size_t i = 0; i < json_array_size(words); i++) {
             buffer_add_char(out, ' ');
-            add_word(out, json_string_value(json_array_get(words, i)));
+            text_add_shell_word(out, json_string_value(json_array_get(words, i)));
         }
         buffer_add_text(out, json_array_size(words) ? "\n" : "");
         json_decref(words);

@@ -1,7 +1,9 @@
 #include "results/merge.h"
 
 #include "cli/command.h"
+#include "cli/folder_page.h"
 #include "cli/terminal.h"
+#include "results/summary.h"
 
 #include <stdint.h>
 
@@ -19,6 +21,20 @@ static const struct option options[] = {
     {0},
 };
 
+static void write_page(const char *folder)
+{
+    json_t *paths = json_pack("[o]", json_string_nocheck(folder));
+    struct error error;
+    json_t *summary = summary_read(paths, NULL, NULL, &error);
+
+    if (summary)
+        folder_page_write(folder, summary);
+    else
+        notify(&terminal_notices, "%s", error.text);
+    json_decref(summary);
+    json_decref(paths);
+}
+
 static int merge(struct arguments *arguments, struct error *error)
 {
     struct flags flags;
@@ -30,6 +46,8 @@ static int merge(struct arguments *arguments, struct error *error)
                     : fail(error, EXIT_USAGE,
                            "name the sources and a new folder, as in `tokdyno merge results/a "
                            "results/b --out results/both`");
+    if (done)
+        write_page(flags.out);
     return done ? EXIT_DONE : (int)error->code;
 }
 

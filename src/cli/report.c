@@ -2,6 +2,7 @@
 
 #include "cli/command.h"
 #include "cli/terminal.h"
+#include "results/details.h"
 #include "results/store.h"
 #include "results/summary.h"
 
@@ -17,12 +18,13 @@ struct flags {
     .name = #member, .type = OPTION_##kind, .offset = offsetof(struct flags, member)
 
 static const struct option options[] = {
-    {FLAG(format, TEXT), "FORMAT", "table, md, csv or json", "table",
-     .choices = "table|md|csv|json", .group = "Flags"},
+    {FLAG(format, TEXT), "FORMAT",
+     "table, md, csv, json, html (one page) or svg (a file for each chart)", "table",
+     .choices = "table|md|csv|json|html|svg", .group = "Flags"},
     {FLAG(metric, TEXTS), "NAME", "what the grid shows; repeat it, or use commas, for several"},
     {FLAG(where, TEXTS), "FIELD=VALUE",
      "only these cells; A,B means either; repeat it to narrow them"},
-    {FLAG(out, TEXT), "PATH", "write to this file instead of standard output"},
+    {FLAG(out, TEXT), "PATH", "write to this file instead of standard output; for svg, a folder"},
     {FLAG(list_metrics, BOOLEAN), NULL, "list what --metric can be"},
     {0},
 };
@@ -40,11 +42,14 @@ static bool write_report(const json_t *sources, const struct flags *flags,
     json_t *summary = summary_read(sources, flags->where, &terminal_notices, error),
            *metrics = arguments_split_lists(flags->metric);
     request->metrics = metrics;
+    if (summary && report_has_charts(request))
+        details_note_stores(summary, sources);
 
-    bool written = summary && report_write(summary, request, text, error);
+    bool written = summary != NULL;
     if (written && flags->where && !json_array_size(json_object_get(summary, "cells")))
         written =
             fail(error, EXIT_USAGE, "no cell matches --where; see the values with --format csv");
+    written = written && report_write(summary, request, text, error);
     json_decref(metrics);
     json_decref(summary);
     return written;
@@ -58,13 +63,13 @@ static int report(struct arguments *arguments, struct error *error)
     arguments_bind(arguments, options, &flags);
 
     struct report_request request = {flags.format, NULL,
-                                     flags.out ? SIZE_MAX : terminal_width(stdout)};
+                                     flags.out ? SIZE_MAX : terminal_width(stdout), flags.out};
     if (flags.list_metrics)
         report_list_metrics(&request, &text);
 
     bool done =
         (flags.list_metrics || write_report(arguments->operands, &flags, &request, &text, error)) &&
-        terminal_deliver(&text, flags.out, error);
+        terminal_deliver(&text, report_is_svg(&request) ? NULL : flags.out, error);
     buffer_free(&text);
     return done ? EXIT_DONE : (int)error->code;
 }
@@ -77,6 +82,7 @@ const struct command report_command = {
         "  tokdyno report results/run\n"
         "  tokdyno report llama-bench.json builtin:sada2025\n"
         "  tokdyno report results/run --metric tok_per_j --format md\n"
+        "  tokdyno report results/run --format svg --out figures\n"
         "  tokdyno report results/a results/b --where concurrency=4 --format csv --out rows.csv\n",
     .options = {options},
     .most_operands = SIZE_MAX,

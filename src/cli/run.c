@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/dry_run.h"
+#include "cli/folder_page.h"
 #include "cli/progress.h"
 #include "cli/terminal.h"
 #include "report/report.h"
@@ -73,8 +74,10 @@ int run_and_report(const struct study *study, const json_t *redo, struct error *
         done = report_write(result.summary, &request, &report, error) &&
                terminal_deliver(&report, NULL, error);
     }
-    if (result.summary)
+    if (result.summary) {
+        folder_page_write(study->is.out, result.summary);
         say_how_it_ended(study, &result, done);
+    }
     run_result_free(&result);
     if (!done)
         return (int)error->code;

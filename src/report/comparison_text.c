@@ -147,7 +147,13 @@ static void write_list(const struct page *page, const char *lead, const json_t *
     }
 }
 
-static void write_page(const struct page *page, const json_t *comparison)
+void comparison_add_title(struct buffer *out, const json_t *comparison)
+{
+    buffer_printf(out, "%s (subject) over %s (baseline)", json_get_text(comparison, "subject_name"),
+                  json_get_text(comparison, "baseline_name"));
+}
+
+static void write_remarks(const struct page *page, const json_t *comparison)
 {
     static const struct {
         const char *key, *lead;
@@ -159,15 +165,6 @@ static void write_page(const struct page *page, const json_t *comparison)
     const json_t *gate = json_object_get(comparison, "gate");
     struct buffer text = {0};
 
-    buffer_printf(&text, "%s (subject) over %s (baseline)",
-                  json_get_text(comparison, "subject_name"),
-                  json_get_text(comparison, "baseline_name"));
-    page_paragraph(page, "## ", &text);
-    if (json_array_size(json_object_get(comparison, "pairs"))) {
-        write_pairs(page, comparison);
-        write_totals(page, comparison);
-    }
-    write_unpaired(page, comparison);
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         write_list(page, lists[i].lead, json_object_get(comparison, lists[i].key));
     hypotheses_text_write(page, json_object_get(comparison, "hypotheses"));
@@ -176,6 +173,40 @@ static void write_page(const struct page *page, const json_t *comparison)
         buffer_add_text(&text, json_get_text(gate, "finding"));
         write_apart(page, &text);
     }
+}
+
+void comparison_write_findings(const struct page *page, const json_t *comparison)
+{
+    struct buffer text = {0};
+
+    if (json_array_size(json_object_get(comparison, "pairs"))) {
+        write_totals(page, comparison);
+    } else {
+        buffer_add_text(&text, "No two rows pair up.");
+        write_apart(page, &text);
+    }
+    write_remarks(page, comparison);
+}
+
+void comparison_write_tables(const struct page *page, const json_t *comparison)
+{
+    if (json_array_size(json_object_get(comparison, "pairs")))
+        write_pairs(page, comparison);
+    write_unpaired(page, comparison);
+}
+
+static void write_page(const struct page *page, const json_t *comparison)
+{
+    struct buffer text = {0};
+
+    comparison_add_title(&text, comparison);
+    page_paragraph(page, "## ", &text);
+    if (json_array_size(json_object_get(comparison, "pairs"))) {
+        write_pairs(page, comparison);
+        write_totals(page, comparison);
+    }
+    write_unpaired(page, comparison);
+    write_remarks(page, comparison);
 }
 
 /* A line for each pair. */

@@ -175,20 +175,40 @@ static void write_perplexity(const struct page *page, const json_t *variant)
     page_paragraph(page, "- ", &text);
 }
 
-void notes_write(const struct page *page, const struct section *section)
+void notes_write_flags(const struct page *page, const struct section *section)
 {
     static const char *const statuses[] = {"skipped", "oom", "timeout", "failed"};
-    buffer_add_char(page->out, '\n');
-    write_headline(page, section->rows);
-    write_repeats(page, section);
+    json_t *troubled = json_array();
+
+    for (size_t i = 0; i < json_array_size(section->cells); i++) {
+        json_t *cell = json_array_get(section->cells, i);
+
+        if (json_array_size(json_object_get(cell, "flags")) ||
+            strcmp(json_get_text_or(cell, "status", "ok"), "ok") != 0)
+            json_array_append(troubled, cell);
+    }
     write_reuse(page, section->cells);
     for (int flag = 0; flag < FLAG_COUNT; flag++)
-        write_flag(page, flag == FLAG_NOISY ? section->rows : section->cells, verdicts[flag].name,
+        write_flag(page, flag == FLAG_NOISY ? section->rows : troubled, verdicts[flag].name,
                    flag == FLAG_NOISY ? "row" : "cell");
     for (size_t i = 0; i < COUNT_OF(statuses); i++)
-        write_status(page, section->cells, statuses[i]);
+        write_status(page, troubled, statuses[i]);
+    json_decref(troubled);
+}
+
+void notes_write_findings(const struct page *page, const struct section *section)
+{
     write_perplexity(page, section->variant);
     notes_add(page, json_get_text(json_object_get(section->variant, "search"), "finding"));
     notes_add(page, json_get_text(section->variant, "wake_finding"));
     notes_add(page, json_get_text(section->variant, "energy_split_finding"));
+}
+
+void notes_write(const struct page *page, const struct section *section)
+{
+    buffer_add_char(page->out, '\n');
+    write_headline(page, section->rows);
+    write_repeats(page, section);
+    notes_write_flags(page, section);
+    notes_write_findings(page, section);
 }

@@ -5,6 +5,10 @@
 
 void notes_write(const struct page *page, const struct section *section);
 
+/* Two parts of that: what is invalid or flagged, and why; and what was found about the variant. */
+void notes_write_flags(const struct page *page, const struct section *section);
+void notes_write_findings(const struct page *page, const struct section *section);
+
 /* One sentence, unless it is NULL. */
 void notes_add(const struct page *page, const char *sentence);
 

@@ -214,16 +214,26 @@ static bool are_of_one_run(const json_t *variants)
     return true;
 }
 
-void overview_write(const struct page *page, const json_t *summary)
+void overview_write_troubles(const struct page *page, const json_t *variants)
 {
-    const json_t *variants = json_object_get(summary, "variants");
-
     for (size_t i = 0; i < json_array_size(variants); i++)
         write_cuts(page, json_array_get(variants, i));
     for (size_t i = 0; i < json_array_size(variants); i++)
         write_troubles(page, json_array_get(variants, i));
+}
+
+void overview_write_variants(const struct page *page, const json_t *summary)
+{
+    const json_t *variants = json_object_get(summary, "variants");
+
     write_perplexities(page, variants);
     if (json_array_size(variants) > 1 && are_of_one_run(variants) &&
         !records_have(variants, "several_models"))
         write_variants(page, variants, json_object_get(summary, "rows"));
+}
+
+void overview_write(const struct page *page, const json_t *summary)
+{
+    overview_write_troubles(page, json_object_get(summary, "variants"));
+    overview_write_variants(page, summary);
 }

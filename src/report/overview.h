@@ -4,3 +4,7 @@
 #include "report/page.h"
 
 void overview_write(const struct page *page, const json_t *summary);
+
+/* Its two parts. */
+void overview_write_troubles(const struct page *page, const json_t *variants);
+void overview_write_variants(const struct page *page, const json_t *summary);

@@ -2,9 +2,17 @@
 
 void page_paragraph(const struct page *page, const char *markdown_lead, struct buffer *text)
 {
+    bool is_heading = *markdown_lead == '#';
+
+    if (page->style == TABLE_HTML)
+        buffer_add_text(page->out, is_heading              ? "<h3>"
+                                   : *markdown_lead == '-' ? "<p class=\"item\">"
+                                                           : "<p>");
     if (page->style == TABLE_MARKDOWN)
         buffer_add_text(page->out, markdown_lead);
     paragraph_write(buffer_slice(text), page->style, page->width, "  ", page->out);
+    if (page->style == TABLE_HTML)
+        buffer_add_text(page->out, is_heading ? "</h3>" : "</p>");
     buffer_free(text);
 }
 

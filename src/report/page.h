@@ -1,4 +1,5 @@
-/* A report in the making, as plain text or Markdown, and the part of a summary that it is at. */
+/* A report in the making, as plain text, Markdown or HTML, and the part of a summary that it is at.
+ */
 #pragma once
 
 #include "base/json.h"
@@ -18,7 +19,7 @@ struct section {
     bool has_models; /* several, in one table */
 };
 
-/* Writes the text, and frees it. Only Markdown has the lead. */
+/* Writes the text, and frees it. Markdown has the lead, and HTML the element that it stands for. */
 void page_paragraph(const struct page *page, const char *markdown_lead, struct buffer *text);
 
 /* Writes the table under its title, and frees both. */

@@ -6,70 +6,13 @@
 #include "report/listing.h"
 #include "report/notes.h"
 #include "report/overview.h"
+#include "report/report_page.h"
+#include "report/section.h"
 #include "results/record.h"
 #include "results/rows.h"
 #include "results/summary.h"
 
 #include <math.h>
-
-static void add_label(struct buffer *out, const json_t *record, const char *before, const char *key,
-                      const char *after)
-{
-    if (json_get_text(record, key))
-        buffer_printf(out, "%s%s%s", before, json_get_text(record, key), after);
-}
-
-void report_add_subject(struct buffer *out, const json_t *record)
-{
-    long long devices = json_get_integer(record, "devices");
-
-    buffer_add_text(out,
-                    json_get_text_or(record, "model_label",
-                                     json_get_bool(record, "several_models") ? "several models"
-                                                                             : "an unnamed model"));
-    add_label(out, record, " (", "quant", ")");
-    buffer_printf(out, " on %s", json_get_text_or(record, "engine", "an unknown engine"));
-    add_label(out, record, " ", "engine_version", "");
-    if (json_get_text(record, "hardware") && devices > 1)
-        buffer_printf(out, ", %lld x %s", devices, json_get_text(record, "hardware"));
-    else
-        add_label(out, record, ", ", "hardware", "");
-    add_label(out, record, ", ", "topology", "");
-}
-
-static void write_heading(const struct page *page, const struct section *section)
-{
-    const json_t *cell = json_array_get(section->cells, 0);
-    bool has_energy =
-        json_get_text(cell, "power_source") || records_have(section->cells, "energy_valid");
-    size_t count = json_array_size(section->cells), valid = 0;
-    double idle = json_get_number(section->variant, "idle_power_w");
-    struct buffer text = {0};
-
-    for (size_t i = 0; i < count; i++)
-        valid += json_get_bool(json_array_get(section->cells, i), "valid");
-    buffer_add_text(&text, json_get_text_or(cell, "source", "run"));
-    if (strcmp(json_get_text_or(cell, "variant", "default"), "default") != 0)
-        add_label(&text, cell, ", ", "variant", "");
-    buffer_add_text(&text, ": ");
-    report_add_subject(&text, section->has_models ? section->variant : cell);
-    page_paragraph(page, "## ", &text);
-    buffer_printf(&text, "Origin: %s. %zu of %zu cell%s valid. ",
-                  json_get_text_or(cell, "origin", "unknown"), valid, count,
-                  count == 1 ? " is" : "s are");
-    if (has_energy)
-        buffer_printf(&text, "Energy: %s",
-                      json_get_text_or(cell, "power_source", "an unnamed meter"));
-    if (has_energy)
-        add_label(&text, cell, ", boundary ", "power_boundary", "");
-    if (!isnan(idle)) {
-        buffer_add_text(&text, ", idle ");
-        field_add_figure(&text, idle);
-        buffer_add_text(&text, " W");
-    }
-    buffer_add_text(&text, has_energy ? "." : "Energy was not measured.");
-    page_paragraph(page, "\n", &text);
-}
 
 /* Frees the title and the table. */
 static void write_table(const struct page *page, const struct section *section,
@@ -188,7 +131,7 @@ static bool has_table(const struct section *section)
 static void write_section(const struct page *page, struct section *section, const json_t *metrics)
 {
     section->has_grids = metrics != NULL;
-    write_heading(page, section);
+    section_write_heading(page, section);
     for (size_t i = 0; i < json_array_size(metrics); i++)
         write_metric(page, section,
                      field_find(cell_fields, json_string_value(json_array_get(metrics, i))));
@@ -199,67 +142,26 @@ static void write_section(const struct page *page, struct section *section, cons
     notes_write(page, section);
 }
 
-/* The models of one variant share a table, unless a grid was asked for. */
-static bool lists_models(const json_t *variant, const json_t *metrics)
-{
-    return !metrics && json_get_bool(variant, "several_models");
-}
-
-/* Returns the record's variant, or NULL. */
-static const json_t *put_section_key(struct buffer *key, const json_t *record,
-                                     const json_t *variants, const json_t *metrics)
-{
-    const json_t *variant = json_object_get(variants, record_variant_key(key, record));
-
-    for (const struct field *field = cell_fields; field->name; field++)
-        if (field->role == ROLE_LABEL && !lists_models(variant, metrics))
-            json_write(key, json_object_get(record, field->name), 0);
-    return variant;
-}
-
 static void write_sections(const struct page *page, const json_t *summary, const json_t *metrics)
 {
-    static const char *const kinds[] = {"cells", "rows"};
-    json_t *groups = json_object(), *group = NULL;
-    json_t *variants = variants_by_key(json_object_get(summary, "variants"));
+    json_t *sections = sections_of(summary, !metrics);
     const json_t *last_conditions = NULL;
-    struct buffer key = {0};
-    const char *ignored = NULL;
     size_t start = page->out->length;
 
     overview_write(page, summary);
+    for (size_t i = 0; i < json_array_size(sections); i++) {
+        struct section section = section_at(sections, i);
 
-    for (size_t kind = 0; kind < COUNT_OF(kinds); kind++) {
-        const json_t *records = json_object_get(summary, kinds[kind]);
-
-        for (size_t i = 0; i < json_array_size(records); i++) {
-            put_section_key(&key, json_array_get(records, i), variants, metrics);
-            if (!(group = json_object_get(groups, key.data)) && !kind)
-                json_object_set_new(groups, key.data, group = json_pack("[[][]]"));
-            json_array_append(json_array_get(group, kind), json_array_get(records, i));
-        }
-    }
-    json_object_foreach(groups, ignored, group)
-    {
-        struct section section = {records_sorted(json_array_get(group, 0)),
-                                  json_array_get(group, 1), NULL};
-
-        section.variant =
-            put_section_key(&key, json_array_get(section.cells, 0), variants, metrics);
-        section.has_models = lists_models(section.variant, metrics);
         buffer_add_text(page->out, page->out->length > start ? "\n\n" : "");
         write_section(page, &section, metrics);
         if (!json_same(last_conditions, json_object_get(section.variant, "conditions_note")))
             notes_add(page, json_get_text(section.variant, "conditions_note"));
         last_conditions = json_object_get(section.variant, "conditions_note");
         notes_add_credit(page, section.variant);
-        json_decref(section.cells);
     }
-    if (!json_object_size(groups))
+    if (!json_array_size(sections))
         buffer_add_text(page->out, "There are no cells.\n");
-    json_decref(variants);
-    json_decref(groups);
-    buffer_free(&key);
+    json_decref(sections);
 }
 
 /* One line for each row, with the variation of the chosen metrics in columns of their own. */
@@ -300,6 +202,21 @@ static enum table_style style_of(const struct report_request *request)
     return strcmp(request->format, "md") ? TABLE_PLAIN : TABLE_MARKDOWN;
 }
 
+static bool write_charted(const json_t *summary, const struct report_request *request,
+                          struct buffer *out, struct error *error)
+{
+    struct gallery gallery = {.metrics = request->metrics};
+    bool written = true;
+
+    gallery_fill(&gallery, summary);
+    if (report_is_svg(request))
+        written = gallery_write_files(&gallery, request->folder, out, error);
+    else
+        report_page_write(summary, &gallery, out);
+    gallery_free(&gallery);
+    return written;
+}
+
 bool report_write(const json_t *summary, const struct report_request *request, struct buffer *out,
                   struct error *error)
 {
@@ -308,6 +225,8 @@ bool report_write(const json_t *summary, const struct report_request *request, s
     for (size_t i = 0; i < json_array_size(request->metrics); i++)
         if (!field_find_metric(json_string_value(json_array_get(request->metrics, i)), error))
             return false;
+    if (report_has_charts(request))
+        return write_charted(summary, request, out, error);
     if (!strcmp(request->format, "json")) {
         json_write(out, summary, 2);
         buffer_add_char(out, '\n');

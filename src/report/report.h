@@ -4,10 +4,21 @@
 #include "base/json.h"
 
 struct report_request {
-    const char *format;    /* table, md, csv or json */
+    const char *format;    /* table, md, csv, json, html or svg */
     const json_t *metrics; /* names; NULL for the usual ones */
     size_t width;          /* of the terminal */
+    const char *folder;    /* for svg, which writes its files there and only their paths to `out` */
 };
+
+static inline bool report_is_svg(const struct report_request *request)
+{
+    return !strcmp(request->format, "svg");
+}
+
+static inline bool report_has_charts(const struct report_request *request)
+{
+    return report_is_svg(request) || !strcmp(request->format, "html");
+}
 
 /* Fails with EXIT_USAGE for an unknown metric. */
 bool report_write(const json_t *summary, const struct report_request *request, struct buffer *out,

@@ -1,6 +1,8 @@
 #include "report/table.h"
 
 #include "base/text.h"
+#include "report/html.h"
+#include "report/markup.h"
 
 #include <ctype.h>
 #include <stdarg.h>
@@ -58,6 +60,25 @@ static void write_markdown(const struct table *table, struct buffer *out)
     }
 }
 
+static void write_html(const struct table *table, struct buffer *out)
+{
+    size_t total = table->entries.count / table->columns - 1;
+    size_t count = html_table_limit(out, total);
+
+    html_table_begin(out, NULL, table->entries.items[0]);
+    for (size_t i = 0; i < table->columns; i++)
+        html_table_heading(out, table->entries.items[i], NULL, i >= table->left_columns);
+    html_table_body(out);
+    for (size_t i = table->columns; i < (count + 1) * table->columns; i++) {
+        if (i % table->columns == 0)
+            html_table_row(out, "");
+        buffer_add_text(out, i % table->columns < table->left_columns ? "<td>"
+                                                                      : "<td class=\"number\">");
+        markup_add_text(out, table->entries.items[i]);
+    }
+    html_table_end(out);
+}
+
 static void write_columns(const struct table *table, const size_t *widths, size_t first, size_t end,
                           struct buffer *out)
 {
@@ -83,8 +104,8 @@ static void write_columns(const struct table *table, const size_t *widths, size_
 void table_write(const struct table *table, enum table_style style, size_t width,
                  struct buffer *out)
 {
-    if (style == TABLE_MARKDOWN) {
-        write_markdown(table, out);
+    if (style != TABLE_PLAIN) {
+        (style == TABLE_HTML ? write_html : write_markdown)(table, out);
         return;
     }
 
@@ -121,6 +142,8 @@ void paragraph_write(struct slice text, enum table_style style, size_t width, co
     text_add_printable(&printable, text);
     if (style == TABLE_MARKDOWN)
         add_markdown(out, buffer_text(&printable));
+    if (style == TABLE_HTML)
+        markup_add_text(out, buffer_text(&printable));
     for (struct slice rest = buffer_slice(&printable); style == TABLE_PLAIN && rest.length;) {
         buffer_clear(&word);
         buffer_add_slice(&word, slice_split(&rest, ' '));

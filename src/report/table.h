@@ -1,10 +1,10 @@
-/* A table of text, for a terminal or as Markdown. Whatever is put in stays text. */
+/* A table of text, for a terminal or as Markdown or HTML. Whatever is put in stays text. */
 #pragma once
 
 #include "base/buffer.h"
 #include "base/memory.h"
 
-enum table_style { TABLE_PLAIN, TABLE_MARKDOWN };
+enum table_style { TABLE_PLAIN, TABLE_MARKDOWN, TABLE_HTML };
 
 /* Filled entry by entry, row after row; the first row is the heading. */
 struct table {

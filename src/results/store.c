@@ -456,20 +456,38 @@ bool store_save_cell(struct store *store, json_t *cell, const json_t *variant,
     return finish_transaction(store, result, error);
 }
 
-#define FROM_LATEST(table)                                                                         \
-    " FROM " table " d JOIN cells c ON c.id = d.cell WHERE NOT c.superseded ORDER BY d.rowid"
-#define DETAILS(table) "SELECT " OF_CELL ", d.*" FROM_LATEST(table)
+#define FROM_LATEST(table) " FROM " table " d JOIN cells c ON c.id = d.cell WHERE NOT c.superseded"
+#define IN_ORDER " ORDER BY d.rowid"
+
+bool store_each_of(struct store *store, enum store_detail detail, const json_t *cells,
+                   void (*each)(json_t *record, void *context), void *context, struct error *error)
+{
+    bool requests = detail == STORE_REQUESTS;
+    struct buffer sql = {0}, key = {0};
+
+    buffer_printf(&sql, "SELECT " OF_CELL ", d.*" FROM_LATEST("%s") "%s",
+                  requests ? "requests" : "sensors", cells ? " AND c.key IN (NULL" : "");
+    for (size_t i = 0; i < json_array_size(cells); i++) {
+        buffer_clear(&key);
+        record_add_key(&key, json_array_get(cells, i), true);
+
+        char *quoted = sqlite3_mprintf(",%Q", key.data);
+        buffer_add_text(&sql, quoted ? quoted : "");
+        sqlite3_free(quoted);
+    }
+    buffer_add_text(&sql, cells ? ")" IN_ORDER : IN_ORDER);
+
+    int result = sql_each_record(store->database, sql.data,
+                                 requests ? request_fields : sensor_fields, each, context);
+    buffer_free(&sql);
+    buffer_free(&key);
+    return check(store, result, error);
+}
 
 bool store_each(struct store *store, enum store_detail detail,
                 void (*each)(json_t *record, void *context), void *context, struct error *error)
 {
-    bool requests = detail == STORE_REQUESTS;
-
-    return check(store,
-                 sql_each_record(store->database,
-                                 requests ? DETAILS("requests") : DETAILS("sensors"),
-                                 requests ? request_fields : sensor_fields, each, context),
-                 error);
+    return store_each_of(store, detail, NULL, each, context, error);
 }
 
 bool store_each_gaps(struct store *store,
@@ -479,8 +497,8 @@ bool store_each_gaps(struct store *store,
 {
     sqlite3_stmt *row = NULL;
     ARRAY(uint32_t) gaps = {0}; /* a copy, because a blob may not be aligned */
-    int result = sqlite3_prepare_v2(store->database, "SELECT d.gaps_us" FROM_LATEST("requests"), -1,
-                                    &row, NULL);
+    int result = sqlite3_prepare_v2(
+        store->database, "SELECT d.gaps_us" FROM_LATEST("requests") IN_ORDER, -1, &row, NULL);
 
     for (size_t index = 0; row && (result = sqlite3_step(row)) == SQLITE_ROW; index++) {
         const void *blob = sqlite3_column_blob(row, 0);

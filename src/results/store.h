@@ -59,6 +59,10 @@ enum store_detail { STORE_REQUESTS, STORE_SENSORS };
 bool store_each(struct store *store, enum store_detail detail,
                 void (*each)(json_t *record, void *context), void *context, struct error *error);
 
+/* The same, of the listed cells alone. */
+bool store_each_of(struct store *store, enum store_detail detail, const json_t *cells,
+                   void (*each)(json_t *record, void *context), void *context, struct error *error);
+
 /* The gaps between each request's output events. `index` counts in the order of store_each. */
 bool store_each_gaps(struct store *store,
                      void (*each)(size_t index, const uint32_t *gaps_us, size_t count,

@@ -3,6 +3,7 @@
 #include "run/cell.h"
 #include "run/conditions.h"
 #include "run/cuts.h"
+#include "run/invocation.h"
 #include "run/server_record.h"
 #include "run/variant.h"
 
@@ -13,14 +14,15 @@ bool stint_save(struct stint *stint, struct error *error)
     struct campaign *campaign = stint->campaign;
     json_t *record = json_incref(stint->bench.variant);
 
+    json_object_set_new(record, "invocation", invocation_of(campaign->study));
     json_decref(stint->entry->record);
     stint->entry->record = record;
     stint->entry->has_cuts = json_array_size(stint->cuts) > 0;
     bool is_open = campaign_open_store(campaign, error);
     campaign->has_begun |= is_open;
 
-    bool saved = is_open && store_save_setup(campaign->folder.store, campaign->shared_keys,
-                                                   record, stint->entry->is_outdated, error);
+    bool saved = is_open && store_save_setup(campaign->folder.store, campaign->shared_keys, record,
+                                             stint->entry->is_outdated, error);
     stint->entry->is_outdated &= !saved;
     return saved;
 }

@@ -300,3 +300,8 @@ void study_free(struct study *study)
         free_origins(study->origins);
     *study = (struct study){0};
 }
+
+const char *study_path(const struct study *study)
+{
+    return study->origins->path;
+}

@@ -38,6 +38,8 @@ struct study {
 bool study_load(struct study *study, const char *path, const json_t *flags, struct error *error);
 void study_free(struct study *study);
 
+const char *study_path(const struct study *study); /* of its file, or NULL */
+
 size_t study_count_variants(const struct study *study);
 
 /* The study file as it was parsed, and its path. Both are empty if there is none. */

@@ -1,0 +1,74 @@
+#include "results/details.h"
+
+#include "base/file.h"
+#include "base/memory.h"
+#include "results/record.h"
+
+#include <stdlib.h>
+
+struct walk {
+    json_t *places; /* of the cells, by key */
+    struct buffer key;
+    void (*each)(json_t *record, size_t cell, void *context);
+    void *context;
+};
+
+void details_note_stores(json_t *summary, const json_t *paths)
+{
+    json_t *stores = json_object();
+    struct error ignored;
+
+    for (size_t i = 0; i < json_array_size(paths); i++) {
+        const char *source = json_string_value(json_array_get(paths, i));
+        char *path =
+            file_is_folder(source) ? path_join(source, STORE_FILE) : memory_copy_text(source);
+        struct store *store = store_is_store(path) ? store_open(path, false, &ignored) : NULL;
+
+        json_t *variants = store ? store_variants(store, &ignored) : NULL;
+
+        for (size_t j = 0; j < json_array_size(variants); j++) /* a merge holds several runs */
+            json_object_set_new(
+                stores,
+                json_get_text_or(json_array_get(variants, j), "run_id", store_run_id(store)),
+                json_string_nocheck(path));
+        json_decref(variants);
+        store_close(store);
+        free(path);
+    }
+    json_object_set_new(summary, "stores", stores);
+}
+
+static const char *key_of(struct walk *walk, const json_t *record)
+{
+    buffer_clear(&walk->key);
+    record_add_key_part(&walk->key, record, "run_id");
+    record_add_key(&walk->key, record, true);
+    return walk->key.data;
+}
+
+static void pass_on(json_t *record, void *context)
+{
+    struct walk *walk = context;
+    const json_t *place = json_object_get(walk->places, key_of(walk, record));
+
+    if (place)
+        walk->each(record, (size_t)json_integer_value(place), walk->context);
+}
+
+void details_each(const json_t *summary, const json_t *cells, enum store_detail detail,
+                  void (*each)(json_t *record, size_t cell, void *context), void *context)
+{
+    const char *run = json_get_text_or(json_array_get(cells, 0), "run_id", "");
+    const char *path = json_get_text(json_object_get(summary, "stores"), run);
+    struct walk walk = {json_object(), {0}, each, context};
+    struct error ignored;
+    struct store *store = path ? store_open(path, false, &ignored) : NULL;
+
+    for (size_t i = 0; i < json_array_size(cells); i++)
+        json_put_integer(walk.places, key_of(&walk, json_array_get(cells, i)), (long long)i);
+    if (store)
+        store_each_of(store, detail, cells, pass_on, &walk, &ignored);
+    store_close(store);
+    json_decref(walk.places);
+    buffer_free(&walk.key);
+}

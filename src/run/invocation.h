@@ -1,0 +1,7 @@
+/* The command that runs a study again. */
+#pragma once
+
+#include "study/study.h"
+
+/* A new string: the study's file and its flags but for --out, with secrets masked. */
+json_t *invocation_of(const struct study *study);
