@@ -62,6 +62,7 @@ def test_kills_at_any_moment_lose_and_double_nothing(tokdyno, serve):
     assert sorted(request["repeat"] for request in result.requests) == list(range(40))
     assert sorted(path.name for path in result.folder.glob("[!.]*")) == [
         "cells.csv",
+        "report.html",
         "requests.jsonl",
         "run.sqlite",
         "summary.json",
