@@ -17,10 +17,8 @@ struct plot {
     size_t label_count;
 };
 
-static void fit_rulers(struct plot *plot)
+static void include_panel(struct plot *plot, const struct panel *panel)
 {
-    const struct panel *panel = plot->panel;
-
     for (size_t i = 0; i < panel->series.count; i++)
         for (size_t j = 0; j < panel->series.items[i]->points.count; j++) {
             const struct point *point = &panel->series.items[i]->points.items[j];
@@ -34,6 +32,15 @@ static void fit_rulers(struct plot *plot)
         ruler_include(guide->is_on_x ? &plot->x : &plot->y, guide->from);
         ruler_include(guide->is_on_x ? &plot->x : &plot->y, guide->to);
     }
+}
+
+static void fit_rulers(struct plot *plot)
+{
+    const struct chart *chart = plot->panel->chart;
+
+    for (size_t i = 0; i < chart->panels.count; i++)
+        if (chart->shares_axes || chart->panels.items[i] == plot->panel)
+            include_panel(plot, chart->panels.items[i]);
     ruler_settle(&plot->x);
     ruler_settle(&plot->y);
 }
