@@ -5,6 +5,7 @@
 #include "report/chart/figure.h"
 #include "report/markup.h"
 #include "report/section.h"
+#include "report/model/makers.h"
 #include "report/study_charts.h"
 #include "results/record.h"
 
@@ -12,8 +13,9 @@
 
 /* In the order of the page. */
 static chart_maker *const makers[] = {
-    study_chart_variants, study_chart_grids,     study_chart_loads, study_chart_tradeoffs,
-    study_chart_waking,   study_chart_latencies, study_chart_power, NULL,
+    study_chart_variants,  study_chart_grids,  study_chart_loads,
+    study_chart_tradeoffs, study_chart_waking, study_chart_latencies,
+    study_chart_power,     MODEL_CHART_MAKERS, NULL,
 };
 
 void gallery_make(struct gallery *gallery, chart_maker *maker, const json_t *summary)

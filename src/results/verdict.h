@@ -29,6 +29,8 @@ enum flag {
     FLAG_COUNT,
 };
 
+enum { BATCH_ONLY_S = 600 }; /* a longer wait for the first token is no conversation */
+
 enum effect { EFFECT_INVALID, EFFECT_ENERGY_INVALID, EFFECT_NO_STREAM_FIGURES, EFFECT_WARNING };
 
 struct verdict {

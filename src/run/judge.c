@@ -9,7 +9,7 @@
 /* Less lateness than this, for each request, is any machine's scheduler. */
 #define LEAST_DOUBT (2 * MILLISECOND)
 
-enum { LONG_STREAM = 8, MOST_TOKENS_AN_EVENT = 32, SATURATED_CPU_PCT = 95, BATCH_ONLY_S = 600 };
+enum { LONG_STREAM = 8, MOST_TOKENS_AN_EVENT = 32, SATURATED_CPU_PCT = 95 };
 
 static bool is_refusal(const struct outcome *outcome)
 {

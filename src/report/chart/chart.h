@@ -91,7 +91,7 @@ struct chart {
     json_t *cited; /* a record of each variant that is owed credit, by its key */
     bool has_look[LOOK_COUNT], has_intervals;
     bool shares_axes; /* its plots all have one range, so that they compare at a glance */
-    size_t left_out; /* values that passed a limit */
+    size_t left_out;  /* values that passed a limit */
     ARRAY(char *) texts;
 };
 

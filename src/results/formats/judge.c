@@ -4,8 +4,6 @@
 
 #include <math.h>
 
-#define BATCH_ONLY_MS 600e3
-
 static void derive(json_t *cell, const char *name, double value)
 {
     if (isfinite(value) && !json_known(json_object_get(cell, name)))
@@ -73,7 +71,7 @@ static void judge_afresh(json_t *cell, bool forces_length)
             verdict_raise(cell, (enum flag)flag, "the file says so");
     judge_requests(cell, forces_length);
     judge_energy(cell);
-    if (ttft > BATCH_ONLY_MS)
+    if (ttft > 1e3 * BATCH_ONLY_S)
         verdict_raise(cell, FLAG_BATCH_ONLY, "the first token took %.0f s", ttft / 1e3);
     if (json_is_string(stated) && strcmp(json_string_value(stated), "ok") != 0) {
         json_object_set(cell, "status", stated);
