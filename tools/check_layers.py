@@ -13,6 +13,7 @@ MAY_INCLUDE: dict[str, set[str]] = {
     "wire": set(),
     "results": set(),
     "report": {"results"},
+    "site": {"report", "results"},
     "mock": {"wire"},
     "study": {"wire"},
     "meter": {"wire"},
@@ -22,7 +23,7 @@ MAY_INCLUDE: dict[str, set[str]] = {
     "run": MEASURING | {"results"},
     "check": MEASURING | {"run", "results", "mock"},
     "compat": {"run", "study", "results"},
-    "cli": MEASURING | {"check", "compat", "run", "results", "report", "mock"},
+    "cli": MEASURING | {"check", "compat", "run", "results", "report", "site", "mock"},
 }
 
 

@@ -5,6 +5,7 @@
 #include "results/details.h"
 #include "results/store.h"
 #include "results/summary.h"
+#include "site/site.h"
 
 #include <stdint.h>
 
@@ -19,15 +20,21 @@ struct flags {
 
 static const struct option options[] = {
     {FLAG(format, TEXT), "FORMAT",
-     "table, md, csv, json, html (one page) or svg (a file for each chart)", "table",
-     .choices = "table|md|csv|json|html|svg", .group = "Flags"},
+     "table, md, csv, json, html (one page), svg (a file for each chart) or site", "table",
+     .choices = "table|md|csv|json|html|svg|site", .group = "Flags"},
     {FLAG(metric, TEXTS), "NAME", "what the grid shows; repeat it, or use commas, for several"},
     {FLAG(where, TEXTS), "FIELD=VALUE",
      "only these cells; A,B means either; repeat it to narrow them"},
-    {FLAG(out, TEXT), "PATH", "write to this file instead of standard output; for svg, a folder"},
+    {FLAG(out, TEXT), "PATH",
+     "write to this file instead of standard output; for svg and site, a folder"},
     {FLAG(list_metrics, BOOLEAN), NULL, "list what --metric can be"},
     {0},
 };
+
+static bool is_site(const struct flags *flags)
+{
+    return !strcmp(flags->format, "site");
+}
 
 static bool write_report(const json_t *sources, const struct flags *flags,
                          struct report_request *request, struct buffer *text, struct error *error)
@@ -35,6 +42,8 @@ static bool write_report(const json_t *sources, const struct flags *flags,
     if (!json_array_size(sources))
         return fail(error, EXIT_USAGE, "name a run folder, as in `tokdyno report results/run`");
 
+    if (is_site(flags) && !flags->out)
+        return fail(error, EXIT_USAGE, "a site is many files; name a folder with --out DIR");
     if (flags->out && store_is_store(flags->out))
         return fail(error, EXIT_USAGE, "--out %s is a run's record; choose another file",
                     flags->out);
@@ -49,7 +58,8 @@ static bool write_report(const json_t *sources, const struct flags *flags,
     if (written && flags->where && !json_array_size(json_object_get(summary, "cells")))
         written =
             fail(error, EXIT_USAGE, "no cell matches --where; see the values with --format csv");
-    written = written && report_write(summary, request, text, error);
+    written = written && (is_site(flags) ? site_write(summary, flags->out, text, error)
+                                         : report_write(summary, request, text, error));
     json_decref(metrics);
     json_decref(summary);
     return written;
@@ -69,7 +79,8 @@ static int report(struct arguments *arguments, struct error *error)
 
     bool done =
         (flags.list_metrics || write_report(arguments->operands, &flags, &request, &text, error)) &&
-        terminal_deliver(&text, report_is_svg(&request) ? NULL : flags.out, error);
+        terminal_deliver(&text, report_is_svg(&request) || is_site(&flags) ? NULL : flags.out,
+                         error);
     buffer_free(&text);
     return done ? EXIT_DONE : (int)error->code;
 }
@@ -83,6 +94,7 @@ const struct command report_command = {
         "  tokdyno report llama-bench.json builtin:sada2025\n"
         "  tokdyno report results/run --metric tok_per_j --format md\n"
         "  tokdyno report results/run --format svg --out figures\n"
+        "  tokdyno report results --format site --out site\n"
         "  tokdyno report results/a results/b --where concurrency=4 --format csv --out rows.csv\n",
     .options = {options},
     .most_operands = SIZE_MAX,

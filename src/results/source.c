@@ -55,11 +55,21 @@ static bool read_file(struct walk *walk, const char *path, const char *name, boo
 
 static bool read_folder(struct walk *walk, const char *path, const char *name);
 
+/* Its downloads are copies of other sources, and its medians would count as more repeats. */
+static bool is_site(const char *path)
+{
+    char *manifest = path_join(path, SITE_MANIFEST);
+    bool found = file_exists(manifest);
+
+    free(manifest);
+    return found;
+}
+
 static bool read_member(struct walk *walk, const char *path, const char *name)
 {
     bool is_foreign = true;
 
-    if (file_is_folder(path))
+    if (file_is_folder(path) && !is_site(path))
         return read_folder(walk, path, name);
     if (file_is_regular(path) && read_file(walk, path, name, &is_foreign))
         return true;

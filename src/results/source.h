@@ -3,6 +3,9 @@
 
 #include "base/json.h"
 
+/* In a site's folder, a line for each file written: its content's digest, a space and its name. */
+#define SITE_MANIFEST ".tokdyno-site"
+
 /* A new list with a part for each run folder and file under these paths. A part has "cells" and
  * "variants"; that of a run also its "study" and "search", and "store", the path of its run.sqlite,
  * if it has one. Fails with EXIT_USAGE. */

@@ -1,0 +1,120 @@
+#include "site/standings.h"
+
+#include "report/model/likes.h"
+
+#include <math.h>
+
+#define LEVEL_FIELDS "concurrency rate"
+
+static double speed_of(const json_t *row)
+{
+    double speed = json_get_number(row, "throughput_tok_s");
+
+    speed = isnan(speed) ? json_get_number(row, "decode_tok_s_p50") : speed;
+    speed = isnan(speed) ? json_get_number(row, "user_tok_s_p50") : speed;
+    return isnan(speed) ? json_get_number(row, "prefill_tok_s_p50") : speed;
+}
+
+bool standing_has_users(const json_t *row)
+{
+    const char *load = json_get_text_or(row, "load", "");
+
+    return json_get_integer(row, "concurrency") > 0 && strcmp(load, "rate") != 0 &&
+           strcmp(load, "trace") != 0;
+}
+
+/* A length that was not asked for is the mean, to one digit: it varies a little between levels. */
+static void put_length(json_t *standing, const char *name, const char *number, double asked,
+                       double mean, const char *fallback)
+{
+    double unit = mean >= 1 ? pow(10, floor(log10(mean))) : NAN;
+    double length = isnan(asked) ? round(mean / unit) * unit : asked;
+
+    json_put_number(standing, number, length);
+    if (isnan(length))
+        json_put_text(standing, name, fallback);
+    else
+        json_object_set_new(standing, name,
+                            json_sprintf("%s%.0f", isnan(asked) ? "about " : "", length));
+}
+
+static const json_t *highest_of(const json_t *rows)
+{
+    const json_t *highest = NULL;
+
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        const json_t *row = json_array_get(rows, i);
+
+        if (!isnan(speed_of(row)) && (!highest ||
+                                      json_get_number(row, "throughput_tok_s") >
+                                          json_get_number(highest, "throughput_tok_s") ||
+                                      !json_known(json_object_get(highest, "throughput_tok_s"))))
+            highest = row;
+    }
+    return highest;
+}
+
+static void add_configuration(json_t *standings, const json_t *rows)
+{
+    const json_t *highest = highest_of(rows);
+    /* Some sources name a kind of prompt, as the phase, in place of its length. */
+    const char *kind = likes_count(rows, "phase") == 1
+                           ? json_get_text_or(highest, "phase", "unstated")
+                           : "unstated";
+
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        json_t *row = json_array_get(rows, i);
+
+        if (isnan(speed_of(row)))
+            continue;
+
+        json_t *standing =
+            json_pack("{sOsbsb}", "row", row, "is_highest", row == highest, "is_one_user",
+                      standing_has_users(row) && json_get_integer(row, "concurrency") == 1);
+        json_put_bool(standing, "is_peak",
+                      row == highest && json_array_size(rows) > 1 &&
+                          json_known(json_object_get(row, "throughput_tok_s")));
+        put_length(standing, "prompt", "prompt_tokens", json_get_number(row, "input_tokens"),
+                   json_get_number(highest, "prompt_tokens_mean"), kind);
+        put_length(standing, "output", "output_tokens", json_get_number(row, "output_tokens"),
+                   json_get_number(highest, "generated_tokens_mean"), "unstated");
+        json_array_append_new(standings, standing);
+    }
+}
+
+/* Phases that go on from each other, as a ladder's do, are one configuration. Those that have a
+ * level in common must differ in something else. */
+static void add_phases(json_t *standings, const json_t *rows)
+{
+    if (likes_count(rows, LEVEL_FIELDS) == json_array_size(rows)) {
+        add_configuration(standings, rows);
+        return;
+    }
+
+    json_t *phases = likes_by(rows, "phase");
+    for (size_t i = 0; i < json_array_size(phases); i++)
+        add_configuration(standings, json_array_get(phases, i));
+    json_decref(phases);
+}
+
+static struct rank rank_standing(const json_t *standing, const void *context)
+{
+    (void)context;
+    return (struct rank){-json_get_number(standing, "output_tokens"),
+                         json_get_number(standing, "prompt_tokens"),
+                         -speed_of(json_object_get(standing, "row")),
+                         json_get_text(standing, "output"), json_get_text(standing, "prompt")};
+}
+
+json_t *standings_new(const json_t *rows)
+{
+    json_t *groups = likes_but(rows, LEVEL_FIELDS " phase"), *standings = json_array();
+
+    for (size_t i = 0; i < json_array_size(groups); i++)
+        add_phases(standings, json_array_get(groups, i));
+
+    json_t *ordered = likes_ordered(standings, rank_standing, NULL);
+    json_decref(standings);
+    json_decref(groups);
+    return ordered;
+}

@@ -1,0 +1,13 @@
+/* What the leaderboard holds, and in which order. */
+#pragma once
+
+#include "base/json.h"
+
+/* A new list with an object for each row that has a speed: "row"; "is_one_user" and "is_highest"
+ * within its configuration, and "is_peak" if that beat other levels; "prompt" and "output", its
+ * lengths in words; "prompt_tokens" and "output_tokens" where known. Equal lengths stand together,
+ * the fastest first. */
+json_t *standings_new(const json_t *rows);
+
+/* Under a schedule, the concurrency is only a cap. */
+bool standing_has_users(const json_t *row);
