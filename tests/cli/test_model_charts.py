@@ -126,7 +126,7 @@ def test_scaling_efficiency_needs_one_baseline_of_the_same_work(tokdyno):
 def test_platforms_are_compared_on_the_same_work_only(tokdyno):
     cells = [
         {"decode_tok_s_p50": 11},
-        {"hardware": "Other", "decode_tok_s_p50": 22},
+        {"hardware": "Other", "decode_tok_s_p50": 22, "turns": 1},
         {"hardware": "Third", "decode_tok_s_p50": 33, "input_tokens": 64},
     ]
     texts = charts_of(tokdyno, cells)["across-platforms-tiny"].texts

@@ -52,8 +52,11 @@ static bool lists(const char *fields, const char *name)
     return false;
 }
 
+/* One turn is no conversation, and so the same as none stated. */
 static const char *field_for(const json_t *record, const char *name)
 {
+    if (!strcmp(name, "turns") && json_get_integer(record, name) == 1)
+        return "";
     return !strcmp(name, "model_label") && !json_get_text(record, name) ? "model" : name;
 }
 
