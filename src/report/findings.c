@@ -6,7 +6,7 @@
 
 #include <math.h>
 
-enum { MOST_BENDS = 8 };
+enum { MOST_BENDS = 4 };
 
 struct findings {
     const struct page *page;

@@ -91,7 +91,7 @@ static void judge_synthetic(json_t *cell, const struct brief *brief, bool reused
 {
     const char *kind = brief->replay                               ? "made up for a trace"
                        : brief->input.mean && !brief->cuts_prompts ? "random words"
-                       : reused_text                               ? "text that was used again"
+                       : reused_text                               ? "used more than once"
                                                                    : NULL;
 
     if (kind && !isnan(json_get_number(cell, "spec_accept_len")))

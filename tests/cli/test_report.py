@@ -117,7 +117,6 @@ def test_text_from_users_and_servers_stays_text(tokdyno, serve):
         ("absent", ["absent"]),
         ("bin", ["run.sqlite"]),
         ("s.json --metric throughput", ["throughput_tok_s"]),
-        ("s.json --format xls", ["table, md, csv, json, html or svg"]),
         ("s.json --format xls", ["table, md, csv, json, html, svg or site"]),
         ("s.json --where users", ["FIELD=VALUE"]),
         ("s.json --where concurrency=3", ["no cell matches"]),

@@ -270,7 +270,7 @@ def test_drafts_in_a_replys_timings(tokdyno, serve, drafts, expected):
 
 @pytest.mark.parametrize(
     ("flags", "kind"),
-    [("--input-tokens 1000", "random words"), ("--prompts one.txt --requests 2", "used again")],
+    [("--input-tokens 1000", "random words"), ("--prompts one.txt --requests 2", "more than once")],
 )
 def test_accepted_length_is_listed_with_a_warning_for_synthetic_text(tokdyno, serve, flags, kind):
     (tokdyno.home / "one.txt").write_text("Tell me a story.\n")
