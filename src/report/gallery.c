@@ -4,8 +4,8 @@
 #include "base/text.h"
 #include "report/chart/figure.h"
 #include "report/markup.h"
-#include "report/section.h"
 #include "report/model/makers.h"
+#include "report/section.h"
 #include "report/study_charts.h"
 #include "results/record.h"
 

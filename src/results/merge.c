@@ -7,7 +7,7 @@
 #include "results/join.h"
 #include "results/record.h"
 #include "results/source.h"
-#include "results/sql.h"
+#include "results/store_inside.h"
 #include "results/summary.h"
 
 #include <stdlib.h>
@@ -155,7 +155,7 @@ static bool copy_details(struct merge *merge, struct store *into, const char *pa
                          struct error *error)
 {
     struct store *store = store_open(path, false, error);
-    sqlite3 *from = store ? store_database(store) : NULL;
+    sqlite3 *from = store ? store->database : NULL;
     bool copied = store && store_check(store, match_cells(merge, from), error) &&
                   store_check(into, copy_table(merge, from, "requests"), error) &&
                   store_check(into, copy_table(merge, from, "sensors"), error);
@@ -197,7 +197,7 @@ static json_t *study_of(const json_t *cells)
 static bool fill_store(struct store *store, const json_t *parts, const json_t *joined,
                        struct error *error)
 {
-    struct merge merge = {store_database(store), json_object(), json_object()};
+    struct merge merge = {store->database, json_object(), json_object()};
     json_t *study = study_of(json_object_get(joined, "cells"));
     int result = sqlite3_exec(merge.database, "BEGIN IMMEDIATE", NULL, NULL, NULL);
 

@@ -21,10 +21,6 @@ const char *store_run_id(const struct store *store);
 /* What is saved between these two reaches the disk at once, which is far quicker. */
 void store_begin_batch(struct store *store);
 bool store_end_batch(struct store *store, struct error *error);
-/* For merging: the connection, and whether an SQLite result code of it is a success. */
-struct sqlite3 *store_database(struct store *store);
-bool store_check(struct store *store, int result, struct error *error);
-
 /* Fails with EXIT_USAGE for a store that `merge` made. */
 bool store_check_is_one_run(struct store *store, struct error *error);
 
