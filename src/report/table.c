@@ -9,7 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#define GUTTER "   "
+enum { GUTTER = 3, NARROW_GUTTER = 2 };
 
 void table_add(struct table *table, const char *format, ...)
 {
@@ -79,8 +79,8 @@ static void write_html(const struct table *table, struct buffer *out)
     html_table_end(out);
 }
 
-static void write_columns(const struct table *table, const size_t *widths, size_t first, size_t end,
-                          struct buffer *out)
+static void write_columns(const struct table *table, const size_t *widths, size_t gutter,
+                          size_t first, size_t end, struct buffer *out)
 {
     for (size_t row = 0; row < table->entries.count; row += table->columns) {
         for (size_t i = 0; i < end; i++) {
@@ -90,7 +90,7 @@ static void write_columns(const struct table *table, const size_t *widths, size_
 
             if (!left && i < first)
                 continue;
-            buffer_add_text(out, i ? GUTTER : "  ");
+            buffer_repeat(out, " ", i ? gutter : NARROW_GUTTER);
             buffer_repeat(out, " ", left ? 0 : padding);
             buffer_add_text(out, entry);
             buffer_repeat(out, " ", left ? padding : 0);
@@ -114,20 +114,25 @@ void table_write(const struct table *table, enum table_style style, size_t width
         size_t own = text_width(table->entries.items[i]), *widest = &widths[i % table->columns];
         *widest = own > *widest ? own : *widest;
     }
+    size_t whole = 0;
+    for (size_t i = 0; i < table->columns; i++)
+        whole += widths[i] + GUTTER;
+
+    size_t gutter = whole > width ? NARROW_GUTTER : GUTTER;
     for (size_t i = 0; i < table->left_columns; i++)
-        left += widths[i] + strlen(GUTTER);
+        left += widths[i] + gutter;
 
     size_t first = table->left_columns;
     do {
         size_t end = first;
 
         for (size_t used = left; end < table->columns; end++) {
-            used += widths[end] + strlen(GUTTER);
+            used += widths[end] + gutter;
             if (end > first && used > width)
                 break;
         }
         buffer_add_text(out, first > table->left_columns ? "\n" : "");
-        write_columns(table, widths, first, end, out);
+        write_columns(table, widths, gutter, first, end, out);
         first = end;
     } while (first < table->columns);
     free(widths);

@@ -23,7 +23,7 @@ const struct verdict verdicts[FLAG_COUNT] = {
                            "Give tokdyno a core of its own, then run the same command again."},
     [FLAG_SHORT_WINDOW] = {"short_window", EFFECT_ENERGY_INVALID,
                            "Its energy is mostly that of the time around it; measure for longer "
-                           "(in a run, raise min_window_s), or use a faster sensor."},
+                           "(in a run, raise min_window_s or requests), or use a faster sensor."},
     [FLAG_METER_FAULT] = {"meter_fault", EFFECT_ENERGY_INVALID,
                           "Check the meter with `tokdyno doctor`, then measure again (in a run, "
                           "with --redo flags=meter_fault)."},

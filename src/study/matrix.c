@@ -59,6 +59,9 @@ static void name_choice(struct buffer *name, const struct layer *choice, const s
         if (json_is_boolean(value))
             buffer_printf(name, "%s%s%s", name->length ? "-" : "", json_is_true(value) ? "" : "no_",
                           key);
+        else if (json_is_number(flag ? flag : value) && !may_be_secret(key, flag ? flag : value))
+            buffer_printf(name, "%s%s%.15g", name->length ? "-" : "", key,
+                          json_number_value(flag ? flag : value));
         else if (!may_be_secret(key, flag ? flag : value))
             add_name_part(name, flag ? flag : value);
     }

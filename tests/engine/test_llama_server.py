@@ -77,3 +77,36 @@ def test_a_wrong_key_or_model(tokdyno, start):
     tokdyno.run(url, "--model llama-70b", env={"OPENAI_API_KEY": "the-right-key"}).refuses(
         2, "tiny.gguf"
     )
+
+
+def test_its_recipe_runs_a_ladder_with_exact_prompts_and_perplexity(tokdyno):
+    making = [ROOT / "tools/make_tiny_gguf.py", tokdyno.home / "tiny.gguf", "--dim", "512"]
+    subprocess.run([sys.executable, *making], check=True, capture_output=True)
+    (tokdyno.home / "s.toml").write_text(f"""
+        [run]
+        preset = "ladder"
+        output_tokens = 24
+        input_tokens = [300, 5000, 6000]
+        perplexity_text = "{ROOT / "LICENSE"}"
+        perplexity_window = 64
+        perplexity_samples = 2
+        power = "none"
+        [server]
+        recipe = "llama.cpp"
+        program = "{PROGRAM}"
+        weights = "tiny.gguf"
+        max_model_len = 1024
+        max_num_seqs = 2
+        args = ["-t", "1"]
+        env = {{ OMP_NUM_THREADS = "1", MKL_NUM_THREADS = "1" }}
+    """)
+    result = tokdyno("run", "s.toml", "--out", "run")
+    assert [cell["status"] for cell in result.cells] == ["ok"] * 3 + ["refused", "skipped"], (
+        result.err
+    )
+    assert result.cells[2]["prompt_tokens_mean"] == pytest.approx(300, abs=2)
+    assert result.cells[0]["peak_memory_gb"] > 0
+    assert (result.variant["perplexity_method"], result.variant["perplexity_samples"]) == (
+        "llama-perplexity",
+        2,
+    )
