@@ -14,6 +14,9 @@ MAY_INCLUDE: dict[str, set[str]] = {
     "results": set(),
     "report": {"results"},
     "site": {"report", "results"},
+    "predict": {"results"},
+    "simulator": {"predict", "report", "results"},
+    "device": {"meter"},
     "mock": {"wire"},
     "study": {"wire"},
     "meter": {"wire"},
@@ -23,7 +26,9 @@ MAY_INCLUDE: dict[str, set[str]] = {
     "run": MEASURING | {"results"},
     "check": MEASURING | {"run", "results", "mock"},
     "compat": {"run", "study", "results"},
-    "cli": MEASURING | {"check", "compat", "run", "results", "report", "site", "mock"},
+    "cli": MEASURING
+    | {"check", "compat", "run", "results", "report", "site", "mock"}
+    | {"predict", "simulator", "device"},
 }
 
 

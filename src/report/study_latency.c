@@ -181,7 +181,7 @@ static struct chart *chart_of_variants(const json_t *summary, json_t *sections,
     json_t *names = groups_named(groups, load_settings);
     struct chart *chart = latency_chart(NULL, "Each at the top of its longest sweep. ");
 
-    for (size_t i = 0; i < json_array_size(groups) && i < MOST_SERIES; i++) {
+    for (size_t i = 0; i < json_array_size(groups); i++) {
         size_t place = (size_t)json_integer_value(json_array_get(places, i));
         json_t *rows = choose_rows(json_array_get(groups, i));
         const json_t *row = json_array_get(rows, json_array_size(rows) - 1);
@@ -190,8 +190,6 @@ static struct chart *chart_of_variants(const json_t *summary, json_t *sections,
                   curve_of(summary, section_at(sections, place).cells, row));
         json_decref(rows);
     }
-    if (json_array_size(groups) > MOST_SERIES)
-        chart->left_out += json_array_size(groups) - MOST_SERIES;
     json_decref(names);
     return chart;
 }
@@ -206,9 +204,10 @@ void study_chart_latencies(struct gallery *gallery, const json_t *summary)
             json_array_append(groups, section_at(sections, i).rows);
             json_array_append_new(places, json_integer((json_int_t)i));
         }
-    if (json_array_size(groups) > MOST_VARIANTS_APART)
+    /* With more variants than a chart has looks for, any choice among them would be arbitrary. */
+    if (json_array_size(groups) > MOST_VARIANTS_APART && json_array_size(groups) <= MOST_SERIES)
         gallery_add(gallery, chart_of_variants(summary, sections, groups, places));
-    else
+    else if (json_array_size(groups) <= MOST_VARIANTS_APART)
         for (size_t i = 0; i < json_array_size(places); i++)
             gallery_add(
                 gallery,

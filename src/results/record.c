@@ -200,13 +200,16 @@ void record_add_setting(struct buffer *out, const json_t *record)
     long long output = json_get_integer(record, "output_tokens");
     long long concurrency = json_get_integer(record, "concurrency");
     bool is_scheduled = json_get_text(record, "arrivals") != NULL;
+    bool is_imported = !strcmp(json_get_text_or(record, "origin", ""), "imported");
 
     if (input)
         buffer_printf(out, "%lld + ", input);
     if (output)
         buffer_printf(out, "%lld token%s", output, plural(input + output));
     else
-        buffer_add_text(out, json_get_text_or(record, "arrivals", "the file's lengths"));
+        buffer_add_text(out,
+                        json_get_text_or(record, "arrivals",
+                                         is_imported ? "unstated output" : "the file's lengths"));
     if (json_known(json_object_get(record, "rate")))
         buffer_printf(out, " at %g/s", json_get_number(record, "rate"));
     if (concurrency)

@@ -1,0 +1,43 @@
+/* What the formulas answer. Unknown is NAN. */
+#pragma once
+
+#include "predict/model/question.h"
+
+#include <stddef.h>
+
+enum fitness { FITS, FITS_BATCH_ONLY, FITS_NOT_MEMORY, FITS_NOT_TOPOLOGY };
+
+enum { INTERACTIVE_S = 600 }; /* the longest wait for a first token that is not batch_only */
+
+/* Where the time between two tokens of one user goes. */
+enum part { PART_WEIGHTS, PART_KV, PART_COMPUTE, PART_LINK, PART_OVERHEAD, PART_COUNT };
+
+/* With its 90% interval. */
+struct estimate {
+    double value, low, high;
+};
+
+/* A topology that is refused has only `fitness` and the sizes; a model that does not fit has its
+ * memory too. The estimates have the names of a cell's fields. */
+struct answer {
+    double fitness, bound; /* enum fitness; the largest enum part */
+    double unbacked;       /* a bit for each enum subject that widened the intervals */
+    double devices, nodes;
+    double running; /* users served at once; the others wait for memory */
+
+    struct estimate decode_tok_s_p50, prefill_tok_s_p50, user_tok_s_p50, throughput_tok_s;
+    struct estimate ttft_p50_ms, tpot_p50_ms, e2e_p50_ms;
+    struct estimate peak_memory_gb, avg_power_w, j_per_token, tok_per_j, cost_per_mtok;
+
+    double part_ms[PART_COUNT];                        /* they add up to tpot_p50_ms */
+    double weights_gb, kv_gb, usable_gb;               /* of one device */
+    double total_weights, active_weights, experts_hit; /* the last of one layer, in one step */
+};
+
+void predict(const struct question *question, struct answer *answer);
+
+/* The same without intervals, whose ends are then the value. */
+void predict_values(const struct question *question, struct answer *answer);
+
+/* A bit for each enum subject that the answer involves. */
+unsigned subjects_of(const struct question *question, const struct answer *answer);

@@ -1,0 +1,101 @@
+/* What the formulas are asked. Every member is a double, with 0 and 1 for no and yes, so that the
+ * catalogue, the fit and the simulator's page can all treat a struct as a list of numbers.
+ * members.c names and explains each. Nothing in this folder does I/O or allocates. */
+#pragma once
+
+struct architecture {
+    double layers, hidden, vocabulary, tied, context;
+    double heads, kv_heads, head_size, value_size, output_gate, soft_cap;
+    double sliding_layers, sliding_window;
+    double kv_rank, query_rank, rope_size;
+    double indexer_heads, indexer_size, indexer_top;
+    double linear_layers, linear_key_heads, linear_key_size, linear_value_heads, linear_value_size;
+    double ffn, ffn_matrices;
+    double experts, active_experts, expert_ffn, shared_ffn, dense_layers, expert_bits;
+};
+
+struct quant {
+    double bits, head_bits, embedding_bits, expert_bits, unpack;
+    double block, odd_bits, odd_head_bits, odd_unpack;
+};
+
+struct device {
+    double memory_gb, usable_share, bandwidth_gb_s, tflops, watts, price;
+};
+
+struct link {
+    double bandwidth_gb_s, latency_us, joins_hosts;
+};
+
+struct engine {
+    double chunk_tokens, usable_share, state_bytes;
+    double slides, materialises_scores, copies_kv_heads, splits_head;
+    double overlaps_stages, queues_for_memory;
+};
+
+/* Fitted for an engine on a device. All are positive. */
+struct constants {
+    double bandwidth_share, compute_share, attention_share, unpack_ops;
+    double group_base, group_step, unfused_factor, expert_tile;
+    double step_us, layer_us, expert_us, sequence_us, request_ms;
+    double sync_factor, sync_growth, hop_factor, link_share;
+    double base_gb, kv_factor, loading_layers, score_factor;
+    double power_floor, power_memory, power_compute, power_cap;
+};
+
+/* What a prediction may involve, and the data behind its constants may lack. */
+enum subject {
+    SUBJECT_DEVICE,
+    SUBJECT_PREFILL,
+    SUBJECT_MEMORY,
+    SUBJECT_POWER,
+    SUBJECT_SMALL_MODEL,
+    SUBJECT_LONG_CONTEXT,
+    SUBJECT_EXPERTS,
+    SUBJECT_LATENT,
+    SUBJECT_SLIDING,
+    SUBJECT_LINEAR,
+    SUBJECT_TENSOR,
+    SUBJECT_PIPELINE,
+    SUBJECT_EXPERT_PARALLEL,
+    SUBJECT_DATA_PARALLEL,
+    SUBJECT_BATCHING,
+    SUBJECT_QUEUEING,
+    SUBJECT_SPECULATION,
+    SUBJECT_COUNT,
+};
+
+/* How far the constants erred on data that they were not fitted to. The first seven are half of a
+ * 90% interval, as a natural logarithm. */
+struct trust {
+    double decode, prefill, memory, power;
+    double split_decode, split_prefill, split_memory;
+    double backed; /* a bit for each enum subject */
+    double least_weights, link_gb_s;
+};
+
+struct calibration {
+    struct constants constants;
+    struct trust trust;
+};
+
+struct layout {
+    double tensor, pipeline, expert, data;
+};
+
+struct demand {
+    double input_tokens, output_tokens, users, in_bursts;
+    double accept_len, draft_tokens;
+    double price_per_hour, price_per_kwh;
+};
+
+struct question {
+    struct architecture model;
+    struct quant quant;
+    struct device device;
+    struct link link;
+    struct engine engine;
+    struct calibration calibration;
+    struct layout layout;
+    struct demand demand;
+};

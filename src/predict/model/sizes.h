@@ -1,0 +1,40 @@
+/* How large a model is, and how much of it one device holds. */
+#pragma once
+
+#include "predict/model/question.h"
+
+#include <stdbool.h>
+
+/* Some weights: how many, their bytes, and the work of unpacking them (see struct quant). */
+struct weights {
+    double count, bytes, unpacking;
+};
+
+/* All but the first two are for one tensor rank, over all pipeline stages. */
+struct sizes {
+    double total_weights, active_weights;
+
+    struct layout layout;        /* resolved */
+    struct weights body;         /* what every token uses in the layers */
+    struct weights expert;       /* one routed expert of every layer, whole */
+    struct weights head, lookup; /* the output head; the input embedding, unless it is tied */
+    double expert_layers, expert_ranks;
+    double layer_bytes; /* of the largest layer, whole */
+
+    double heads, group;               /* query heads, and how many of them share a KV head */
+    double full_layers, window_layers; /* of attention */
+    double cache_bytes, index_bytes;   /* for a token in one layer */
+    double state_bytes;                /* for a sequence, in all linear layers */
+    bool is_unfused;
+};
+
+struct sizes sizes_of(const struct question *question);
+
+/* The sum, over the layers of attention, of the tokens that each keeps of a context. */
+double sizes_cached(const struct sizes *sizes, const struct architecture *model, double context);
+
+/* Of one layer's experts, how many at least one of that many tokens uses. */
+double experts_hit(const struct architecture *model, double tokens);
+
+/* All the weights of a model, and those that one token uses. */
+void architecture_count(const struct architecture *model, double *total, double *active);

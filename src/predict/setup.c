@@ -1,0 +1,234 @@
+#include "predict/setup.h"
+
+#include "base/file.h"
+#include "predict/hardware_file.h"
+#include "predict/model/layout.h"
+#include "predict/model/words.h"
+#include "predict/model_file.h"
+#include "predict/names.h"
+
+#include <ctype.h>
+#include <math.h>
+
+#define USUAL_ENGINE "llama.cpp"
+#define USUAL_LINK "pcie4"
+
+static void copy_name(char *out, const char *name)
+{
+    slice_copy(slice_of(name ? name : ""), out, SETUP_NAME);
+}
+
+struct calibration setup_assumed(const json_t *engine)
+{
+    struct calibration calibration = {.trust = {0.6, 1, 0.15, 0.5, 0.6, 1, 0.15}};
+
+    catalogue_fill(constant_members, engine, &calibration.constants);
+    return calibration;
+}
+
+static bool is_for(const json_t *constants, const char *key, const char *name)
+{
+    const char *own = json_get_text(constants, key);
+
+    return own && name ? !strcmp(own, name) : !own && !name;
+}
+
+static const json_t *constants_for(const struct catalogue *catalogue, const char *engine,
+                                   const char *hardware, const char *family)
+{
+    const json_t *list = catalogue->lists[KIND_CONSTANTS];
+
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        const json_t *entry = json_array_get(list, i);
+
+        if (is_for(entry, "engine", engine) && is_for(entry, "hardware", hardware) &&
+            is_for(entry, "family", family))
+            return entry;
+    }
+    return NULL;
+}
+
+const json_t *setup_calibration(const struct catalogue *catalogue, const json_t *engine,
+                                const json_t *hardware, struct calibration *calibration,
+                                enum footing *footing)
+{
+    const char *name = json_get_text(engine, "name"), *family = json_get_text(hardware, "family");
+    const json_t *candidates[] = {
+        [FOOTING_DEVICE] =
+            constants_for(catalogue, name, json_get_text_or(hardware, "name", ""), NULL),
+        [FOOTING_FAMILY] = family ? constants_for(catalogue, name, NULL, family) : NULL,
+        [FOOTING_OTHERS] = constants_for(catalogue, name, NULL, NULL)};
+    unsigned backed = 0;
+
+    for (*footing = FOOTING_DEVICE; *footing < FOOTING_OTHERS && !candidates[*footing];)
+        ++*footing;
+
+    const json_t *entry = candidates[*footing];
+    *calibration = setup_assumed(engine);
+    if (!entry)
+        return NULL;
+    catalogue_fill(constant_members, entry, &calibration->constants);
+    catalogue_fill(trust_members, entry, &calibration->trust);
+    for (unsigned subject = 0; subject < SUBJECT_COUNT; subject++)
+        if (json_list_has(json_object_get(entry, "backed"), subject_words[subject].key))
+            backed |= 1U << subject;
+    calibration->trust.backed = backed;
+    return entry;
+}
+
+static void put_wished(json_t *entry, const char *key, double number)
+{
+    if (number > 0)
+        json_put_number(entry, key, number);
+}
+
+/* A new entry, or NULL. */
+static json_t *hardware_of(const struct catalogue *catalogue, const struct wish *wish,
+                           struct error *error)
+{
+    const json_t *known = names_need(catalogue, KIND_HARDWARE, wish->hardware, NULL, error);
+    bool is_described = wish->memory_gb > 0 && wish->bandwidth_gb_s > 0 && wish->tflops > 0;
+    json_t *entry = NULL;
+
+    if (file_is_regular(wish->hardware))
+        entry = hardware_file_read(catalogue, wish->hardware, error);
+    else if (known)
+        entry = json_copy((json_t *)known);
+    else if (is_described)
+        json_put_text(entry = json_object(), "name", wish->hardware);
+    else
+        error_set(error, EXIT_USAGE,
+                  "%s. A new device needs --memory-gb, --bandwidth-gb-s and --tflops", error->text);
+    if (!entry)
+        return NULL;
+    put_wished(entry, "memory_gb", wish->memory_gb);
+    put_wished(entry, "bandwidth_gb_s", wish->bandwidth_gb_s);
+    put_wished(entry, "tflops", wish->tflops);
+    put_wished(entry, "watts", wish->watts);
+    put_wished(entry, "price", wish->price);
+    return entry;
+}
+
+static bool take_link(const struct catalogue *catalogue, const struct wish *wish,
+                      const json_t *hardware, struct setup *setup, struct error *error)
+{
+    const char *name = wish->link ? wish->link : json_get_text_or(hardware, "link", USUAL_LINK);
+    const json_t *entry = names_need(catalogue, KIND_LINK, name, NULL, error);
+    struct link *link = &setup->question.link;
+
+    if (!entry && !(wish->link_gb_s > 0 && wish->link_latency_us > 0))
+        return fail(error, EXIT_USAGE, "%s. A new link needs --link-gb-s and --link-latency-us",
+                    error->text);
+    copy_name(setup->link, json_get_text_or(entry, "name", name));
+    catalogue_fill(link_members, entry, link);
+    link->bandwidth_gb_s = wish->link_gb_s > 0 ? wish->link_gb_s : link->bandwidth_gb_s;
+    link->latency_us = wish->link_latency_us > 0 ? wish->link_latency_us : link->latency_us;
+    return true;
+}
+
+static bool looks_like_a_path(const char *name)
+{
+    const char *ending = strrchr(name, '.');
+
+    return strchr("./~", *name) ||
+           (ending && (!strcmp(ending, ".json") || !strcmp(ending, ".gguf")));
+}
+
+static bool take_model(const struct catalogue *catalogue, const char *name, bool must_exist,
+                       struct model_file *model, struct error *error)
+{
+    const json_t *entry = names_need(catalogue, KIND_MODEL, name, NULL, error);
+    const char *ignored = NULL;
+
+    *model = (struct model_file){0};
+    if (file_is_regular(name) || (!entry && file_exists(name)) ||
+        (must_exist && looks_like_a_path(name)))
+        return model_file_read(name, model, error);
+    if (!entry)
+        return fail(error, EXIT_USAGE, "%s. A config.json or a GGUF file serves too", error->text);
+    catalogue_fill(architecture_members, entry, &model->architecture);
+    architecture_complete(&model->architecture, &ignored);
+    slice_copy(slice_of(json_get_text(entry, "name")), model->name, sizeof model->name);
+    return true;
+}
+
+/* A GGUF file's own tensors say more than the name of its format. */
+static bool take_quant(const struct catalogue *catalogue, const struct wish *wish,
+                       const struct model_file *model, struct setup *setup, struct error *error)
+{
+    const char *formats = json_get_text(setup->engine_entry, "formats");
+    const char *name = wish->quant ? wish->quant : *model->quant_name ? model->quant_name : NULL;
+    const json_t *entry = name ? NULL : names_quant_in(catalogue, wish->model, formats);
+
+    if (!entry)
+        entry =
+            names_need(catalogue, KIND_QUANT,
+                       name ? name : json_get_text(setup->engine_entry, "quant"), formats, error);
+    if (model->quant.bits > 0 &&
+        (!wish->quant || names_agree(KIND_QUANT, wish->quant, model->quant_name))) {
+        setup->question.quant = model->quant;
+        copy_name(setup->quant, *model->quant_name ? model->quant_name : "its own");
+    } else if (entry) {
+        catalogue_fill(quant_members, entry, &setup->question.quant);
+        copy_name(setup->quant, json_get_text(entry, "name"));
+    }
+    return *setup->quant;
+}
+
+static bool take_topology(const char *text, struct setup *setup, struct error *error)
+{
+    if (!layout_parse(text, &setup->question.layout))
+        return fail(error, EXIT_USAGE,
+                    "\"%.80s\" is no topology; write single, tp2, pp4, ep8, dp2 or a mix such as "
+                    "tp2pp2",
+                    text);
+    copy_name(setup->topology, text);
+    for (char *at = setup->topology; *at; at++)
+        *at = (char)tolower((unsigned char)*at);
+    return true;
+}
+
+static bool take_engine(const struct catalogue *catalogue, const char *name, const json_t *hardware,
+                        struct setup *setup, struct error *error)
+{
+    if (!(setup->engine_entry = names_need(catalogue, KIND_ENGINE, name, NULL, error)))
+        return false;
+    copy_name(setup->engine, json_get_text(setup->engine_entry, "name"));
+    catalogue_fill(engine_members, setup->engine_entry, &setup->question.engine);
+    setup->constants_entry = setup_calibration(catalogue, setup->engine_entry, hardware,
+                                               &setup->question.calibration, &setup->footing);
+    return true;
+}
+
+bool setup_make(const struct catalogue *catalogue, const struct wish *wish, struct setup *setup,
+                struct error *error)
+{
+    struct model_file model;
+
+    *setup = (struct setup){0};
+    if (!take_model(catalogue, wish->model, !wish->is_label, &model, error))
+        return false;
+
+    json_t *hardware = hardware_of(catalogue, wish, error);
+    const char *engine = wish->engine ? wish->engine
+                         : model.quant.bits > 0
+                             ? USUAL_ENGINE
+                             : json_get_text_or(hardware, "engine", USUAL_ENGINE);
+    bool good = hardware && take_engine(catalogue, engine, hardware, setup, error) &&
+                take_link(catalogue, wish, hardware, setup, error) &&
+                take_quant(catalogue, wish, &model, setup, error) &&
+                take_topology(wish->topology ? wish->topology : "single", setup, error);
+
+    if (good) {
+        setup->question.model = model.architecture;
+        catalogue_fill(device_members, hardware, &setup->question.device);
+        members_reset(demand_members, &setup->question.demand);
+        copy_name(setup->model, model.name);
+        copy_name(setup->hardware, json_get_text(hardware, "name"));
+        copy_name(setup->hardware_label, json_get_text_or(hardware, "label", setup->hardware));
+        copy_name(setup->family, json_get_text(hardware, "family"));
+        *error = (struct error){0};
+    }
+    json_decref(hardware);
+    return good;
+}
