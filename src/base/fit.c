@@ -1,46 +1,12 @@
 #include "base/fit.h"
 
+#include "base/matrix.h"
 #include "base/stats.h"
 
 #include <math.h>
 
 #define NORMAL_95 1.959964
 #define LEAST_OWN_SHARE 1e-4 /* of a term's sum of squares, that earlier terms do not explain */
-
-struct matrix {
-    double at[FIT_MOST_TERMS][FIT_MOST_TERMS];
-};
-
-static void eliminate(struct matrix *matrix, size_t size, size_t pivot)
-{
-    double *pivot_row = matrix->at[pivot], divisor = pivot_row[pivot];
-
-    pivot_row[pivot] = 1;
-    for (size_t j = 0; j < size; j++)
-        pivot_row[j] /= divisor;
-    for (size_t i = 0; i < size; i++) {
-        double factor = matrix->at[i][pivot];
-
-        if (i == pivot)
-            continue;
-        matrix->at[i][pivot] = 0;
-        for (size_t j = 0; j < size; j++)
-            matrix->at[i][j] -= factor * pivot_row[j];
-    }
-}
-
-/* Gauss and Jordan's method, in place. Sums of products need no exchange of rows. */
-static bool invert(struct matrix *matrix, size_t size)
-{
-    const struct matrix original = *matrix;
-
-    for (size_t i = 0; i < size; i++) {
-        if (!(matrix->at[i][i] > LEAST_OWN_SHARE * original.at[i][i]))
-            return false;
-        eliminate(matrix, size, i);
-    }
-    return true;
-}
 
 static void accumulate(const struct observation *one, size_t terms, struct matrix *products,
                        double *moments)
@@ -72,7 +38,7 @@ bool fit_linear(const struct observation *observations, size_t count, size_t ter
     *fit = (struct fit){0};
     for (size_t i = 0; i < count; i++)
         accumulate(&observations[i], terms, &matrix, moments);
-    if (count < terms || !invert(&matrix, terms))
+    if (count < terms || !matrix_invert(&matrix, terms, LEAST_OWN_SHARE))
         return false;
     for (size_t i = 0; i < terms; i++)
         for (size_t j = 0; j < terms; j++)

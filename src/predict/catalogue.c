@@ -40,6 +40,9 @@ static const struct form {
      {NAMED,
       {"formats", OPTION_TEXT, .traits = IS_NEEDED},
       {"quant", OPTION_TEXT, .traits = IS_NEEDED},
+      {"usual_quants", OPTION_TEXTS},
+      {"only_on", OPTION_TEXTS},
+      {"not_on", OPTION_TEXTS},
       {"recipe", OPTION_TEXT}},
      {engine_members, constant_members}},
     {"constants",
@@ -47,7 +50,8 @@ static const struct form {
       {"hardware", OPTION_TEXT},
       {"family", OPTION_TEXT},
       {"source", OPTION_TEXT},
-      {"backed", OPTION_TEXTS}},
+      {"backed", OPTION_TEXTS},
+      {"learnt", OPTION_TEXTS}},
      {constant_members, trust_members}},
     {"perplexity",
      {{"model", OPTION_TEXT, .traits = IS_NEEDED},
@@ -107,8 +111,8 @@ static bool inherit(const struct catalogue *catalogue, enum kind kind, json_t *e
 {
     static const char *const own[] = {"name", "aliases", "label", "repository"};
     const char *like = json_get_text(entry, "like");
-    const json_t *parent =
-        !like ? NULL : names_need(catalogue, kind, like, json_get_text(entry, "formats"), error);
+    const char *formats = kind == KIND_QUANT ? json_get_text(entry, "formats") : NULL;
+    const json_t *parent = like ? names_need(catalogue, kind, like, formats, error) : NULL;
 
     if (!parent)
         return !like;

@@ -134,15 +134,15 @@ static bool looks_like_a_path(const char *name)
            (ending && (!strcmp(ending, ".json") || !strcmp(ending, ".gguf")));
 }
 
-static bool take_model(const struct catalogue *catalogue, const char *name, bool must_exist,
+static bool take_model(const struct catalogue *catalogue, const char *name, bool is_label,
                        struct model_file *model, struct error *error)
 {
     const json_t *entry = names_need(catalogue, KIND_MODEL, name, NULL, error);
     const char *ignored = NULL;
 
     *model = (struct model_file){0};
-    if (file_is_regular(name) || (!entry && file_exists(name)) ||
-        (must_exist && looks_like_a_path(name)))
+    if (!is_label &&
+        (file_is_regular(name) || looks_like_a_path(name) || (!entry && file_exists(name))))
         return model_file_read(name, model, error);
     if (!entry)
         return fail(error, EXIT_USAGE, "%s. A config.json or a GGUF file serves too", error->text);
@@ -167,6 +167,7 @@ static bool take_quant(const struct catalogue *catalogue, const struct wish *wis
     if (model->quant.bits > 0 &&
         (!wish->quant || names_agree(KIND_QUANT, wish->quant, model->quant_name))) {
         setup->question.quant = model->quant;
+        setup->has_own_quant = true;
         copy_name(setup->quant, *model->quant_name ? model->quant_name : "its own");
     } else if (entry) {
         catalogue_fill(quant_members, entry, &setup->question.quant);
@@ -206,7 +207,7 @@ bool setup_make(const struct catalogue *catalogue, const struct wish *wish, stru
     struct model_file model;
 
     *setup = (struct setup){0};
-    if (!take_model(catalogue, wish->model, !wish->is_label, &model, error))
+    if (!take_model(catalogue, wish->model, wish->is_label, &model, error))
         return false;
 
     json_t *hardware = hardware_of(catalogue, wish, error);

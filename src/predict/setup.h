@@ -12,7 +12,7 @@ struct wish {
     const char *model, *quant, *hardware, *engine, *link, *topology;
     double memory_gb, bandwidth_gb_s, tflops, watts, price;
     double link_gb_s, link_latency_us;
-    bool is_label; /* of a result or a server: the model is no file here, or need not be */
+    bool is_label; /* of a result or a server: the model is never read as a file */
 };
 
 /* Where the constants were fitted. */
@@ -21,6 +21,7 @@ enum footing { FOOTING_DEVICE, FOOTING_FAMILY, FOOTING_OTHERS };
 struct setup {
     struct question question; /* with the default demand */
     enum footing footing;
+    bool has_own_quant; /* that of its GGUF file */
     /* As the catalogue has them, where it does. */
     char model[SETUP_NAME], quant[SETUP_NAME], engine[SETUP_NAME], link[SETUP_NAME];
     char hardware[SETUP_NAME], hardware_label[SETUP_NAME], family[SETUP_NAME];

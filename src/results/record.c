@@ -3,6 +3,7 @@
 #include "base/text.h"
 
 #include <math.h>
+#include <stdio.h>
 
 json_t *record_complete(const struct field *table, const json_t *values)
 {
@@ -148,6 +149,16 @@ double record_valid_figure(const json_t *cell, const struct field *metric)
     return metric->role != ROLE_ENERGY || json_get_bool(cell, "energy_valid")
                ? json_get_number(cell, metric->name)
                : NAN;
+}
+
+void record_interval(const json_t *record, const char *metric, double *low, double *high)
+{
+    char name[96];
+
+    snprintf(name, sizeof name, "%s_low", metric);
+    *low = json_get_number(record, name);
+    snprintf(name, sizeof name, "%s_high", metric);
+    *high = json_get_number(record, name);
 }
 
 json_t *records_matching(const json_t *records, const json_t *filters)

@@ -120,3 +120,17 @@ void summary_add_csv(struct buffer *out, const json_t *records, const json_t *ex
     json_decref(names);
     json_decref(values);
 }
+
+void summary_add_whole_csv(struct buffer *out, const json_t *records)
+{
+    json_t *extra = json_array(), *value = NULL;
+    const char *name = NULL;
+
+    json_object_foreach(json_array_get(records, 0), name, value)
+    {
+        if (!field_find(cell_fields, name))
+            json_array_append_new(extra, json_string(name));
+    }
+    summary_add_csv(out, records, extra);
+    json_decref(extra);
+}

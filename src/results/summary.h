@@ -20,3 +20,6 @@ json_t *summary_read(const json_t *paths, const json_t *filters, const struct no
 
 /* Cells or rows as CSV: the metric table's fields, then the `extra` names. */
 void summary_add_csv(struct buffer *out, const json_t *records, const json_t *extra);
+
+/* The same, with every other name that the first record has. */
+void summary_add_whole_csv(struct buffer *out, const json_t *records);

@@ -71,6 +71,10 @@ const struct verdict verdicts[FLAG_COUNT] = {
                         "supply."},
     [FLAG_NOISY] = {"noisy", EFFECT_WARNING,
                     "Look for other work on the machine, or add repeats and lengthen the window."},
+    [FLAG_UNBACKED] = {"unbacked", EFFECT_WARNING,
+                       "Those intervals are wider; --calibrate narrows them."},
+    [FLAG_BEYOND_WINDOW] = {"beyond_window", EFFECT_WARNING,
+                            "Most servers refuse that, unless the model's positions are scaled."},
 };
 
 void verdict_begin(json_t *record, bool metered)

@@ -158,7 +158,8 @@ void predict_values(const struct question *question, struct answer *answer)
         return;
 
     double users = ceil(question->demand.users / sizes.layout.data);
-    double running = fit_users(question, &sizes, users, answer);
+    double slots = question->demand.slots > 0 ? question->demand.slots : users;
+    double running = fit_users(question, &sizes, fmin(users, slots), answer);
     if (answer->fitness == FITS)
         serve(question, &sizes, users, running, answer);
 }

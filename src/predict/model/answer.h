@@ -23,7 +23,7 @@ struct answer {
     double fitness, bound; /* enum fitness; the largest enum part */
     double unbacked;       /* a bit for each enum subject that widened the intervals */
     double devices, nodes;
-    double running; /* users served at once; the others wait for memory */
+    double running; /* users served at once; the others wait */
 
     struct estimate decode_tok_s_p50, prefill_tok_s_p50, user_tok_s_p50, throughput_tok_s;
     struct estimate ttft_p50_ms, tpot_p50_ms, e2e_p50_ms;

@@ -169,6 +169,7 @@ const struct member demand_members[] = {
     WHOLE(output_tokens, 1, 1e7, 100, "Output length"),
     WHOLE(users, 1, 1e6, 1, "Requests at once"),
     BOOLEAN(in_bursts, "They start together, instead of each following the last"),
+    WHOLE(slots, 0, 1e6, 0, "The most that one replica runs at once, if it has a limit"),
     REAL(accept_len, 1, 64, 1, "Tokens that a step yields under speculation"),
     WHOLE(draft_tokens, 0, 64, 0, "Tokens drafted for it"),
     REAL(price_per_hour, 0, 1e9, NAN, "Of all the devices; otherwise their price over three years"),

@@ -74,6 +74,8 @@ struct trust {
     double least_weights, link_gb_s;
 };
 
+enum { TRUST_INTERVALS = 7 };
+
 struct calibration {
     struct constants constants;
     struct trust trust;
@@ -84,7 +86,7 @@ struct layout {
 };
 
 struct demand {
-    double input_tokens, output_tokens, users, in_bursts;
+    double input_tokens, output_tokens, users, in_bursts, slots;
     double accept_len, draft_tokens;
     double price_per_hour, price_per_kwh;
 };

@@ -22,7 +22,7 @@ const struct subject_words subject_words[SUBJECT_COUNT] = {
     [SUBJECT_EXPERT_PARALLEL] = {"expert_parallel", "expert parallelism"},
     [SUBJECT_DATA_PARALLEL] = {"data_parallel", "data parallelism"},
     [SUBJECT_BATCHING] = {"batching", "batching"},
-    [SUBJECT_QUEUEING] = {"queueing", "waiting for memory"},
+    [SUBJECT_QUEUEING] = {"queueing", "users who wait their turn"},
     [SUBJECT_SPECULATION] = {"speculation", "speculation"},
 };
 

@@ -1,0 +1,12 @@
+/* Predictions as ordinary cells, so that every view serves them. */
+#pragma once
+
+#include "predict/setup.h"
+
+/* A new cell with the setup's question answered. `constants` says where they come from, or is NULL
+ * for the catalogue's. */
+json_t *cell_predicted(const struct catalogue *catalogue, const struct setup *setup,
+                       const char *constants);
+
+/* A new summary of such cells, which are given their run. */
+json_t *cells_summary(json_t *cells);

@@ -1,0 +1,251 @@
+#include "predict/evidence.h"
+
+#include "predict/labels.h"
+#include "results/record.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+const char *const measure_fields[MEASURE_COUNT] = {
+    "decode_tok_s_p50", "throughput_tok_s", "prefill_tok_s_p50", "peak_memory_gb", "avg_power_w"};
+
+struct estimate measure_in(const struct answer *answer, enum measure measure)
+{
+    const struct estimate *const estimates[MEASURE_COUNT] = {
+        &answer->decode_tok_s_p50, &answer->throughput_tok_s, &answer->prefill_tok_s_p50,
+        &answer->peak_memory_gb, &answer->avg_power_w};
+
+    return *estimates[measure];
+}
+
+bool setups_share_system(const struct setup *a, const struct setup *b)
+{
+    return !strcmp(a->hardware, b->hardware) && !strcmp(a->engine, b->engine);
+}
+
+static void count(json_t *reasons, const char *reason)
+{
+    json_put_integer(reasons, reason, json_get_integer(reasons, reason) + 1);
+}
+
+/* A copy of the row with what the catalogue's [[rows]] know of it; NULL if they leave it out. */
+static json_t *amended(const struct catalogue *catalogue, const json_t *row, const json_t *variant,
+                       struct evidence *evidence, json_t *assumed)
+{
+    static const char *const supplied[] = {"hardware", "input_tokens", "draft_tokens"};
+    const json_t *rules = catalogue->lists[KIND_ROWS];
+    const char *format = json_get_text_or(variant, "imported_from", "");
+    json_t *copy = json_copy((json_t *)row);
+
+    for (size_t i = 0; i < json_array_size(rules); i++) {
+        const json_t *rule = json_array_get(rules, i), *ignore = json_object_get(rule, "ignore");
+
+        if (strcmp(json_get_text_or(rule, "format", format), format) != 0 ||
+            !record_matches_all(row, json_object_get(rule, "where")))
+            continue;
+        if (json_get_bool(rule, "leave_out")) {
+            count(evidence->left_out, json_get_text(rule, "reason"));
+            json_decref(copy);
+            return NULL;
+        }
+        json_put_bool(assumed, json_get_text(rule, "reason"), true);
+        for (size_t j = 0; j < json_array_size(ignore); j++)
+            json_object_del(copy, json_string_value(json_array_get(ignore, j)));
+        for (size_t j = 0; j < COUNT_OF(supplied); j++)
+            if (json_object_get(rule, supplied[j]) &&
+                !json_known(json_object_get(copy, supplied[j])))
+                json_object_set(copy, supplied[j], json_object_get(rule, supplied[j]));
+    }
+    return copy;
+}
+
+/* The first of two fields that is known. */
+static double first_of(const json_t *row, const char *name, const char *other)
+{
+    double value = json_get_number(row, name);
+
+    return isnan(value) ? json_get_number(row, other) : value;
+}
+
+static double or_else(double value, double fallback)
+{
+    return isnan(value) ? fallback : value;
+}
+
+static const char *why_unusable(const json_t *row)
+{
+    const char *load = json_get_text_or(row, "load", "closed");
+
+    if (!strcmp(json_get_text_or(row, "origin", ""), "predicted"))
+        return "they are predictions themselves";
+    if (strcmp(load, "closed") != 0 && strcmp(load, "burst") != 0)
+        return "the formulas have no load on a schedule";
+    if (json_get_number(row, "turns") > 1 || json_get_number(row, "shared_prefix_tokens") > 0 ||
+        json_get_number(row, "idle_gap_s") > 0)
+        return "the formulas have no conversations, shared prefixes or pauses";
+    return NULL;
+}
+
+static const char *take_demand(const json_t *row, const json_t *variant, double assumed_input,
+                               struct demand *demand, json_t *assumed)
+{
+    double input = first_of(row, "prompt_tokens_mean", "input_tokens");
+    double accepted = json_get_number(row, "spec_accept_len");
+    double drafts = or_else(json_get_number(row, "draft_tokens"),
+                            100 * (accepted - 1) / json_get_number(row, "spec_accept_pct"));
+
+    if (isnan(input) && !isnan(assumed_input))
+        json_put_bool(assumed, "no prompt length is stated, so it is that of --input-tokens", true);
+    demand->input_tokens = round(or_else(input, assumed_input));
+    demand->output_tokens = round(
+        or_else(first_of(row, "generated_tokens_mean", "output_tokens"), demand->output_tokens));
+    demand->users = or_else(json_get_number(row, "concurrency"), 1);
+    demand->in_bursts = !strcmp(json_get_text_or(row, "load", ""), "burst");
+    demand->slots = or_else(json_get_number(json_object_get(variant, "server"), "slots"), 0);
+    if (accepted > 1) {
+        demand->accept_len = accepted;
+        demand->draft_tokens = fmax(round(drafts), ceil(accepted - 1));
+    }
+    if (isnan(demand->input_tokens))
+        return "no prompt length is stated; give the one to assume as --input-tokens";
+    if (accepted > 1 && isnan(drafts))
+        return "they speculate, with an unknown number of draft tokens";
+    for (const struct member *member = demand_members; member->name; member++)
+        if (!member_allows(member, member_of(member, demand)))
+            return "a length or a count is out of range";
+    return NULL;
+}
+
+/* What a server takes follows from the window that it was started with, not from a row's load. */
+static bool take_measures(const json_t *row, struct sample *sample)
+{
+    const struct demand *demand = &sample->setup.question.demand;
+    double *measured = sample->measured;
+    bool is_alone = demand->users == 1, any = false;
+    bool is_cached = json_list_has(json_object_get(row, "flags"), "cache_hits");
+
+    measured[MEASURE_DECODE] = or_else(json_get_number(row, "decode_tok_s_p50"),
+                                       1e3 / first_of(row, "tpot_p50_ms", "tpot_mean_ms"));
+    measured[MEASURE_THROUGHPUT] = !is_alone || isnan(measured[MEASURE_DECODE])
+                                       ? json_get_number(row, "throughput_tok_s")
+                                       : NAN;
+    measured[MEASURE_PREFILL] =
+        is_alone && !is_cached && demand->input_tokens > 0
+            ? or_else(json_get_number(row, "prefill_tok_s_p50"),
+                      1e3 * demand->input_tokens / first_of(row, "ttft_p50_ms", "ttft_mean_ms"))
+            : NAN;
+    measured[MEASURE_MEMORY] =
+        json_get_text(row, "memory_source") ? NAN : json_get_number(row, "peak_memory_gb");
+    measured[MEASURE_POWER] = json_get_number(row, "avg_power_w");
+    for (int measure = 0; measure < MEASURE_COUNT; measure++) {
+        if (!(measured[measure] > 0 && isfinite(measured[measure])))
+            measured[measure] = NAN;
+        any |= !isnan(measured[measure]);
+    }
+    return any;
+}
+
+static const char *make_sample(struct labels *labels, const json_t *row, struct sample *sample,
+                               json_t *assumed)
+{
+    const char *why = why_unusable(row);
+    double input = labels->stand_in.input_tokens;
+
+    why = why ? why : labels_resolve(labels, row, &sample->setup, assumed);
+    why = why ? why
+              : take_demand(row, sample->variant, input, &sample->setup.question.demand, assumed);
+    if (!strcmp(json_get_text_or(row, "origin", ""), "simulated"))
+        json_put_bool(assumed, "they are simulated, not measured", true);
+    if (!why && !take_measures(sample->is_oom ? NULL : row, sample) && !sample->is_oom)
+        why = "they have no figure that is predicted";
+    return why;
+}
+
+static void add_sample(struct labels *labels, struct sample sample, struct evidence *evidence)
+{
+    json_t *assumed = json_object(), *ignored = NULL;
+    json_t *row = amended(labels->catalogue, sample.row, sample.variant, evidence, assumed);
+    /* What failed to load would not have fitted with any prompt. */
+    if (row && sample.is_oom && !json_known(json_object_get(row, "input_tokens")))
+        json_put_integer(row, "input_tokens", 0);
+
+    const char *why = row ? make_sample(labels, row, &sample, assumed) : NULL, *reason = NULL;
+
+    if (why)
+        count(evidence->left_out, why);
+    if (row && !why) {
+        ARRAY_PUSH(evidence->samples, sample);
+        json_object_foreach(assumed, reason, ignored)
+        {
+            count(evidence->assumed, reason);
+        }
+    }
+    json_decref(row);
+    json_decref(assumed);
+}
+
+void evidence_gather(const struct catalogue *catalogue, const json_t *summary,
+                     const struct stand_in *stand_in, struct evidence *evidence)
+{
+    json_t *variants = variants_by_key(json_object_get(summary, "variants"));
+    json_t *records = json_copy(json_object_get(summary, "rows"));
+    json_t *by_status = records_by(json_object_get(summary, "cells"), "status");
+    size_t rows = json_array_size(records);
+    struct labels labels;
+    struct buffer key = {0};
+
+    *evidence = (struct evidence){.left_out = json_object(), .assumed = json_object()};
+    labels_open(&labels, catalogue, records, stand_in);
+    json_array_extend(records, json_object_get(by_status, "oom"));
+    for (size_t i = 0; i < json_array_size(records); i++) {
+        const json_t *row = json_array_get(records, i);
+
+        add_sample(
+            &labels,
+            (struct sample){.is_oom = i >= rows,
+                            .row = row,
+                            .variant = json_object_get(variants, record_variant_key(&key, row))},
+            evidence);
+    }
+    labels_close(&labels);
+    buffer_free(&key);
+    json_decref(by_status);
+    json_decref(records);
+    json_decref(variants);
+}
+
+void evidence_free(struct evidence *evidence)
+{
+    free(evidence->samples.items);
+    json_decref(evidence->left_out);
+    json_decref(evidence->assumed);
+    *evidence = (struct evidence){0};
+}
+
+selection evidence_select(const struct evidence *evidence, const struct setup *system)
+{
+    selection chosen = {0};
+
+    for (size_t i = 0; i < evidence->samples.count; i++) {
+        const struct sample *sample = &evidence->samples.items[i];
+
+        if (!sample->is_oom && (!system || setups_share_system(&sample->setup, system)))
+            ARRAY_PUSH(chosen, sample);
+    }
+    return chosen;
+}
+
+bool evidence_refuse(const struct evidence *evidence, const char *flag, struct error *error)
+{
+    void *first = json_object_iter(evidence->left_out);
+
+    if (evidence->samples.count)
+        return fail(error, EXIT_USAGE,
+                    "%s: no row is of this engine and device; the first is of %s on %s", flag,
+                    evidence->samples.items[0].setup.engine,
+                    evidence->samples.items[0].setup.hardware);
+    if (first)
+        return fail(error, EXIT_USAGE, "%s: no row can be used; of the first, %s", flag,
+                    json_object_iter_key(first));
+    return fail(error, EXIT_USAGE, "%s: there is no valid row; see `tokdyno report` on it", flag);
+}

@@ -1,0 +1,246 @@
+#include "predict/fit/score.h"
+
+#include "predict/fit/calibrate.h"
+#include "predict/fit/pool.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* A sample, predicted by constants that never saw it. */
+struct trial {
+    const struct sample *sample;
+    struct answer answer;
+    bool fits;
+};
+
+typedef ARRAY(struct trial) trials;
+
+static void try_samples(trials *tried, const selection *samples,
+                        const struct calibration *calibration)
+{
+    for (size_t i = 0; i < samples->count; i++) {
+        struct question question = samples->items[i]->setup.question;
+        struct trial trial = {samples->items[i]};
+
+        question.calibration = *calibration;
+        predict_values(&question, &trial.answer);
+        trial.fits = trial.answer.fitness <= FITS_BATCH_ONLY;
+        sample_predict(trial.sample, calibration, &trial.answer);
+        ARRAY_PUSH(*tried, trial);
+    }
+}
+
+static json_t *errors_of(const trials *tried, enum measure measure)
+{
+    json_t *record = json_object();
+    numbers errors = {0};
+    double covered = 0;
+
+    for (size_t i = 0; i < tried->count; i++) {
+        struct estimate estimate = measure_in(&tried->items[i].answer, measure);
+        double measured = tried->items[i].sample->measured[measure];
+
+        if (!isnan(estimate.value + measured))
+            ARRAY_PUSH(errors, 100 * fabs(estimate.value / measured - 1));
+        covered += measured >= estimate.low && measured <= estimate.high;
+    }
+    json_put_text(record, "metric", measure_fields[measure]);
+    json_put_integer(record, "n_rows", (long long)errors.count);
+    json_put_number(record, "median_error_pct", stats_median(errors.items, errors.count));
+    json_put_number(record, "p90_error_pct", stats_quantile(errors.items, errors.count, 0.9));
+    json_put_number(record, "max_error_pct", stats_quantile(errors.items, errors.count, 1));
+    json_put_number(record, "coverage_pct", 100 * covered / (double)errors.count);
+    free(errors.items);
+    return record;
+}
+
+static bool differ_at_most_in_topology(const struct setup *a, const struct setup *b)
+{
+    const struct demand *first = &a->question.demand, *second = &b->question.demand;
+
+    return setups_share_system(a, b) && !strcmp(a->model, b->model) &&
+           !strcmp(a->quant, b->quant) && first->input_tokens == second->input_tokens &&
+           first->users == second->users && first->output_tokens == second->output_tokens &&
+           first->draft_tokens == second->draft_tokens;
+}
+
+/* Each setting that was measured under several topologies is one comparison. */
+static void judge_topologies(const trials *tried, json_t *record)
+{
+    bool *is_done = memory_zeroed(tried->count + 1, sizeof *is_done);
+    long long compared = 0, right = 0;
+
+    for (size_t i = 0; i < tried->count; i++) {
+        const struct trial *first = &tried->items[i], *fastest = first, *picked = first;
+        bool has_rival = false;
+
+        if (is_done[i] || isnan(first->sample->measured[MEASURE_DECODE]))
+            continue;
+        for (size_t j = i + 1; j < tried->count; j++) {
+            const struct trial *other = &tried->items[j];
+
+            if (isnan(other->sample->measured[MEASURE_DECODE]) ||
+                !differ_at_most_in_topology(&first->sample->setup, &other->sample->setup))
+                continue;
+            is_done[j] = true;
+            has_rival |= strcmp(other->sample->setup.topology, first->sample->setup.topology) != 0;
+            if (other->sample->measured[MEASURE_DECODE] > fastest->sample->measured[MEASURE_DECODE])
+                fastest = other;
+            if (other->answer.decode_tok_s_p50.value > picked->answer.decode_tok_s_p50.value)
+                picked = other;
+        }
+        compared += has_rival;
+        right +=
+            has_rival && !strcmp(picked->sample->setup.topology, fastest->sample->setup.topology);
+    }
+    json_put_integer(record, "topology_comparisons", compared);
+    json_put_integer(record, "topology_right", right);
+    free(is_done);
+}
+
+/* Frees the trials. */
+static void add_record(json_t *records, const selection *samples, const char *constants,
+                       trials *tried)
+{
+    const struct setup *setup = &samples->items[0]->setup;
+    bool is_one = count_folds(samples, BY_DEVICE) == 1;
+    json_t *record = json_object(), *errors = json_array();
+    long long right = 0;
+
+    json_put_text(record, "hardware", is_one ? setup->hardware : setup->family);
+    json_put_text(record, "engine", setup->engine);
+    json_put_text(record, "constants", constants);
+    json_put_integer(record, "n_rows", (long long)tried->count);
+    json_put_integer(record, "n_models", (long long)count_folds(samples, BY_MODEL));
+    for (int measure = 0; measure < MEASURE_COUNT; measure++) {
+        json_t *own = errors_of(tried, measure);
+
+        if (json_get_integer(own, "n_rows"))
+            json_array_append(errors, own);
+        json_decref(own);
+    }
+    json_object_set_new(record, "errors", errors);
+    judge_topologies(tried, record);
+    for (size_t i = 0; i < tried->count; i++)
+        right += tried->items[i].fits != tried->items[i].sample->is_oom;
+    json_put_integer(record, "fit_right", right);
+    json_array_append_new(records, record);
+    free(tried->items);
+}
+
+static void score_as_shipped(json_t *records, const selection *samples, const char *why)
+{
+    const struct setup *setup = &samples->items[0]->setup;
+    struct buffer text = {0};
+    trials tried = {0};
+
+    buffer_printf(&text, "the catalogue's, since %s%s", why,
+                  setup->footing == FOOTING_DEVICE ? "; they may have been fitted to these rows"
+                                                   : "");
+    try_samples(&tried, samples, &setup->question.calibration);
+    add_record(records, samples, text.data, &tried);
+    buffer_free(&text);
+}
+
+static void score_held_out(json_t *records, const selection *samples, enum fold_by by)
+{
+    folds all = folds_of(samples, by);
+    trials tried = {0};
+
+    if (by == BY_MODEL ? all.count < FEWEST_MODELS : all.count < 2) {
+        score_as_shipped(records, samples,
+                         by == BY_MODEL ? "there are too few models to hold one out"
+                                        : "there is no other device of its family");
+        folds_free(&all);
+        return;
+    }
+    for (size_t i = 0; i < all.count; i++) {
+        selection rest = folds_without(&all, i);
+        struct calibration calibration =
+            train(&rest, count_folds(&rest, by) > 1 ? by : BY_MODEL, NULL);
+
+        try_samples(&tried, &all.items[i], &calibration);
+        free(rest.items);
+    }
+    add_record(records, samples,
+               by == BY_MODEL ? "fitted without the model" : "fitted without the device", &tried);
+    folds_free(&all);
+}
+
+static void score_blind(json_t *records, folds *families)
+{
+    family_fits fits = families_fit(families);
+
+    for (size_t i = 0; i < fits.count; i++) {
+        const selection *samples = &fits.items[i].samples;
+        const json_t *engine = samples->items[0]->setup.engine_entry;
+        trials tried = {0};
+
+        try_samples(
+            &tried, samples,
+            &(struct calibration){pool_constants(&fits, i, engine), pool_trust(&fits, i, engine)});
+        add_record(records, samples,
+                   fits.count > 1 ? "pooled over the other families"
+                                  : "as assumed of the engine, since there is no other family",
+                   &tried);
+    }
+    families_free(&fits);
+}
+
+static bool is_among(const struct sample *sample, const selection *others)
+{
+    for (size_t i = 0; i < others->count; i++)
+        if (differ_at_most_in_topology(&sample->setup, &others->items[i]->setup) &&
+            !strcmp(sample->setup.topology, others->items[i]->setup.topology))
+            return true;
+    return false;
+}
+
+static void score_calibrated(json_t *records, const selection *samples,
+                             const struct evidence *calibration)
+{
+    struct setup setup = samples->items[0]->setup;
+    selection known = evidence_select(calibration, &setup), unseen = {0};
+    struct buffer text = {0};
+    trials tried = {0};
+
+    for (size_t i = 0; i < samples->count; i++)
+        if (!is_among(samples->items[i], &known))
+            ARRAY_PUSH(unseen, samples->items[i]);
+    if (known.count) {
+        calibrate(&setup, &known);
+        try_samples(&tried, &unseen, &setup.question.calibration);
+        buffer_printf(&text, "calibrated on %zu other row%s", known.count,
+                      known.count == 1 ? "" : "s");
+        add_record(records, samples, text.data, &tried);
+    } else {
+        score_as_shipped(records, samples, "no row to calibrate on is of this engine and device");
+    }
+    buffer_free(&text);
+    free(known.items);
+    free(unseen.items);
+}
+
+json_t *score_evidence(const struct evidence *evidence, const char *hold_out,
+                       const struct evidence *calibration)
+{
+    bool by_model = calibration || !strcmp(hold_out, "model");
+    json_t *records = json_array();
+    selection all = {0};
+
+    for (size_t i = 0; i < evidence->samples.count; i++)
+        ARRAY_PUSH(all, &evidence->samples.items[i]);
+
+    folds groups = folds_of(&all, by_model ? BY_SYSTEM : BY_FAMILY);
+    if (!by_model && !strcmp(hold_out, "family"))
+        score_blind(records, &groups);
+    for (size_t i = 0; i < groups.count; i++) {
+        if (calibration)
+            score_calibrated(records, &groups.items[i], calibration);
+        else
+            score_held_out(records, &groups.items[i], by_model ? BY_MODEL : BY_DEVICE);
+    }
+    folds_free(&groups);
+    free(all.items);
+    return records;
+}

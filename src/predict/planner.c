@@ -1,0 +1,161 @@
+#include "predict/planner.h"
+
+#include "predict/cells.h"
+#include "predict/names.h"
+#include "results/record.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+json_t *planner_hardware(const struct catalogue *catalogue)
+{
+    const json_t *entries = catalogue->lists[KIND_HARDWARE];
+    json_t *names = json_array();
+
+    for (size_t i = 0; i < json_array_size(entries); i++)
+        json_array_append(names, json_object_get(json_array_get(entries, i), "name"));
+    return names;
+}
+
+json_t *planner_quants(const struct catalogue *catalogue, const struct survey *survey,
+                       const struct setup *system)
+{
+    const char *formats = json_get_text(system->engine_entry, "formats");
+
+    if (!survey->quants)
+        return system->has_own_quant
+                   ? NULL
+                   : json_incref(json_object_get(system->engine_entry, "usual_quants"));
+
+    json_t *names = json_array();
+    for (size_t i = 0; i < json_array_size(survey->quants); i++) {
+        json_t *name = json_array_get(survey->quants, i);
+
+        if (names_find(catalogue, KIND_QUANT, json_string_value(name), formats))
+            json_array_append(names, name);
+    }
+    return names;
+}
+
+json_t *planner_topologies(void)
+{
+    return json_pack("[sssssss]", "single", "tp2", "pp2", "tp4", "pp4", "tp8", "pp8");
+}
+
+bool planner_may_pair(const struct catalogue *catalogue, const char *hardware, const char *engine)
+{
+    const json_t *entry = engine ? names_find(catalogue, KIND_ENGINE, engine, NULL) : NULL;
+    const char *family =
+        json_get_text_or(names_find(catalogue, KIND_HARDWARE, hardware, NULL), "family", "");
+    const json_t *only = json_object_get(entry, "only_on");
+
+    return (!json_array_size(only) || json_list_has(only, family)) &&
+           !json_list_has(json_object_get(entry, "not_on"), family);
+}
+
+static const struct {
+    size_t offset;
+    const char *field, *bad_end, *missed, *unknown;
+} tests[] = {
+    {offsetof(struct limits, max_perplexity_loss_pct), "perplexity_loss_pct", "",
+     "lose too much perplexity", "have no measured perplexity"},
+    {offsetof(struct limits, min_decode_tok_s), "decode_tok_s_p50", "_low", "generate too slowly"},
+    {offsetof(struct limits, min_throughput_tok_s), "throughput_tok_s", "_low",
+     "have too little throughput"},
+    {offsetof(struct limits, max_ttft_ms), "ttft_p50_ms", "_high", "start too late"},
+    {offsetof(struct limits, max_watts), "avg_power_w", "_high", "draw too much power",
+     "have no known power"},
+};
+
+/* Returns NULL, or what becomes of such configurations. */
+static const char *judge(const struct limits *limits, json_t *cell)
+{
+    bool surely = true;
+    char bad_end[64];
+
+    if (!json_get_bool(cell, "valid"))
+        return strcmp(json_get_text(cell, "status"), "oom") ? "cannot be split so" : "do not fit";
+    for (size_t i = 0; i < COUNT_OF(tests); i++) {
+        double limit = ((const double *)limits)[tests[i].offset / sizeof(double)];
+        double sign = strcmp(tests[i].bad_end, "_low") ? 1 : -1;
+        double value = json_get_number(cell, tests[i].field);
+
+        if (!isnan(limit) && !(sign * value <= sign * limit))
+            return isnan(value) ? tests[i].unknown : tests[i].missed;
+        snprintf(bad_end, sizeof bad_end, "%s%s", tests[i].field, tests[i].bad_end);
+        surely &= isnan(limit) || sign * json_get_number(cell, bad_end) <= sign * limit;
+    }
+    json_put_text(cell, "meets_limits", surely ? "surely" : "probably");
+    return NULL;
+}
+
+struct candidate {
+    json_t *cells;
+    double keys[2]; /* lower is better */
+    size_t place;
+};
+
+static double unknown_last(double key)
+{
+    return isnan(key) ? INFINITY : key;
+}
+
+/* By its last cell, which has the heaviest load. At one price, the cheaper tokens come first. */
+static struct candidate candidate_of(json_t *cells, const char *order, size_t place)
+{
+    const json_t *cell = json_array_get(cells, json_array_size(cells) - 1);
+    const char *field = !strcmp(order, "price")  ? "price"
+                        : !strcmp(order, "cost") ? "cost_per_mtok"
+                                                 : "j_per_token";
+
+    return (struct candidate){
+        cells,
+        {unknown_last(json_get_number(cell, field)), -json_get_number(cell, "throughput_tok_s")},
+        place};
+}
+
+static int compare_candidates(const void *first, const void *second)
+{
+    const struct candidate *a = first, *b = second;
+
+    for (size_t i = 0; i < COUNT_OF(a->keys); i++)
+        if (a->keys[i] != b->keys[i])
+            return a->keys[i] < b->keys[i] ? -1 : 1;
+    return (a->place > b->place) - (a->place < b->place);
+}
+
+json_t *planner_summary(const struct survey *survey, const json_t *cells)
+{
+    json_t *by_variant = records_by(cells, "variant"), *own = NULL;
+    json_t *fell = json_object(), *kept = json_array();
+    ARRAY(struct candidate) candidates = {0};
+    const char *name = NULL;
+    size_t place = 0;
+
+    json_object_foreach(by_variant, name, own)
+    {
+        const char *fate = NULL;
+
+        for (size_t i = 0; !fate && i < json_array_size(own); i++)
+            fate = judge(&survey->limits, json_array_get(own, i));
+        if (fate)
+            json_put_integer(fell, fate, json_get_integer(fell, fate) + 1);
+        else
+            ARRAY_PUSH(candidates, candidate_of(own, survey->order, place++));
+    }
+    if (candidates.count)
+        qsort(candidates.items, candidates.count, sizeof *candidates.items, compare_candidates);
+    for (size_t i = 0; i < candidates.count; i++)
+        json_array_extend(kept, candidates.items[i].cells);
+
+    json_t *summary = cells_summary(kept);
+    json_object_set_new(summary, "plan",
+                        json_pack("{sssIsIso}", "order", survey->order, "tried",
+                                  (json_int_t)json_object_size(by_variant), "met",
+                                  (json_int_t)candidates.count, "fell", fell));
+    free(candidates.items);
+    json_decref(kept);
+    json_decref(by_variant);
+    return summary;
+}

@@ -1,0 +1,322 @@
+#include "report/prediction.h"
+
+#include "base/text.h"
+#include "report/report.h"
+#include "results/record.h"
+#include "results/verdict.h"
+
+#include <math.h>
+#include <stdio.h>
+
+enum { MOST_PLANNED = 20 };
+
+static const struct figure {
+    const char *field, *name, *heading;
+    double scale;
+} figures[] = {
+    {"decode_tok_s_p50", "Generation, tok/s a user", "tok/s a user", 1},
+    {"throughput_tok_s", "Throughput, tok/s", "total tok/s", 1},
+    {"prefill_tok_s_p50", "Prompt, tok/s", NULL, 1},
+    {"ttft_p50_ms", "First token, s", "TTFT, s", 1e-3},
+    {"peak_memory_gb", "Memory of a device, GB", "GB", 1},
+    {"avg_power_w", "Power, W", "W", 1},
+    {"j_per_token", "Energy, J a token", "J/token", 1},
+    {"cost_per_mtok", "Cost of a million tokens", NULL, 1},
+};
+
+static void add_interval(struct buffer *text, const json_t *cell, const struct figure *figure)
+{
+    double low = NAN, high = NAN;
+
+    record_interval(cell, figure->field, &low, &high);
+    if (isnan(low))
+        return;
+    field_add_figure(text, low * figure->scale);
+    buffer_add_text(text, "–");
+    field_add_figure(text, high * figure->scale);
+}
+
+static void add_and_clear(struct table *table, struct buffer *text)
+{
+    table_add(table, "%s", buffer_text(text));
+    buffer_free(text);
+}
+
+static void add_figure(struct table *table, double value)
+{
+    struct buffer text = {0};
+
+    field_add_figure(&text, value);
+    add_and_clear(table, &text);
+}
+
+static void write_time_of_a_token(const struct page *page, const json_t *cell)
+{
+    static const char *const parts[][2] = {{"weights_ms", "weights"},
+                                           {"kv_ms", "KV cache"},
+                                           {"compute_ms", "compute"},
+                                           {"link_ms", "link"},
+                                           {"overhead_ms", "overhead"}};
+    double whole = json_get_number(cell, "tpot_p50_ms");
+    struct buffer text = {0};
+
+    buffer_printf(&text, "Bound by %s. A token takes ", json_get_text(cell, "bound"));
+    field_add_figure(&text, whole);
+    buffer_add_text(&text, " ms:");
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        double percent = 100 * json_get_number(cell, parts[i][0]) / whole;
+
+        if (percent >= 0.5)
+            buffer_printf(&text, " %s %.0f%%,", parts[i][1], percent);
+    }
+    text.data[text.length - 1] = '.';
+    page_paragraph(page, "", &text);
+}
+
+static void write_one(const struct page *page, const json_t *cell)
+{
+    struct table table = {.columns = 3, .left_columns = 1};
+    struct buffer text = {0};
+
+    table_add(&table, "%s", "");
+    table_add(&table, "predicted");
+    table_add(&table, "90%% interval");
+    for (size_t i = 0; i < COUNT_OF(figures); i++) {
+        double value = json_get_number(cell, figures[i].field) * figures[i].scale;
+
+        if (isnan(value))
+            continue;
+        table_add(&table, "%s", figures[i].name);
+        add_figure(&table, value);
+        add_interval(&text, cell, &figures[i]);
+        add_and_clear(&table, &text);
+    }
+    record_add_setting(&text, cell);
+    page_table(page, &text, &table);
+    buffer_add_char(page->out, '\n');
+    write_time_of_a_token(page, cell);
+}
+
+static bool varies(const json_t *cells, const char *field)
+{
+    for (size_t i = 1; i < json_array_size(cells); i++)
+        if (!json_same(json_object_get(json_array_get(cells, i), field),
+                       json_object_get(json_array_get(cells, 0), field)))
+            return true;
+    return false;
+}
+
+struct column {
+    const char *field, *heading;
+    const struct figure *figure; /* or it is shown as it is */
+};
+
+static void add_entry(struct table *table, const json_t *cell, const struct column *column)
+{
+    const json_t *value = json_object_get(cell, column->field);
+    struct buffer text = {0};
+
+    if (!strcmp(column->field, "bound") && !json_get_bool(cell, "valid")) {
+        buffer_add_text(&text, verdict_word(cell));
+    } else if (column->figure && json_known(value)) {
+        field_add_figure(&text, json_number_value(value) * column->figure->scale);
+        buffer_add_text(&text, " (");
+        add_interval(&text, cell, column->figure);
+        buffer_add_char(&text, ')');
+    } else if (json_is_real(value) || !json_known(value)) {
+        field_add_figure(&text, json_get_number(cell, column->field));
+    } else {
+        json_write_plain(&text, value);
+    }
+    if (!strcmp(column->field, "bound") &&
+        json_list_has(json_object_get(cell, "flags"), "batch_only"))
+        buffer_add_text(&text, ", batch_only");
+    add_and_clear(table, &text);
+}
+
+static void write_many(const struct page *page, const json_t *cells, bool is_plan)
+{
+    static const struct column labels[] = {{"hardware", "hardware"},   {"engine", "engine"},
+                                           {"quant", "quant"},         {"topology", "topology"},
+                                           {"input_tokens", "prompt"}, {"output_tokens", "output"},
+                                           {"concurrency", "users"}};
+    static const struct column others[] = {{"perplexity", "perplexity"},
+                                           {"bound", "bound by"},
+                                           {"price", "price"},
+                                           {"cost_per_mtok", "per Mtok"},
+                                           {"meets_limits", "meets them"}};
+    struct column columns[COUNT_OF(labels) + COUNT_OF(figures) + COUNT_OF(others)];
+    bool has_users = varies(cells, "concurrency") ||
+                     json_get_integer(json_array_get(cells, 0), "concurrency") > 1;
+    struct table table = {0};
+    struct buffer title = {0};
+
+    for (size_t i = 0; i < COUNT_OF(labels); i++)
+        if (varies(cells, labels[i].field) || (is_plan && i < 4 && i != 1))
+            columns[table.columns++] = labels[i];
+    table.left_columns = table.columns;
+    for (size_t i = 0; i < COUNT_OF(figures); i++)
+        if (figures[i].heading && records_have(cells, figures[i].field) && (i != 1 || has_users))
+            columns[table.columns++] =
+                (struct column){figures[i].field, figures[i].heading, &figures[i]};
+    for (size_t i = 0; i < (is_plan ? COUNT_OF(others) : 2); i++)
+        if (i == 1 || records_have(cells, others[i].field))
+            columns[table.columns++] = others[i];
+    for (size_t i = 0; i < table.columns; i++)
+        table_add(&table, "%s", columns[i].heading);
+    for (size_t i = 0; i < json_array_size(cells) * table.columns; i++)
+        add_entry(&table, json_array_get(cells, i / table.columns), &columns[i % table.columns]);
+    buffer_add_text(&title, "Predicted, with 90% intervals");
+    for (size_t i = COUNT_OF(labels) - 3; i < COUNT_OF(labels); i++)
+        if (!varies(cells, labels[i].field))
+            buffer_printf(&title, "; %s %lld", labels[i].heading,
+                          json_get_integer(json_array_get(cells, 0), labels[i].field));
+    page_table(page, &title, &table);
+    buffer_add_char(page->out, '\n');
+}
+
+/* The labels that all cells share. */
+static void write_heading(const struct page *page, const json_t *cells)
+{
+    json_t *shared = json_object();
+    struct buffer text = {0};
+
+    for (const struct field *field = cell_fields; field->name; field++)
+        if (field->role == ROLE_LABEL && !varies(cells, field->name))
+            json_object_set(shared, field->name,
+                            json_object_get(json_array_get(cells, 0), field->name));
+    report_add_subject(&text, shared);
+    if (!varies(cells, "link") && json_get_text(json_array_get(cells, 0), "link"))
+        buffer_printf(&text, " over %s", json_get_text(json_array_get(cells, 0), "link"));
+    page_paragraph(page, "## ", &text);
+    json_decref(shared);
+}
+
+static void say_once(const struct page *page, json_t *said, struct buffer *text)
+{
+    if (!json_object_get(said, text->data)) {
+        json_object_set_new_nocheck(said, text->data, json_true());
+        page_paragraph(page, "- ", text);
+    }
+    buffer_free(text);
+}
+
+static void write_notes_of(const struct page *page, const json_t *cell, bool is_alone, json_t *said)
+{
+    long long running = json_get_integer(cell, "running");
+    struct buffer text = {0};
+
+    if (!json_get_bool(cell, "valid") || running < json_get_integer(cell, "concurrency")) {
+        if (!is_alone) {
+            buffer_printf(&text, "%s %s", json_get_text(cell, "quant"),
+                          json_get_text(cell, "topology"));
+            if (strcmp(verdict_word(cell), "refused") != 0) {
+                buffer_printf(&text, " on %s, ", json_get_text(cell, "hardware"));
+                record_add_setting(&text, cell);
+            }
+            buffer_add_text(&text, ": ");
+        }
+        if (json_get_bool(cell, "valid"))
+            buffer_printf(&text, "%lld user%s at once, and the others wait.", running,
+                          running == 1 ? " runs" : "s run");
+        else
+            buffer_printf(&text, "%s: %s.", verdict_word(cell), json_get_text(cell, "reason"));
+        say_once(page, said, &text);
+    }
+    if (is_alone && json_get_text(cell, "perplexity_source")) {
+        buffer_printf(&text, "Perplexity %g: %s.", json_get_number(cell, "perplexity"),
+                      json_get_text(cell, "perplexity_source"));
+        say_once(page, said, &text);
+    } else if (json_get_text(cell, "perplexity_source")) {
+        buffer_printf(&text, "Perplexity: %s.", json_get_text(cell, "perplexity_source"));
+        say_once(page, said, &text);
+    }
+}
+
+/* The longest note of a flag stands for all, since it names the most. */
+static void write_flag(const struct page *page, const json_t *cells, const char *flag)
+{
+    struct slice longest = {0};
+    struct buffer text = {0};
+    size_t count = 0, alike = 0;
+
+    for (size_t i = 0; i < json_array_size(cells); i++) {
+        struct slice sentence = verdict_sentence(json_array_get(cells, i), flag);
+
+        count += sentence.length > 0;
+        alike = sentence.length > longest.length ? 1 : alike + (sentence.length == longest.length);
+        longest = sentence.length > longest.length ? sentence : longest;
+    }
+    if (!count)
+        return;
+    buffer_printf(&text, "%s", flag);
+    if (json_array_size(cells) > 1)
+        buffer_printf(&text, " (%zu cell%s%s)", count, plural((long long)count),
+                      alike < count ? "; at worst" : "");
+    buffer_printf(&text, ": %.*s", (int)longest.length, longest.data);
+    page_paragraph(page, "- ", &text);
+}
+
+static void write_notes(const struct page *page, const json_t *cells)
+{
+    bool is_alone = json_array_size(cells) == 1;
+    json_t *said = json_object();
+    struct buffer text = {0};
+
+    for (size_t i = 0; i < json_array_size(cells); i++)
+        write_notes_of(page, json_array_get(cells, i), is_alone, said);
+    if (is_alone)
+        write_flag(page, cells, verdicts[FLAG_BATCH_ONLY].name);
+    write_flag(page, cells, verdicts[FLAG_BEYOND_WINDOW].name);
+    write_flag(page, cells, verdicts[FLAG_UNBACKED].name);
+    if (!varies(cells, "constants") && records_have(cells, "bound")) {
+        buffer_printf(&text, "The constants are %s.",
+                      json_get_text(json_array_get(cells, 0), "constants"));
+        say_once(page, said, &text);
+    }
+    json_decref(said);
+}
+
+static void write_outcome(const struct page *page, const json_t *plan, bool is_cut)
+{
+    const char *order = json_get_text(plan, "order"), *fate = NULL;
+    struct buffer text = {0};
+    json_t *count = NULL;
+
+    buffer_printf(&text, "%lld of %lld configurations meet the limits",
+                  json_get_integer(plan, "met"), json_get_integer(plan, "tried"));
+    json_object_foreach(json_object_get(plan, "fell"), fate, count)
+    {
+        buffer_printf(&text, "; %lld %s", (long long)json_integer_value(count), fate);
+    }
+    buffer_add_char(&text, '.');
+    if (json_get_integer(plan, "met"))
+        buffer_printf(&text,
+                      " The %s come first. Prices are approximate, and of the devices alone.",
+                      !strcmp(order, "price")  ? "cheapest to buy"
+                      : !strcmp(order, "cost") ? "cheapest tokens"
+                                               : "most efficient");
+    if (is_cut)
+        buffer_printf(&text, " These are the first %d lines; --format csv has all.", MOST_PLANNED);
+    page_paragraph(page, "", &text);
+}
+
+void prediction_write(const struct page *page, const json_t *summary)
+{
+    const json_t *plan = json_object_get(summary, "plan"), *all = json_object_get(summary, "cells");
+    json_t *cells = json_array();
+
+    for (size_t i = 0; i < json_array_size(all) && (!plan || i < MOST_PLANNED); i++)
+        json_array_append(cells, json_array_get(all, i));
+    if (json_array_size(cells))
+        write_heading(page, cells);
+    if (plan)
+        write_outcome(page, plan, json_array_size(cells) < json_array_size(all));
+    if (json_array_size(cells) > !plan)
+        write_many(page, cells, plan);
+    else if (records_have(cells, "bound"))
+        write_one(page, json_array_get(cells, 0));
+    if (json_array_size(cells))
+        write_notes(page, cells);
+    json_decref(cells);
+}
