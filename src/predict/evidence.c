@@ -151,6 +151,7 @@ static const char *make_sample(struct labels *labels, const json_t *row, struct 
     const char *why = why_unusable(row);
     double input = labels->stand_in.input_tokens;
 
+    sample->has_length = !isnan(first_of(sample->row, "prompt_tokens_mean", "input_tokens"));
     why = why ? why : labels_resolve(labels, row, &sample->setup, assumed);
     why = why ? why
               : take_demand(row, sample->variant, input, &sample->setup.question.demand, assumed);

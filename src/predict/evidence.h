@@ -22,6 +22,7 @@ struct sample {
     struct setup setup;             /* with the row's demand */
     double measured[MEASURE_COUNT]; /* NAN where the row does not tell */
     bool is_oom;                    /* it is a cell that did not fit, and nothing was measured */
+    bool has_length;                /* of its prompts, which is otherwise assumed */
     const json_t *row, *variant;    /* in the summary; the second may be NULL */
 };
 

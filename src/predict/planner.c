@@ -71,7 +71,9 @@ static const struct {
 /* Returns NULL, or what becomes of such configurations. */
 static const char *judge(const struct limits *limits, json_t *cell)
 {
-    bool surely = true;
+    bool surely =
+        json_get_number(cell, "peak_memory_gb_high") <= json_get_number(cell, "usable_gb") ||
+        json_get_integer(cell, "running") > 1;
     char bad_end[64];
 
     if (!json_get_bool(cell, "valid"))

@@ -1,12 +1,13 @@
 #include "report/prediction.h"
 
 #include "base/text.h"
-#include "report/report.h"
 #include "results/record.h"
 #include "results/verdict.h"
 
 #include <math.h>
 #include <stdio.h>
+
+#define WIDE 1.15
 
 enum { MOST_PLANNED = 20 };
 
@@ -16,13 +17,21 @@ static const struct figure {
 } figures[] = {
     {"decode_tok_s_p50", "Generation, tok/s a user", "tok/s a user", 1},
     {"throughput_tok_s", "Throughput, tok/s", "total tok/s", 1},
-    {"prefill_tok_s_p50", "Prompt, tok/s", NULL, 1},
+    {"prefill_tok_s_p50", "Prompt, tok/s", "prompt tok/s", 1},
     {"ttft_p50_ms", "First token, s", "TTFT, s", 1e-3},
     {"peak_memory_gb", "Memory of a device, GB", "GB", 1},
     {"avg_power_w", "Power, W", "W", 1},
     {"j_per_token", "Energy, J a token", "J/token", 1},
     {"cost_per_mtok", "Cost of a million tokens", NULL, 1},
 };
+
+/* A wide interval deserves two digits. */
+static void add_end(struct buffer *text, double end, double width)
+{
+    int decimals = (width > WIDE ? 1 : 2) - (int)floor(log10(fmax(end, 1e-9)));
+
+    buffer_printf(text, "%.*f", decimals > 0 ? decimals : 0, end);
+}
 
 static void add_interval(struct buffer *text, const json_t *cell, const struct figure *figure)
 {
@@ -31,9 +40,9 @@ static void add_interval(struct buffer *text, const json_t *cell, const struct f
     record_interval(cell, figure->field, &low, &high);
     if (isnan(low))
         return;
-    field_add_figure(text, low * figure->scale);
+    add_end(text, low * figure->scale, high / low);
     buffer_add_text(text, "–");
-    field_add_figure(text, high * figure->scale);
+    add_end(text, high * figure->scale, high / low);
 }
 
 static void add_and_clear(struct table *table, struct buffer *text)
@@ -156,7 +165,9 @@ static void write_many(const struct page *page, const json_t *cells, bool is_pla
             columns[table.columns++] = labels[i];
     table.left_columns = table.columns;
     for (size_t i = 0; i < COUNT_OF(figures); i++)
-        if (figures[i].heading && records_have(cells, figures[i].field) && (i != 1 || has_users))
+        if (figures[i].heading && records_have(cells, figures[i].field) &&
+            strcmp(figures[i].field, has_users ? "prefill_tok_s_p50" : "throughput_tok_s") != 0 &&
+            !(is_plan && !strcmp(figures[i].field, "prefill_tok_s_p50")))
             columns[table.columns++] =
                 (struct column){figures[i].field, figures[i].heading, &figures[i]};
     for (size_t i = 0; i < (is_plan ? COUNT_OF(others) : 2); i++)
@@ -178,18 +189,18 @@ static void write_many(const struct page *page, const json_t *cells, bool is_pla
 /* The labels that all cells share. */
 static void write_heading(const struct page *page, const json_t *cells)
 {
-    json_t *shared = json_object();
+    static const char *const labels[][2] = {{"model", ""},      {"quant", " "},
+                                            {"engine", ", "},   {"hardware", " on "},
+                                            {"topology", ", "}, {"link", " over "}};
     struct buffer text = {0};
 
-    for (const struct field *field = cell_fields; field->name; field++)
-        if (field->role == ROLE_LABEL && !varies(cells, field->name))
-            json_object_set(shared, field->name,
-                            json_object_get(json_array_get(cells, 0), field->name));
-    report_add_subject(&text, shared);
-    if (!varies(cells, "link") && json_get_text(json_array_get(cells, 0), "link"))
-        buffer_printf(&text, " over %s", json_get_text(json_array_get(cells, 0), "link"));
+    for (size_t i = 0; i < COUNT_OF(labels); i++) {
+        const char *label = json_get_text(json_array_get(cells, 0), labels[i][0]);
+
+        if (label && !varies(cells, labels[i][0]))
+            buffer_printf(&text, "%s%s", labels[i][1], label);
+    }
     page_paragraph(page, "## ", &text);
-    json_decref(shared);
 }
 
 static void say_once(const struct page *page, json_t *said, struct buffer *text)
@@ -309,7 +320,7 @@ void prediction_write(const struct page *page, const json_t *summary)
     for (size_t i = 0; i < json_array_size(all) && (!plan || i < MOST_PLANNED); i++)
         json_array_append(cells, json_array_get(all, i));
     if (json_array_size(cells))
-        write_heading(page, cells);
+        write_heading(page, all);
     if (plan)
         write_outcome(page, plan, json_array_size(cells) < json_array_size(all));
     if (json_array_size(cells) > !plan)

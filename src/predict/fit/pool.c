@@ -28,10 +28,14 @@ family_fits families_fit(folds *families)
 
     for (size_t i = 0; i < families->count; i++) {
         struct family_fit fit = {families->items[i]};
+        struct trust trust = {0};
 
         fit.constants = setup_assumed(engine_of(&fit)).constants;
         solve(&fit.samples, &(struct belief){fit.constants, wide_deviation}, &fit.constants,
               &fit.learnt);
+        trust_back(&trust, &fit.samples);
+        if (!((unsigned)trust.backed & 1U << SUBJECT_MEMORY))
+            fit.learnt.base_gb = 0; /* a queue showed it, for one model on one size of device */
         ARRAY_PUSH(fits, fit);
     }
     free(families->items);

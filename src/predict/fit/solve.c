@@ -9,9 +9,10 @@
 #define LONGEST 1.5  /* step of a logarithm */
 #define AMPLE_GB 1e6
 
-enum { TERMS = sizeof(struct constants) / sizeof(double), MOST_STEPS = 60, MOST_HALVINGS = 8 };
+enum { MOST_TERMS = sizeof(struct constants) / sizeof(double) };
+enum { MOST_STEPS = 60, MOST_HALVINGS = 8, TELLING_CONTEXT = 512 };
 
-_Static_assert((int)TERMS <= (int)MATRIX_MOST, "the matrix is too small");
+_Static_assert((int)MOST_TERMS <= (int)MATRIX_MOST, "the matrix is too small");
 
 const double measure_noise[MEASURE_COUNT] = {0.03, 0.04, 0.04, 0.015, 0.08};
 
@@ -91,143 +92,198 @@ double sample_error(const struct sample *sample, const struct answer *answer, en
     return log(measure_in(answer, measure).value / sample->measured[measure]);
 }
 
+/* Power is fitted after the rest, so that it cannot bend the constants of speed. */
+struct problem {
+    const selection *samples;
+    const struct belief *belief;
+    bool is_of_power;
+    const struct member *terms[MOST_TERMS]; /* the constants that may move */
+    size_t count;
+};
+
 /* In units of the noise. */
 struct residuals {
     double of[MEASURE_COUNT];
 };
 
-static struct residuals residuals_of(const struct sample *sample, struct question *question)
+static struct residuals residuals_of(const struct problem *problem, const struct sample *sample,
+                                     struct question *question)
 {
-    struct residuals residuals;
+    struct residuals residuals = {0};
     struct answer answer;
 
+    if (problem->is_of_power && isnan(sample->measured[MEASURE_POWER]))
+        return residuals;
     predict_with(question, &answer, predict_values);
     for (int measure = 0; measure < MEASURE_COUNT; measure++) {
         double error = sample_error(sample, &answer, measure);
 
-        residuals.of[measure] = isfinite(error) ? error / measure_noise[measure] : 0;
+        if (isfinite(error) && problem->is_of_power == (measure == MEASURE_POWER))
+            residuals.of[measure] = error / measure_noise[measure];
     }
     return residuals;
 }
 
-static double surprise(const struct belief *belief, const struct constants *constants, size_t term)
+static double surprise(const struct belief *belief, const struct constants *constants,
+                       const struct member *term)
 {
-    const struct member *member = &constant_members[term];
-
-    return log(member_of(member, constants) / member_of(member, &belief->centre)) /
-           member_of(member, &belief->deviation);
+    return log(member_of(term, constants) / member_of(term, &belief->centre)) /
+           member_of(term, &belief->deviation);
 }
 
 /* A residual costs its square when small and its size when large, so one bad row pulls little. */
-static double cost_of(const selection *samples, const struct belief *belief,
-                      const struct constants *constants)
+static double cost_of(const struct problem *problem, const struct constants *constants)
 {
     double cost = 0;
 
-    for (size_t i = 0; i < samples->count; i++) {
-        struct question question = samples->items[i]->setup.question;
+    for (size_t i = 0; i < problem->samples->count; i++) {
+        struct question question = problem->samples->items[i]->setup.question;
 
         question.calibration.constants = *constants;
 
-        struct residuals residuals = residuals_of(samples->items[i], &question);
+        struct residuals residuals = residuals_of(problem, problem->samples->items[i], &question);
         for (int measure = 0; measure < MEASURE_COUNT; measure++)
             cost += hypot(1, residuals.of[measure]) - 1;
     }
-    for (size_t term = 0; term < TERMS; term++)
-        cost += pow(surprise(belief, constants, term), 2) / 2;
+    for (size_t i = 0; i < problem->count; i++)
+        cost += pow(surprise(problem->belief, constants, problem->terms[i]), 2) / 2;
     return cost;
 }
 
 /* The cost's slope and, after Gauss and Newton, its curvature, in the constants' logarithms. */
 struct shape {
-    double slope[TERMS];
+    double slope[MOST_TERMS];
     struct matrix curvature;
 };
 
-static void add_sample(struct shape *shape, const struct sample *sample,
-                       const struct constants *constants)
+static void add_sample(struct shape *shape, const struct problem *problem,
+                       const struct sample *sample, const struct constants *constants)
 {
     struct question question = sample->setup.question;
-    struct residuals change[TERMS];
+    struct residuals change[MOST_TERMS];
 
     question.calibration.constants = *constants;
 
-    struct residuals here = residuals_of(sample, &question);
-    for (size_t term = 0; term < TERMS; term++) {
-        double *constant = member_in(&constant_members[term], &question.calibration.constants);
+    struct residuals here = residuals_of(problem, sample, &question);
+    for (size_t i = 0; i < problem->count; i++) {
+        double *constant = member_in(problem->terms[i], &question.calibration.constants);
 
         *constant *= 1 + NUDGE;
-        change[term] = residuals_of(sample, &question);
-        *constant = member_of(&constant_members[term], constants);
+        change[i] = residuals_of(problem, sample, &question);
+        *constant = member_of(problem->terms[i], constants);
         for (int measure = 0; measure < MEASURE_COUNT; measure++)
-            change[term].of[measure] = (change[term].of[measure] - here.of[measure]) / NUDGE;
+            change[i].of[measure] = (change[i].of[measure] - here.of[measure]) / NUDGE;
     }
     for (int measure = 0; measure < MEASURE_COUNT; measure++) {
         double weight = 1 / hypot(1, here.of[measure]);
 
-        for (size_t i = 0; i < TERMS; i++) {
+        for (size_t i = 0; i < problem->count; i++) {
             double weighted = weight * change[i].of[measure];
 
             shape->slope[i] += weighted * here.of[measure];
-            for (size_t j = 0; weighted != 0 && j < TERMS; j++)
+            for (size_t j = 0; weighted != 0 && j < problem->count; j++)
                 shape->curvature.at[i][j] += weighted * change[j].of[measure];
         }
     }
 }
 
 /* Leaves the curvature inverted, which is the covariance. */
-static bool shape_of(const selection *samples, const struct belief *belief,
-                     const struct constants *constants, struct shape *shape)
+static bool shape_of(const struct problem *problem, const struct constants *constants,
+                     struct shape *shape)
 {
     *shape = (struct shape){0};
-    for (size_t i = 0; i < samples->count; i++)
-        add_sample(shape, samples->items[i], constants);
-    for (size_t term = 0; term < TERMS; term++) {
-        double deviation = member_of(&constant_members[term], &belief->deviation);
+    for (size_t i = 0; i < problem->samples->count; i++)
+        add_sample(shape, problem, problem->samples->items[i], constants);
+    for (size_t i = 0; i < problem->count; i++) {
+        double deviation = member_of(problem->terms[i], &problem->belief->deviation);
 
-        shape->slope[term] += surprise(belief, constants, term) / deviation;
-        shape->curvature.at[term][term] += 1 / (deviation * deviation);
+        shape->slope[i] += surprise(problem->belief, constants, problem->terms[i]) / deviation;
+        shape->curvature.at[i][i] += 1 / (deviation * deviation);
     }
-    return matrix_invert(&shape->curvature, TERMS, 0);
+    return matrix_invert(&shape->curvature, problem->count, 0);
 }
 
-static struct constants stepped(struct constants constants, const struct shape *shape, double share)
+static struct constants stepped(const struct problem *problem, struct constants constants,
+                                const struct shape *shape, double share)
 {
-    for (size_t i = 0; i < TERMS; i++) {
-        const struct member *member = &constant_members[i];
-        double step = 0;
+    double steps[MOST_TERMS] = {0}, longest = LONGEST;
 
-        for (size_t j = 0; j < TERMS; j++)
-            step -= shape->curvature.at[i][j] * shape->slope[j];
-        step = share * fmax(-LONGEST, fmin(step, LONGEST));
-        *member_in(member, &constants) =
-            fmax(member->least, fmin(member_of(member, &constants) * exp(step), member->most));
+    for (size_t i = 0; i < problem->count; i++) {
+        for (size_t j = 0; j < problem->count; j++)
+            steps[i] -= shape->curvature.at[i][j] * shape->slope[j];
+        longest = fmax(longest, fabs(steps[i]));
+    }
+    for (size_t i = 0; i < problem->count; i++) {
+        const struct member *term = problem->terms[i];
+        double moved = member_of(term, &constants) * exp(share * steps[i] * LONGEST / longest);
+
+        *member_in(term, &constants) = fmax(term->least, fmin(moved, term->most));
     }
     return constants;
+}
+
+static void descend(const struct problem *problem, struct constants *constants,
+                    struct constants *learnt)
+{
+    double cost = cost_of(problem, constants), gain = INFINITY;
+    struct shape shape = {0};
+
+    for (int i = 0; i < MOST_STEPS && gain > SETTLED && shape_of(problem, constants, &shape); i++) {
+        gain = 0;
+        for (int halvings = 0; halvings < MOST_HALVINGS && gain == 0; halvings++) {
+            struct constants next = stepped(problem, *constants, &shape, exp2(-halvings));
+
+            gain = fmax(0, cost - cost_of(problem, &next));
+            cost -= gain;
+            *constants = gain > 0 ? next : *constants;
+        }
+    }
+    for (size_t i = 0; i < problem->count; i++) {
+        const struct member *term = problem->terms[i];
+        double before = pow(member_of(term, &problem->belief->deviation), 2);
+
+        *member_in(term, learnt) = fmax(0, fmin(1 - shape.curvature.at[i][i] / before, 1));
+    }
+}
+
+/* A constant that the samples touch only faintly would soak up the formulas' other errors, and then
+ * mislead wherever it matters. So it stays. */
+static struct constants staying(const selection *samples)
+{
+    bool has_products = false, has_context = false;
+
+    for (size_t i = 0; i < samples->count; i++) {
+        const struct demand *demand = &samples->items[i]->setup.question.demand;
+
+        has_products |= samples->items[i]->has_length &&
+                        (demand->users > 1 || !isnan(samples->items[i]->measured[MEASURE_PREFILL]));
+        has_context |= demand->input_tokens + demand->output_tokens > TELLING_CONTEXT;
+    }
+    return (struct constants){.compute_share = !has_products,
+                              .attention_share = !has_context,
+                              .group_base = !has_context,
+                              .group_step = !has_context,
+                              .kv_factor = !has_context};
 }
 
 void solve(const selection *samples, const struct belief *belief, struct constants *constants,
            struct constants *learnt)
 {
-    double cost = cost_of(samples, belief, constants), gain = INFINITY;
-    struct shape shape = {0};
+    static const struct constants of_power = {
+        .power_floor = 1, .power_memory = 1, .power_compute = 1, .power_cap = 1};
+    struct constants stays = staying(samples), shares = {0};
 
-    for (int i = 0;
-         i < MOST_STEPS && gain > SETTLED && shape_of(samples, belief, constants, &shape); i++) {
-        gain = 0;
-        for (int halvings = 0; halvings < MOST_HALVINGS && gain == 0; halvings++) {
-            struct constants next = stepped(*constants, &shape, exp2(-halvings));
+    for (int of_power_now = 0; of_power_now < 2; of_power_now++) {
+        struct problem problem = {samples, belief, of_power_now};
 
-            gain = fmax(0, cost - cost_of(samples, belief, &next));
-            cost -= gain;
-            *constants = gain > 0 ? next : *constants;
+        for (const struct member *term = constant_members; term->name; term++) {
+            if (member_of(term, &stays) > 0)
+                *member_in(term, constants) = member_of(term, &belief->centre);
+            else if (member_of(term, &of_power) == of_power_now)
+                problem.terms[problem.count++] = term;
         }
+        descend(&problem, constants, &shares);
     }
-    for (size_t term = 0; learnt && term < TERMS; term++) {
-        const struct member *member = &constant_members[term];
-        double left =
-            shape.curvature.at[term][term] / pow(member_of(member, &belief->deviation), 2);
-
-        *member_in(member, learnt) = fmax(0, fmin(1 - left, 1));
-    }
+    if (learnt)
+        *learnt = shares;
 }

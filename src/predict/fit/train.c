@@ -71,6 +71,12 @@ size_t count_folds(const selection *samples, enum fold_by by)
     return count;
 }
 
+/* With a prompt of assumed length, the first token tells only what a request costs. */
+static bool sample_tells_prefill(const struct sample *sample)
+{
+    return sample->has_length && !isnan(sample->measured[MEASURE_PREFILL]);
+}
+
 void misses_add(struct misses *misses, const selection *samples, const struct constants *constants)
 {
     for (size_t i = 0; i < samples->count; i++) {
@@ -87,7 +93,8 @@ void misses_add(struct misses *misses, const selection *samples, const struct co
 
         sample_predict(sample, &(struct calibration){*constants}, &answer);
         for (int measure = 0; measure < MEASURE_COUNT; measure++)
-            if (isfinite(sample_error(sample, &answer, measure)))
+            if (isfinite(sample_error(sample, &answer, measure)) &&
+                (measure != MEASURE_PREFILL || sample_tells_prefill(sample)))
                 ARRAY_PUSH(*lists[measure], fabs(sample_error(sample, &answer, measure)));
     }
 }
@@ -155,7 +162,7 @@ void trust_back(struct trust *trust, const selection *samples)
         sample_predict(sample, &sample->setup.question.calibration, &answer);
         backed |= subjects_of(&sample->setup.question, &answer) &
                   ~(1U << SUBJECT_SMALL_MODEL |
-                    (unsigned)isnan(sample->measured[MEASURE_PREFILL]) << SUBJECT_PREFILL |
+                    (unsigned)!sample_tells_prefill(sample) << SUBJECT_PREFILL |
                     (unsigned)isnan(sample->measured[MEASURE_MEMORY]) << SUBJECT_MEMORY |
                     (unsigned)isnan(sample->measured[MEASURE_POWER]) << SUBJECT_POWER);
         if (trust->least_weights == 0 || answer.active_weights < trust->least_weights)

@@ -7,6 +7,7 @@
 #include <math.h>
 
 #define GIB 1073741824.0
+#define ROUNDING 1e-12
 #define WRITE_OFF_HOURS (3 * 8760.0)
 
 enum { SCORE_BYTES = 2 };
@@ -41,14 +42,14 @@ static struct footprint footprint_of(const struct question *question, const stru
         .loading = sizes->expert_ranks > 1 ? is->loading_layers * sizes->layer_bytes : 0};
 }
 
-/* Returns how many of one replica's users run at once. */
+/* Returns how many of one replica's users run at once, on average. */
 static double fit_users(const struct question *question, const struct sizes *sizes, double users,
                         struct answer *answer)
 {
     struct footprint needs = footprint_of(question, sizes);
     double usable = GIB * question->device.memory_gb *
                     fmin(question->device.usable_share, question->engine.usable_share);
-    double room = floor((usable - needs.weights - needs.working) / needs.for_a_user);
+    double room = (usable - needs.weights - needs.working) / needs.for_a_user;
     double running = question->engine.queues_for_memory > 0 ? fmax(1, fmin(users, room)) : users;
     double peak = needs.weights + fmax(needs.loading, needs.working + running * needs.for_a_user);
 
@@ -56,7 +57,7 @@ static double fit_users(const struct question *question, const struct sizes *siz
     answer->kv_gb = running * needs.for_a_user / 1e9;
     answer->usable_gb = usable / 1e9;
     answer->peak_memory_gb = exactly(peak / 1e9);
-    answer->fitness = peak > usable ? FITS_NOT_MEMORY : FITS;
+    answer->fitness = peak > usable * (1 + ROUNDING) ? FITS_NOT_MEMORY : FITS;
     return running;
 }
 
@@ -120,7 +121,7 @@ static void serve(const struct question *question, const struct sizes *sizes, do
     double first = waiting + prompt.total + ahead;
     double gap = token + (others - ahead) / fmax(1, later_tokens);
 
-    answer->running = fmin(demand->users, running * sizes->layout.data);
+    answer->running = fmin(demand->users, floor(running) * sizes->layout.data);
     answer->experts_hit = experts_hit(&question->model, running * (1 + demand->draft_tokens));
     answer->ttft_p50_ms = exactly(1e3 * first);
     answer->tpot_p50_ms = exactly(1e3 * gap);

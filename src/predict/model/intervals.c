@@ -17,7 +17,7 @@ static const struct doubt when_unbacked[SUBJECT_COUNT] = {
     [SUBJECT_SMALL_MODEL] = {0.25, 0.35, 0.15},     [SUBJECT_LONG_CONTEXT] = {0.15, 0.20, 0.03},
     [SUBJECT_EXPERTS] = {0.25, 0.40, 0.02},         [SUBJECT_LATENT] = {0.20, 0.25, 0.05},
     [SUBJECT_SLIDING] = {0.08, 0.10, 0.05},         [SUBJECT_LINEAR] = {0.20, 0.35, 0.05},
-    [SUBJECT_TENSOR] = {0.30, 0.30, 0.05},          [SUBJECT_PIPELINE] = {0.15, 0.35, 0.05},
+    [SUBJECT_TENSOR] = {0.45, 0.40, 0.05},          [SUBJECT_PIPELINE] = {0.15, 0.35, 0.05},
     [SUBJECT_EXPERT_PARALLEL] = {0.40, 0.40, 0.08}, [SUBJECT_DATA_PARALLEL] = {0.06, 0.06, 0.01},
     [SUBJECT_BATCHING] = {0.35, 0.35, 0.08},        [SUBJECT_QUEUEING] = {0.25, 0.60, 0},
     [SUBJECT_SPECULATION] = {0.25, 0.10, 0.08},
