@@ -9,6 +9,7 @@ struct model_file {
     char name[128];
     char quant_name[32]; /* the format that the file states, or empty */
     struct quant quant;  /* a GGUF file's own bits, from its tensors; otherwise bits is 0 */
+    bool is_gguf;
 };
 
 /* `path` is such a file, or a folder that has a config.json. Fails with EXIT_USAGE, also for an

@@ -4,6 +4,8 @@
 #include "base/json.h"
 #include "base/scan.h"
 #include "base/text_reader.h"
+#include "fuzz/predictor.h"
+#include "fuzz/require.h"
 #include "load/slo.h"
 #include "meter/sources/ipmi_format.h"
 #include "meter/sources/macmon_format.h"
@@ -24,20 +26,6 @@
 
 #include <math.h>
 #include <stdlib.h>
-
-static void require(bool promise)
-{
-    if (!promise)
-        abort();
-}
-
-static void require_utf8(const char *text, size_t length)
-{
-    json_t *value = json_stringn(text, length);
-
-    require(value);
-    json_decref(value);
-}
 
 /* The outcome does not depend on how the bytes are cut. */
 static void feed_reply(struct slice input)
@@ -359,5 +347,8 @@ const struct fuzz_target fuzz_targets[] = {
     {"log", feed_log},
     {"placeholders", feed_placeholders},
     {"results", feed_results},
+    {"config", feed_config},
+    {"gguf", feed_gguf},
+    {"catalogue", feed_catalogue},
     {NULL, NULL},
 };

@@ -1,0 +1,9 @@
+/* What a GGUF header says of its model. */
+#pragma once
+
+#include "predict/files/gguf_header.h"
+#include "predict/model_file.h"
+
+/* The name is general.name, or empty. `is_whole` is false if parts of a split model are absent. */
+bool gguf_describe(const struct gguf_header *header, bool is_whole, struct model_file *model,
+                   struct error *error);
