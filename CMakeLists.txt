@@ -45,6 +45,9 @@ target_include_directories(tokdyno_core PUBLIC src)
 target_include_directories(tokdyno_core SYSTEM PRIVATE ${TOMLPLUSPLUS_INCLUDE})
 target_compile_definitions(tokdyno_core PUBLIC TOKDYNO_VERSION="${PROJECT_VERSION}")
 target_link_libraries(tokdyno_core PUBLIC PkgConfig::LIBRARIES Threads::Threads ${CMAKE_DL_LIBS} m)
+# The probe must find the same speed in any build.
+set_source_files_properties(src/device/native_kernels.c PROPERTIES
+  COMPILE_OPTIONS "-O2;-ffp-contract=fast")
 
 add_executable(tokdyno src/cli/main.c)
 target_link_libraries(tokdyno PRIVATE tokdyno_core)

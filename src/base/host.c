@@ -4,7 +4,9 @@
 #include "base/text.h"
 
 #include <math.h>
+#include <sched.h>
 #include <sys/resource.h>
+#include <unistd.h>
 #include <uv.h>
 
 long long host_raise_file_limit(void)
@@ -19,6 +21,41 @@ long long host_raise_file_limit(void)
         if (!setrlimit(RLIMIT_NOFILE, &(struct rlimit){wanted, limit.rlim_max}))
             return (long long)wanted;
     return (long long)(limit.rlim_cur < plenty ? limit.rlim_cur : plenty);
+}
+
+long long host_usable_cores(void)
+{
+#ifdef CPU_COUNT
+    cpu_set_t allowed;
+
+    if (!sched_getaffinity(0, sizeof allowed, &allowed))
+        return CPU_COUNT(&allowed);
+#endif
+    return sysconf(_SC_NPROCESSORS_ONLN);
+}
+
+void host_pin_thread(size_t index)
+{
+#ifdef CPU_COUNT
+    cpu_set_t allowed, chosen;
+
+    CPU_ZERO(&chosen);
+    if (sched_getaffinity(0, sizeof allowed, &allowed))
+        return;
+    for (size_t cpu = 0; cpu < CPU_SETSIZE; cpu++)
+        if (CPU_ISSET(cpu, &allowed) && !index--)
+            CPU_SET(cpu, &chosen);
+    sched_setaffinity(0, sizeof chosen, &chosen);
+#else
+    (void)index;
+#endif
+}
+
+double host_usable_memory(void)
+{
+    uint64_t total = uv_get_total_memory(), limit = uv_get_constrained_memory();
+
+    return (double)(limit && limit < total ? limit : total);
 }
 
 double host_size_gb(const char *path, const char *name)

@@ -6,6 +6,15 @@
 /* Raises the soft limit on open files as far as the system allows, and returns it. */
 long long host_raise_file_limit(void);
 
+/* The CPUs that this process may run on. */
+long long host_usable_cores(void);
+
+/* Keeps the calling thread to the one of those with that index, where the system can. */
+void host_pin_thread(size_t index);
+
+/* In bytes: the machine's, or its container's if that is less. */
+double host_usable_memory(void);
+
 /* {"host", "os", "cpu", "cores", "memory_gb"} */
 json_t *host_describe(void);
 

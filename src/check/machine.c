@@ -6,7 +6,6 @@
 
 #include <netinet/in.h>
 #include <poll.h>
-#include <sched.h>
 #include <stdlib.h>
 #include <time.h>
 #include <unistd.h>
@@ -25,17 +24,6 @@ static json_t *read_setting(const char *path)
     return value;
 }
 
-static long long usable_cores(long long cores)
-{
-#ifdef CPU_COUNT
-    cpu_set_t allowed;
-
-    if (!sched_getaffinity(0, sizeof allowed, &allowed))
-        return CPU_COUNT(&allowed);
-#endif
-    return cores;
-}
-
 json_t *check_limits(void)
 {
     json_t *limits = json_object(), *range = read_setting("/proc/sys/net/ipv4/ip_local_port_range");
@@ -48,7 +36,7 @@ json_t *check_limits(void)
                         high ? json_sprintf("%ld-%ld", low, high) : json_null());
     json_put_count(limits, "local_ports", high ? high - low + 1 : -1);
     json_put_count(limits, "cores", cores);
-    json_put_count(limits, "usable_cores", usable_cores(cores));
+    json_put_count(limits, "usable_cores", host_usable_cores());
     json_decref(range);
     return limits;
 }

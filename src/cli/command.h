@@ -29,6 +29,7 @@ extern const struct command run_command, demo_command, report_command, mock_comm
     doctor_command, selfcheck_command, init_command;
 extern const struct command bench_command, compare_command;
 extern const struct command merge_command;
+extern const struct command probe_command;
 
 bool arguments_parse(const struct command *command, char **words, struct arguments *arguments,
                      struct error *error);

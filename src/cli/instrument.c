@@ -45,3 +45,24 @@ bool instrument_print(const struct arguments *arguments, const json_t *record,
     instrument_write(arguments, record, view, terminal_width(stdout), &text);
     return terminal_deliver(&text, NULL, error);
 }
+
+bool instrument_open_out(const struct arguments *arguments, struct draft *draft,
+                         struct error *error)
+{
+    const char *out = json_get_text_or(arguments->flags, "out", "-");
+
+    return !strcmp(out, "-") || draft_open(draft, out, error);
+}
+
+bool instrument_deliver(const struct arguments *arguments, const json_t *record,
+                        instrument_view *view, struct draft *draft, struct error *error)
+{
+    struct buffer text = {0};
+
+    if (!draft->stream)
+        return instrument_print(arguments, record, view, error);
+    instrument_write(arguments, record, view, SIZE_MAX, &text);
+    fputs(text.data, draft->stream);
+    buffer_free(&text);
+    return draft_commit(draft, error);
+}

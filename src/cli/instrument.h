@@ -1,6 +1,7 @@
-/* What meter, doctor and selfcheck share: the flags that choose a meter, and printing a record. */
+/* What meter, doctor, probe and selfcheck share: the flags that choose a meter, and the output. */
 #pragma once
 
+#include "base/file.h"
 #include "cli/command.h"
 #include "meter/meter.h"
 #include "report/instrument.h"
@@ -9,6 +10,11 @@
     {                                                                                              \
         "format", OPTION_TEXT, 0, "FORMAT", "table or json", "table", .choices = "table|json",     \
                                                                       .group = "Output"            \
+    }
+
+#define OUT_OPTION                                                                                 \
+    {                                                                                              \
+        "out", OPTION_TEXT, 0, "FILE", "write the result here (default: standard output)"          \
     }
 
 struct power_flags {
@@ -27,3 +33,12 @@ void instrument_write(const struct arguments *arguments, const json_t *record,
 /* The same, to standard output. */
 bool instrument_print(const struct arguments *arguments, const json_t *record,
                       instrument_view *view, struct error *error);
+
+/* Opens --out, if it names a file. Call it first: a bad path must not be found after days of work.
+ */
+bool instrument_open_out(const struct arguments *arguments, struct draft *draft,
+                         struct error *error);
+
+/* To that file, or else to standard output. */
+bool instrument_deliver(const struct arguments *arguments, const json_t *record,
+                        instrument_view *view, struct draft *draft, struct error *error);

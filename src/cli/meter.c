@@ -1,4 +1,3 @@
-#include "base/file.h"
 #include "base/interrupt.h"
 #include "cli/instrument.h"
 #include "cli/terminal.h"
@@ -11,7 +10,7 @@ static const struct option options[] = {
      "in " METER_TOKEN_VARIABLE " is demanded of readers",
      .group = "Agent"},
     FORMAT_OPTION,
-    {"out", OPTION_TEXT, 0, "FILE", "write the result here (default: standard output)"},
+    OUT_OPTION,
     {0},
 };
 
@@ -51,31 +50,17 @@ static void show_url(const char *url)
     terminal_say("", "Read it with --power prometheus:URL; Ctrl-C stops the agent.");
 }
 
-static bool save(const struct arguments *arguments, const json_t *record, struct draft *draft,
-                 struct error *error)
-{
-    struct buffer text = {0};
-
-    instrument_write(arguments, record, view_program_energy, SIZE_MAX, &text);
-    fputs(text.data, draft->stream);
-    buffer_free(&text);
-    return draft_commit(draft, error);
-}
-
 static int measure(const struct arguments *arguments, const struct meter *meter,
                    struct error *error)
 {
-    const char *out = json_get_text_or(arguments->flags, "out", "-");
     struct draft draft = {0};
     int code = EXIT_DONE;
 
-    /* Opened first: a bad path must not be found after days of work. */
-    if (strcmp(out, "-") != 0 && !draft_open(&draft, out, error))
+    if (!instrument_open_out(arguments, &draft, error))
         return (int)error->code;
 
     json_t *record = program_measure(meter, arguments->after_dashes, &code, error);
-    if (record && !(draft.stream ? save(arguments, record, &draft, error)
-                                 : instrument_print(arguments, record, view_program_energy, error)))
+    if (record && !instrument_deliver(arguments, record, view_program_energy, &draft, error))
         code = code ? code : (int)error->code;
     draft_discard(&draft);
     json_decref(record);
