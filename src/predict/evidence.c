@@ -76,7 +76,7 @@ static const char *why_unusable(const json_t *row)
 {
     const char *load = json_get_text_or(row, "load", "closed");
 
-    if (!strcmp(json_get_text_or(row, "origin", ""), "predicted"))
+    if (record_is_predicted(row))
         return "they are predictions themselves";
     if (strcmp(load, "closed") != 0 && strcmp(load, "burst") != 0)
         return "the formulas have no load on a schedule";

@@ -105,6 +105,7 @@ static void add_entry(struct table *table, const struct grid *grid, const json_t
         buffer_printf(&text, "%.0f", value);
     else
         field_add_figure(&text, value);
+    record_add_interval(&text, row, metric->name, 1);
     if (!isnan(cv))
         buffer_printf(&text, cv < 9.95 ? " ±%.1f%%" : " ±%.0f%%", cv);
     if (!isnan(value) && repeats < grid->most_repeats)

@@ -7,8 +7,6 @@
 #include <math.h>
 #include <stdio.h>
 
-#define WIDE 1.15
-
 enum { MOST_PLANNED = 20 };
 
 static const struct figure {
@@ -24,26 +22,6 @@ static const struct figure {
     {"j_per_token", "Energy, J a token", "J/token", 1},
     {"cost_per_mtok", "Cost of a million tokens", NULL, 1},
 };
-
-/* A wide interval deserves two digits. */
-static void add_end(struct buffer *text, double end, double width)
-{
-    int decimals = (width > WIDE ? 1 : 2) - (int)floor(log10(fmax(end, 1e-9)));
-
-    buffer_printf(text, "%.*f", decimals > 0 ? decimals : 0, end);
-}
-
-static void add_interval(struct buffer *text, const json_t *cell, const struct figure *figure)
-{
-    double low = NAN, high = NAN;
-
-    record_interval(cell, figure->field, &low, &high);
-    if (isnan(low))
-        return;
-    add_end(text, low * figure->scale, high / low);
-    buffer_add_text(text, "–");
-    add_end(text, high * figure->scale, high / low);
-}
 
 static void add_and_clear(struct table *table, struct buffer *text)
 {
@@ -89,7 +67,7 @@ static void write_one(const struct page *page, const json_t *cell)
 
     table_add(&table, "%s", "");
     table_add(&table, "predicted");
-    table_add(&table, "90%% interval");
+    table_add(&table, "(90%% interval)");
     for (size_t i = 0; i < COUNT_OF(figures); i++) {
         double value = json_get_number(cell, figures[i].field) * figures[i].scale;
 
@@ -97,7 +75,7 @@ static void write_one(const struct page *page, const json_t *cell)
             continue;
         table_add(&table, "%s", figures[i].name);
         add_figure(&table, value);
-        add_interval(&text, cell, &figures[i]);
+        record_add_interval(&text, cell, figures[i].field, figures[i].scale);
         add_and_clear(&table, &text);
     }
     record_add_setting(&text, cell);
@@ -129,9 +107,7 @@ static void add_entry(struct table *table, const json_t *cell, const struct colu
         buffer_add_text(&text, verdict_word(cell));
     } else if (column->figure && json_known(value)) {
         field_add_figure(&text, json_number_value(value) * column->figure->scale);
-        buffer_add_text(&text, " (");
-        add_interval(&text, cell, column->figure);
-        buffer_add_char(&text, ')');
+        record_add_interval(&text, cell, column->field, column->figure->scale);
     } else if (json_is_real(value) || !json_known(value)) {
         field_add_figure(&text, json_get_number(cell, column->field));
     } else {

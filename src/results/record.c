@@ -5,6 +5,8 @@
 #include <math.h>
 #include <stdio.h>
 
+#define WIDE_INTERVAL 1.15
+
 json_t *record_complete(const struct field *table, const json_t *values)
 {
     json_t *record = json_object();
@@ -151,14 +153,23 @@ double record_valid_figure(const json_t *cell, const struct field *metric)
                : NAN;
 }
 
-void record_interval(const json_t *record, const char *metric, double *low, double *high)
+void record_add_interval(struct buffer *out, const json_t *record, const char *metric, double scale)
 {
+    double ends[2];
     char name[96];
 
-    snprintf(name, sizeof name, "%s_low", metric);
-    *low = json_get_number(record, name);
-    snprintf(name, sizeof name, "%s_high", metric);
-    *high = json_get_number(record, name);
+    for (int i = 0; i < 2; i++) {
+        snprintf(name, sizeof name, "%s_%s", metric, i ? "high" : "low");
+        ends[i] = scale * json_get_number(record, name);
+    }
+    if (!(ends[0] > 0 && ends[1] >= ends[0] && isfinite(ends[1])))
+        return;
+    for (int i = 0; i < 2; i++) {
+        int digits = ends[1] > WIDE_INTERVAL * ends[0] ? 2 : 3;
+
+        buffer_printf(out, i ? "%.*f)" : " (%.*f–",
+                      (int)fmin(9, fmax(0, digits - 1 - floor(log10(ends[i])))), ends[i]);
+    }
 }
 
 json_t *records_matching(const json_t *records, const json_t *filters)

@@ -37,8 +37,13 @@ bool record_is_of_variant(const json_t *record, const json_t *variant);
 /* A valid cell's value of the metric; NAN if that is energy, and its energy is not valid. */
 double record_valid_figure(const json_t *cell, const struct field *metric);
 
-/* A predicted figure's 90% interval; otherwise NAN. */
-void record_interval(const json_t *record, const char *metric, double *low, double *high);
+static inline bool record_is_predicted(const json_t *record)
+{
+    return !strcmp(json_get_text_or(record, "origin", ""), "predicted");
+}
+
+/* A predicted figure's 90% interval as " (29–34)", times `scale`; nothing if it has none. */
+void record_add_interval(struct buffer *out, const json_t *record, const char *metric, double scale);
 
 /* A new list. */
 json_t *records_matching(const json_t *records, const json_t *filters);

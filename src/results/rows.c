@@ -149,6 +149,8 @@ static json_t *row_of(const json_t *cells, struct scratch *scratch)
         row = new_row(valid, invalid, scratch);
         put_verdict(row, valid);
         judge_noise(row);
+        if (json_array_size(valid) == 1 && record_is_predicted(row))
+            json_object_update_missing(row, json_array_get(valid, 0)); /* its intervals */
     }
     json_decref(valid);
     return row;

@@ -20,15 +20,16 @@ static struct rates rates_of(const struct question *question)
                           1e9 * question->link.bandwidth_gb_s * is->link_share};
 }
 
-/* Reading and arithmetic overlap, but not perfectly: the root of their squares rounds the corner of
- * the roofline. Each is charged in proportion to its square. */
+/* Reading and arithmetic overlap, but not perfectly: the root of their cubes rounds the corner of
+ * the roofline. Each is charged in proportion to its cube. */
 static void add_overlapped(struct pass *pass, enum part part, double reading, double computing)
 {
-    double both = sqrt(reading * reading + computing * computing);
+    double read_cubed = reading * reading * reading, cubed = read_cubed + computing * computing * computing;
+    double both = cbrt(cubed);
 
     if (both > 0) {
-        pass->parts[part] += reading * reading / both;
-        pass->parts[PART_COMPUTE] += computing * computing / both;
+        pass->parts[part] += both * read_cubed / cubed;
+        pass->parts[PART_COMPUTE] += both * (1 - read_cubed / cubed);
     }
     pass->reading += reading;
     pass->computing += computing;

@@ -2,7 +2,9 @@
 #include "results/formats/own_csv.h"
 
 #include "base/text.h"
-#include "results/fields.h"
+#include "results/record.h"
+
+#include <stdio.h>
 
 static const struct mapping other_names[] = {{"tok_s_per_w"}, {"dtype"}, {0}};
 static const char *const of_variant[] = {"credit", "conditions_note"};
@@ -91,11 +93,26 @@ static void set_row_apart(struct import *import, json_t *cell)
     import_remark(import, "a median, read as one repeat; for intervals, name the run's cells");
 }
 
+static void take_intervals(struct entry *entry, json_t *cell)
+{
+    char name[96];
+
+    for (const struct field *field = cell_fields; field->name; field++) {
+        for (int is_high = 0; field_is_metric(field) && is_high < 2; is_high++) {
+            snprintf(name, sizeof name, "%s_%s", field->name, is_high ? "high" : "low");
+            if (entry_has(entry, name))
+                json_put_number(cell, name, entry_number(entry, name));
+        }
+    }
+}
+
 static void read_row(struct import *import, struct entry *entry)
 {
     json_t *cell = own_csv_cell(entry);
 
-    if (entry_text(entry, "n_repeats"))
+    if (record_is_predicted(cell))
+        take_intervals(entry, cell);
+    else if (entry_text(entry, "n_repeats"))
         set_row_apart(import, cell);
     else if (!json_array_size(import->cells))
         remark_on_columns(import, &entry->csv->header);
