@@ -128,8 +128,7 @@ static json_t *variant_of(const json_t *cell)
         if (field->role == ROLE_LABEL)
             json_object_set(variant, field->name, json_object_get(cell, field->name));
     json_object_set_new(variant, "conditions_note",
-                        json_sprintf("Predicted, not measured. The constants are %s.",
-                                     json_get_text(cell, "constants")));
+                        json_sprintf("The constants are %s.", json_get_text(cell, "constants")));
     return variant;
 }
 

@@ -6,11 +6,13 @@
 
 #include <stdlib.h>
 
+#define TELLING_MISS_PCT 15.0
+
 struct progress {
     const struct catalogue *catalogue;
     const struct survey *survey;
     json_t *cells, *seen;
-    size_t calibrated;
+    bool has_calibrated;
 };
 
 /* A list that is NULL has one item, which is NULL. */
@@ -52,15 +54,22 @@ static bool add_loads(struct progress *progress, struct setup *setup, const char
     return true;
 }
 
-/* Returns how many rows it used. */
-static size_t calibrate_system(const struct evidence *evidence, struct setup *system)
+/* Says in `words` what it did, if the evidence has rows of that system. */
+static void calibrate_system(const struct evidence *evidence, struct setup *system,
+                             struct buffer *words)
 {
     selection samples = evidence ? evidence_select(evidence, system) : (selection){0};
 
-    if (samples.count)
-        calibrate(system, &samples);
+    if (samples.count) {
+        double miss_pct = calibrate(system, &samples);
+
+        buffer_printf(words, "calibrated on %zu row%s", samples.count,
+                      samples.count == 1 ? "" : "s");
+        if (miss_pct > TELLING_MISS_PCT)
+            buffer_printf(words, ", and still miss by %.0f%%; check the model, format and device",
+                          miss_pct);
+    }
     free(samples.items);
-    return samples.count;
 }
 
 /* Two spellings of one configuration would pass for repeats. */
@@ -87,7 +96,7 @@ static bool add_system(struct progress *progress, struct wish wish, struct error
     if (!setup_make(progress->catalogue, &wish, &system, error))
         return false;
 
-    size_t rows = calibrate_system(survey->calibration, &system);
+    calibrate_system(survey->calibration, &system, &constants);
     json_t *quants = survey->order ? planner_quants(progress->catalogue, survey, &system)
                                    : json_incref((json_t *)survey->quants);
     json_t *topologies = survey->order && !survey->topologies
@@ -95,9 +104,7 @@ static bool add_system(struct progress *progress, struct wish wish, struct error
                              : json_incref((json_t *)survey->topologies);
     bool good = true;
 
-    progress->calibrated += rows;
-    if (rows)
-        buffer_printf(&constants, "calibrated on %zu row%s", rows, rows == 1 ? "" : "s");
+    progress->has_calibrated |= constants.length > 0;
     for (size_t i = 0; good && i < size_of(quants) * size_of(topologies); i++) {
         wish.quant = text_at(quants, i / size_of(topologies));
         wish.topology = text_at(topologies, i % size_of(topologies));
@@ -129,7 +136,7 @@ json_t *survey_answer(const struct catalogue *catalogue, const struct survey *su
         if (survey->hardware || planner_may_pair(catalogue, wish.hardware, wish.engine))
             good = add_system(&progress, wish, error);
     }
-    if (good && survey->calibration && !progress.calibrated)
+    if (good && survey->calibration && !progress.has_calibrated)
         good = evidence_refuse(survey->calibration, "--calibrate", error);
     if (good && !json_array_size(progress.cells))
         good = fail(

@@ -115,6 +115,9 @@ static void write_repeats(const struct page *page, const struct section *section
                       "Each figure is the median of up to %lld valid repeats; `report --metric "
                       "NAME` shows their variation.",
                       most_repeats);
+    else if (most_repeats && record_is_predicted(json_array_get(section->rows, 0)))
+        buffer_add_text(&text,
+                        "`report --metric NAME` shows a figure's 90% interval, in brackets.");
     else if (most_repeats)
         buffer_add_text(&text, "Each figure is from one repeat, so its variation is unknown.");
     if (text.length)
@@ -177,7 +180,7 @@ static void write_perplexity(const struct page *page, const json_t *variant)
 
 void notes_write_flags(const struct page *page, const struct section *section)
 {
-    static const char *const statuses[] = {"skipped", "oom", "timeout", "failed"};
+    static const char *const statuses[] = {"skipped", "refused", "oom", "timeout", "failed"};
     json_t *troubled = json_array();
 
     for (size_t i = 0; i < json_array_size(section->cells); i++) {

@@ -101,6 +101,11 @@ void section_write_heading(const struct page *page, const struct section *sectio
         valid += json_get_bool(json_array_get(section->cells, i), "valid");
     section_add_name(&text, section);
     page_paragraph(page, "## ", &text);
+    if (record_is_predicted(cell)) {
+        buffer_add_text(&text, "Origin: predicted. Nothing here was measured.");
+        page_paragraph(page, "\n", &text);
+        return;
+    }
     buffer_printf(&text, "Origin: %s. %zu of %zu cell%s valid. ",
                   json_get_text_or(cell, "origin", "unknown"), valid, count,
                   count == 1 ? " is" : "s are");

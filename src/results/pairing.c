@@ -130,14 +130,15 @@ static void sort_into_matches(struct pairing *pairing, const struct side *from, 
     json_decref(sorted);
 }
 
-/* A field that tells apart two rows among the cells. The run's id says least, so it comes last. */
+/* A field that tells apart two rows among the cells. The run's id and the variant's name say
+ * least of what differs, so they come last. */
 static const char *find_difference(const json_t *cells)
 {
     const char *found = NULL;
 
     for (const struct field *field = cell_fields; field->name; field++)
         for (size_t i = 1; field_defines_row(field) && i < json_array_size(cells); i++)
-            if ((!found || !strcmp(found, "run_id")) &&
+            if ((!found || !strcmp(found, "run_id") || !strcmp(found, "variant")) &&
                 !json_same(json_object_get(json_array_get(cells, 0), field->name),
                            json_object_get(json_array_get(cells, i), field->name)))
                 found = field->name;

@@ -43,7 +43,8 @@ static inline bool record_is_predicted(const json_t *record)
 }
 
 /* A predicted figure's 90% interval as " (29–34)", times `scale`; nothing if it has none. */
-void record_add_interval(struct buffer *out, const json_t *record, const char *metric, double scale);
+void record_add_interval(struct buffer *out, const json_t *record, const char *metric,
+                         double scale);
 
 /* A new list. */
 json_t *records_matching(const json_t *records, const json_t *filters);

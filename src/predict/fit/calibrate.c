@@ -42,7 +42,39 @@ static void narrow_for_one_row(struct trust *trust, unsigned backed, bool has_de
                 fmin(member_of(&trust_members[i], trust), member_of(&trust_members[i], &after));
 }
 
-void calibrate(struct setup *setup, const selection *samples)
+/* Rows that no believable constants explain leave more doubt than their number suggests. Returns
+ * the median miss of the speeds, in percent. */
+static double allow_for_misfit(struct calibration *calibration, const selection *samples)
+{
+    struct trust *trust = &calibration->trust;
+    double *const intervals[MEASURE_COUNT][2] = {
+        [MEASURE_DECODE] = {&trust->decode, &trust->split_decode},
+        [MEASURE_THROUGHPUT] = {&trust->decode, &trust->split_decode},
+        [MEASURE_PREFILL] = {&trust->prefill, &trust->split_prefill},
+        [MEASURE_MEMORY] = {&trust->memory, &trust->split_memory},
+        [MEASURE_POWER] = {&trust->power, &trust->power}};
+    double worst = NAN;
+
+    for (int measure = 0; measure < MEASURE_COUNT; measure++) {
+        numbers misses = {0};
+        struct answer answer;
+
+        for (size_t i = 0; i < samples->count; i++) {
+            sample_predict(samples->items[i], calibration, &answer);
+            if (isfinite(sample_error(samples->items[i], &answer, measure)))
+                ARRAY_PUSH(misses, fabs(sample_error(samples->items[i], &answer, measure)));
+        }
+
+        double median = stats_median(misses.items, misses.count);
+        for (int i = 0; i < 2; i++)
+            *intervals[measure][i] = fmax(*intervals[measure][i], 2 * median);
+        worst = measure <= MEASURE_PREFILL ? fmax(worst, median) : worst;
+        free(misses.items);
+    }
+    return 100 * expm1(worst);
+}
+
+double calibrate(struct setup *setup, const selection *samples)
 {
     struct calibration *calibration = &setup->question.calibration;
     struct belief belief = {calibration->constants, deviation_for(setup)};
@@ -70,6 +102,8 @@ void calibrate(struct setup *setup, const selection *samples)
                                           &belief, &calibration->constants);
     misses_settle(&misses, has_model || has_many ? INFINITY : 1, &calibration->trust);
     trust_back(&calibration->trust, &rated);
+    double miss_pct = allow_for_misfit(calibration, &rated);
     free(rated.items);
     free(own);
+    return miss_pct;
 }

@@ -4,5 +4,6 @@
 #include "predict/evidence.h"
 
 /* Moves a setup's constants towards samples of its engine and device, of which there is at least
- * one: the further, the more there are. Its intervals follow. */
-void calibrate(struct setup *setup, const selection *samples);
+ * one: the further, the more there are. Its intervals follow. Returns the percent by which they
+ * still miss the samples' speeds, at the median, or NAN. */
+double calibrate(struct setup *setup, const selection *samples);

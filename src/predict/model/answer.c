@@ -100,6 +100,20 @@ static void put_parts(const struct pass *step, double accept_len, struct answer 
     answer->bound = largest;
 }
 
+/* How many of the other users' prompts are read before the median user's first token. Those that
+ * share its chunk are. In a burst, half are. In a closed loop the users fall into step behind each
+ * other, and a queue stays only if their chunks outnumber the steps of an output. */
+static double prompts_ahead(const struct question *question, double others)
+{
+    const struct demand *demand = &question->demand;
+    double in_a_chunk = question->engine.chunk_tokens / fmax(1, demand->input_tokens);
+    double queued = demand->in_bursts > 0
+                        ? others / 2
+                        : others - in_a_chunk * (demand->output_tokens - 1) / demand->accept_len;
+
+    return fmin(others, fmax(0, fmax(in_a_chunk - 1, queued)));
+}
+
 /* In one cycle each of the running users of a replica has its prompt read and its output made. */
 static void serve(const struct question *question, const struct sizes *sizes, double users,
                   double running, struct answer *answer)
@@ -112,10 +126,8 @@ static void serve(const struct question *question, const struct sizes *sizes, do
     double others = (running - 1) * prompt.occupancy, decoding = later_tokens * token;
     double cycle = prompt.total + others + decoding;
 
-    /* In a burst half of the other prompts come first. In a closed loop that happens only as far as
-     * prompts fill the time. */
     bool bursts = demand->in_bursts > 0;
-    double ahead = bursts ? others / 2 : others * others / (others + decoding + 1e-12);
+    double ahead = prompt.occupancy * prompts_ahead(question, running - 1);
     double cycles = bursts ? ceil(users / running) : users / running;
     double waiting = cycle * (bursts ? floor((users - 1) / 2 / running) : cycles - 1);
     double first = waiting + prompt.total + ahead;

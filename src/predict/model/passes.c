@@ -24,7 +24,8 @@ static struct rates rates_of(const struct question *question)
  * the roofline. Each is charged in proportion to its cube. */
 static void add_overlapped(struct pass *pass, enum part part, double reading, double computing)
 {
-    double read_cubed = reading * reading * reading, cubed = read_cubed + computing * computing * computing;
+    double read_cubed = reading * reading * reading,
+           cubed = read_cubed + computing * computing * computing;
     double both = cbrt(cubed);
 
     if (both > 0) {
