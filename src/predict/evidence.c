@@ -25,7 +25,11 @@ bool setups_share_system(const struct setup *a, const struct setup *b)
 
 static void count(json_t *reasons, const char *reason)
 {
+    json_t *valid = json_text(slice_of(reason)); /* it may quote a name, cut anywhere */
+
+    reason = json_string_value(valid);
     json_put_integer(reasons, reason, json_get_integer(reasons, reason) + 1);
+    json_decref(valid);
 }
 
 /* A copy of the row with what the catalogue's [[rows]] know of it; NULL if they leave it out. */
