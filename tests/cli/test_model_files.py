@@ -6,6 +6,7 @@ import re
 import struct
 
 import pytest
+
 from harness import ROOT
 
 F32, Q4_K, Q6_K = 0, 12, 14
