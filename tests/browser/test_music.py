@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
-CATALOGUE = tomllib.loads((ROOT / "data/catalogue/models.toml").read_text())
-NAMES = [model["name"] for model in CATALOGUE["model"]]
+FILES = sorted((ROOT / "data/catalogue/models").glob("*.toml"))
+NAMES = [model["name"] for path in FILES for model in tomllib.loads(path.read_text())["model"]]
 STATES = ["fine", "slow", "oom", "impossible"]
 FRAME = 0.005
 

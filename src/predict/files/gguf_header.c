@@ -8,6 +8,7 @@
 
 /* Each is several times that of any model so far. */
 enum { LARGEST_HEADER_MIB = 128, MOST_KEYS = 8192, MOST_TENSORS = 1 << 16, MOST_DIMENSIONS = 4 };
+enum { MOST_LAYERS = 4096 };
 #define MOST_WEIGHTS 1e15
 
 enum value_type {
@@ -82,20 +83,26 @@ static uint64_t take_unsigned(struct input *input, size_t length)
     return input->failed ? 0 : value;
 }
 
-/* Keeps as much as fits. */
-static void take_text(struct input *input, char out[GGUF_LONGEST_NAME])
+static void skip_bytes(struct input *input, uint64_t left)
 {
-    uint64_t left = take_unsigned(input, 8);
-    size_t length = left < GGUF_LONGEST_NAME ? (size_t)left : GGUF_LONGEST_NAME - 1;
     char skipped[4096];
 
-    has_room(input, left, 1);
-    take_bytes(input, out, length);
-    out[length] = '\0';
-    for (left -= length; left && !input->failed; left -= length) {
+    for (size_t length = 0; left && has_room(input, left, 1); left -= length) {
         length = left < sizeof skipped ? (size_t)left : sizeof skipped;
         take_bytes(input, skipped, length);
     }
+}
+
+/* Keeps as much as fits. */
+static void take_text(struct input *input, char out[GGUF_LONGEST_NAME])
+{
+    uint64_t whole = take_unsigned(input, 8);
+    size_t length = whole < GGUF_LONGEST_NAME ? (size_t)whole : GGUF_LONGEST_NAME - 1;
+
+    has_room(input, whole, 1);
+    take_bytes(input, out, length);
+    out[length] = '\0';
+    skip_bytes(input, whole - length);
 }
 
 static double take_number(struct input *input, enum value_type type)
@@ -146,9 +153,14 @@ static struct gguf_key take_key(struct input *input)
         return key;
     }
     key.count = (double)count;
-    key.is_numeric = type != STRING;
-    for (has_room(input, count, value_bytes[type]); count && !input->failed; count--)
-        take_element(input, (enum value_type)type, &key);
+    key.is_numeric = type != STRING && count <= MOST_LAYERS;
+    if (!has_room(input, count, value_bytes[type]))
+        return key;
+    if (type != STRING && !key.is_numeric) /* such as a tokenizer's scores */
+        skip_bytes(input, count * value_bytes[type]);
+    else
+        while (count-- && !input->failed)
+            take_element(input, (enum value_type)type, &key);
     return key;
 }
 
