@@ -10,7 +10,6 @@
 #include "run/variant.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 enum { MOST_CUTS = 8 };
 enum turn { TURN_FATAL, TURN_OVER, TURN_AGAIN };
@@ -47,61 +46,6 @@ void campaign_count(struct entry *entry, const plan *cells)
                 : json_get_bool(cell, "valid") ? &tally->valid
                                                : &tally->invalid);
     }
-}
-
-static bool has_started(const json_t *record)
-{
-    return json_known(json_object_get(record, "load_time_s"));
-}
-
-/* Its own, once they have worked; or else those of the last variant like it. */
-static json_t *first_cuts(const struct campaign *campaign, size_t index, const struct study *study)
-{
-    json_t *group = cuts_group(study), *cuts = NULL;
-
-    if (has_started(campaign->entries[index].record))
-        cuts = json_deep_copy(json_object_get(campaign->entries[index].record, "cuts"));
-    while (!cuts && study->server.command && index--) {
-        const json_t *record = campaign->entries[index].record;
-
-        if (campaign->entries[index].has_cuts && has_started(record) &&
-            json_equal(group, json_object_get(record, "fit_group")))
-            cuts = cuts_inherit(record, study);
-    }
-    json_decref(group);
-    return cuts ? cuts : json_array();
-}
-
-static bool open_stint(struct stint *stint, size_t index, long long launch, struct error *error)
-{
-    struct campaign *campaign = stint->campaign;
-    struct fit cut = fit_cut(stint->cuts);
-    struct fitting fitting = {study_is_campaign(campaign->study) ? launch_free_port() : 0,
-                              cut.max_model_len, cut.max_num_seqs};
-
-    stint->bench = (struct bench){
-        .study = &stint->study, .observer = campaign->observer, .folder = &campaign->folder};
-    stint->sweep =
-        (struct sweep){&stint->bench, &stint->entry->ledger, campaign->redo,           stint->cuts,
-                       launch,        &campaign->room,       &stint->entry->fatal_load};
-    stint->startup = (struct startup){
-        .number = json_get_integer(stint->entry->record, "n_launches") + 1, .load_time_s = NAN};
-    return study_open_variant(campaign->study, index, fitting, &stint->study, error) &&
-           campaign_plan(&stint->study, stint->entry, &stint->sweep.planned, error);
-}
-
-static void close_stint(struct stint *stint)
-{
-    startup_stop(&stint->startup, &stint->bench);
-    campaign_count(stint->entry, &stint->sweep.planned);
-    if (stint->bench.inputs.prompts.list.count) { /* they were only lent */
-        stint->campaign->inputs = stint->bench.inputs;
-        stint->bench.inputs = (struct inputs){0};
-    }
-    bench_free(&stint->bench);
-    sweep_free(&stint->sweep);
-    study_free(&stint->study);
-    free(stint->startup.log);
 }
 
 bool campaign_open_store(struct campaign *campaign, struct error *error)
@@ -290,52 +234,15 @@ static enum turn take_turn(struct stint *stint, struct error *error)
     return settle_in(stint, error) ? measure(stint, error) : after_trouble(stint, error);
 }
 
-static bool begin_visit(struct stint *stint, struct campaign *campaign, size_t index,
-                        struct error *error)
-{
-    struct study study;
-    bool opened = study_open_variant(campaign->study, index, (struct fitting){0}, &study, error);
-
-    *stint = (struct stint){campaign, &campaign->entries[index],
-                            opened ? first_cuts(campaign, index, &study) : NULL};
-    study_free(&study);
-    return opened;
-}
-
 bool campaign_visit(struct campaign *campaign, size_t index, long long launch, struct error *error)
 {
     struct stint stint;
-    enum turn turn = begin_visit(&stint, campaign, index, error) ? TURN_AGAIN : TURN_FATAL;
+    enum turn turn = stint_visit(&stint, campaign, index, error) ? TURN_AGAIN : TURN_FATAL;
 
     while (turn == TURN_AGAIN) {
-        turn = open_stint(&stint, index, launch, error) ? take_turn(&stint, error) : TURN_FATAL;
-        close_stint(&stint);
+        turn = stint_open(&stint, index, launch, error) ? take_turn(&stint, error) : TURN_FATAL;
+        stint_close(&stint);
     }
     json_decref(stint.cuts);
     return turn == TURN_OVER;
-}
-
-bool campaign_skip(struct campaign *campaign, size_t index, const char *reason, struct error *error)
-{
-    struct stint stint;
-
-    if (!campaign->entries[index].tally.missing)
-        return true;
-    if (!begin_visit(&stint, campaign, index, error))
-        return false;
-
-    bool skipped = open_stint(&stint, index, 0, error);
-    if (skipped)
-        sweep_owes(&stint.sweep); /* which recalls a search's cells */
-    stint.startup.status = "skipped";
-    snprintf(stint.startup.reason, sizeof stint.startup.reason, "%s", reason);
-    if (skipped && stint.entry->record)
-        variant_recall(&stint.bench, stint.entry->record);
-    else if (skipped)
-        json_array_clear(stint.cuts);
-    skipped = skipped && (stint.entry->record || stint_begin_without_server(&stint, error)) &&
-              stint_pass_over_rest(&stint, true, error);
-    close_stint(&stint);
-    json_decref(stint.cuts);
-    return skipped;
 }

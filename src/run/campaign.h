@@ -44,7 +44,3 @@ void campaign_count(struct entry *entry, const plan *cells);
 /* Measures what one variant owes for one of the `launches`, starting its server as often as that
  * takes. A variant's failure is recorded; this fails only when the run cannot go on. */
 bool campaign_visit(struct campaign *campaign, size_t index, long long launch, struct error *error);
-
-/* Records its cells that have never run as skipped. */
-bool campaign_skip(struct campaign *campaign, size_t index, const char *reason,
-                   struct error *error);

@@ -2,151 +2,14 @@
 
 #include "base/interrupt.h"
 #include "results/record.h"
-#include "run/campaign.h"
+#include "run/check_study.h"
 #include "run/conditions.h"
-#include "run/pledge.h"
-#include "run/preflight.h"
-#include "run/server_record.h"
 #include "run/startup.h"
 #include "run/sweep.h"
-#include "run/variant.h"
+#include "run/unserved.h"
 
 #include <math.h>
 #include <stdlib.h>
-
-/* Of the check of all variants. */
-struct findings {
-    bool is_dry;
-    long long highest_concurrency;
-    struct error missing_engine, shared_server;
-    json_t *servers;
-};
-
-static bool check_redo(const json_t *redo, struct error *error)
-{
-    for (size_t i = 0; i < json_array_size(redo); i++) {
-        if (!record_check_filter(json_string_value(json_array_get(redo, i)), error)) {
-            error_prefix(error, "--redo");
-            return false;
-        }
-    }
-    return true;
-}
-
-static bool check_goals(const struct study *study, struct error *error)
-{
-    struct slo ignored;
-
-    if (study_seeks_least_energy(study) && json_list_has(study->is.power, "none")) {
-        error_set(error, EXIT_USAGE, "it needs a meter, but power is none");
-        return study_blame(study, "search", error);
-    }
-    for (size_t i = 0; i < study->phases.count; i++)
-        if (!slo_parse(study->phases.items[i].is.slo, &ignored, error))
-            return layer_blame(study->phases.items[i].chosen, "slo", error);
-    return true;
-}
-
-static void share_keys(struct campaign *campaign, const struct study *variant)
-{
-    json_t *own = variant_public_study(variant), *value = NULL;
-    const char *key = NULL;
-
-    if (!campaign->shared_keys)
-        campaign->shared_keys = json_incref(own);
-    if (variant->server.command && !study_chose(variant, "base_url"))
-        json_object_set_new(campaign->shared_keys, "base_url", json_null());
-    json_object_foreach(own, key, value)
-    {
-        if (!json_same(value, json_object_get(campaign->shared_keys, key)))
-            json_object_set_new(campaign->shared_keys, key, json_null());
-    }
-    json_decref(own);
-}
-
-static void register_secrets(const struct study *variant)
-{
-    for (const struct option *key = server_keys; key->name; key++)
-        if (key->type == OPTION_WORDS)
-            json_decref(public_command(json_object_get(variant->values, key->name)));
-    json_decref(public_env(variant->server.env));
-}
-
-/* A server of the user's may tell the variants apart in a way that we cannot see. */
-static bool check_server(const struct study *variant, struct findings *findings,
-                         struct error *error)
-{
-    bool is_started = variant->server.command, excused = findings->is_dry && variant->server.recipe;
-    struct buffer key = {0};
-    bool good =
-        preflight_server(variant, error) &&
-        (preflight_programs(variant, excused ? &findings->missing_engine : error) || excused) &&
-        (preflight_labels(findings->servers, variant,
-                          is_started ? error : &findings->shared_server) ||
-         !is_started) &&
-        (findings->is_dry || !study_is_campaign(variant) ||
-         bench_read_api_key(variant, &key, error));
-
-    buffer_free(&key);
-    return good;
-}
-
-static bool note_conditions(struct campaign *campaign, size_t index, struct error *error)
-{
-    struct study variant;
-    bool opened = study_open_variant(campaign->study, index,
-                                     (struct fitting){.is_for_comparing = true}, &variant, error);
-
-    if (opened)
-        campaign->entries[index].conditions = conditions_of_study(&variant, &campaign->inputs);
-    study_free(&variant);
-    return opened;
-}
-
-/* All that can be checked without the network. */
-static bool check_variant(struct campaign *campaign, size_t index, struct findings *findings,
-                          struct error *error)
-{
-    struct study variant;
-    plan cells = {0};
-    bool good = study_open_variant(campaign->study, index, (struct fitting){0}, &variant, error);
-
-    if (good) {
-        register_secrets(&variant);
-        share_keys(campaign, &variant);
-        good = (meter_check(variant.is.power, error) || study_blame(&variant, "power", error)) &&
-               check_goals(&variant, error) && campaign_plan(&variant, NULL, &cells, error) &&
-               inputs_load(&campaign->inputs, &variant, &cells, error) &&
-               check_server(&variant, findings, error);
-        if (!good && study_count_variants(&variant) > 1)
-            error_set(error, error->code, "%s (in the variant %s)", error->text, variant.variant);
-    }
-    good = good && (findings->is_dry || note_conditions(campaign, index, error));
-    for (size_t i = 0; i < cells.count; i++)
-        findings->highest_concurrency =
-            later(findings->highest_concurrency, cells.items[i].concurrency);
-    free(cells.items);
-    study_free(&variant);
-    return good;
-}
-
-static bool check(struct campaign *campaign, struct findings *findings,
-                  const struct notices *notices, struct error *error)
-{
-    size_t count = study_count_variants(campaign->study);
-
-    campaign->hypotheses = pledge_read(campaign->study, error);
-
-    bool good = campaign->hypotheses && check_redo(campaign->redo, error);
-    campaign->entries = memory_zeroed(count, sizeof *campaign->entries);
-    findings->servers = json_object();
-    for (size_t i = 0; good && i < count; i++)
-        good = interrupt_check(error) && check_variant(campaign, i, findings, error);
-    json_decref(findings->servers);
-    if (good && findings->shared_server.code)
-        notify(notices, "%s", findings->shared_server.text);
-    return good;
-}
 
 static void campaign_free(struct campaign *campaign)
 {
@@ -171,7 +34,7 @@ bool run_check(const struct study *study, const json_t *redo, const struct notic
 {
     struct campaign campaign = {.study = study, .redo = redo};
     struct findings findings = {.is_dry = true};
-    bool good = check(&campaign, &findings, notices, error);
+    bool good = check_study(&campaign, &findings, notices, error);
 
     if (good && findings.missing_engine.code)
         notify(notices, "a real run would be refused here: %s", findings.missing_engine.text);
@@ -254,18 +117,6 @@ static bool visit_all(struct campaign *campaign, struct error *error)
     return true;
 }
 
-static bool skip_all(struct campaign *campaign, const char *reason, struct error *error)
-{
-    if (!folder_open_store(&campaign->folder, error))
-        return false;
-    store_begin_batch(campaign->folder.store);
-
-    bool skipped = true;
-    for (size_t i = 0; skipped && i < study_count_variants(campaign->study); i++)
-        skipped = interrupt_check(error) && campaign_skip(campaign, i, reason, error);
-    return store_end_batch(campaign->folder.store, error) && skipped;
-}
-
 static bool measure(struct campaign *campaign, nanos began, struct error *error)
 {
     double budget_s = campaign->study->is.budget_s;
@@ -282,7 +133,7 @@ static bool measure(struct campaign *campaign, nanos began, struct error *error)
         return done;
     snprintf(reason, sizeof reason, "the time budget of %g s (budget_s) ran out", budget_s);
     notify(&campaign->observer->notices, "%s; the same command goes on from here", reason);
-    return skip_all(campaign, reason, error);
+    return unserved_skip_all(campaign, reason, error);
 }
 
 static void add_tally(struct run_result *result, const struct run_result *tally)
@@ -325,7 +176,7 @@ bool run_study(const struct study *study, const json_t *redo, const struct run_o
     *result = (struct run_result){0};
 
     /* The lock comes before the probe, so that a second run cannot disturb the first's server. */
-    bool done = check(&campaign, &findings, &observer->notices, error) &&
+    bool done = check_study(&campaign, &findings, &observer->notices, error) &&
                 sweep_check_connections(findings.highest_concurrency, error) &&
                 folder_lock(&campaign.folder, study->is.out, error) &&
                 read_folder(&campaign, error) &&

@@ -8,6 +8,73 @@
 #include "run/variant.h"
 
 #include <math.h>
+#include <stdlib.h>
+
+static bool has_started(const json_t *record)
+{
+    return json_known(json_object_get(record, "load_time_s"));
+}
+
+/* Its own, once they have worked; or else those of the last variant like it. */
+static json_t *first_cuts(const struct campaign *campaign, size_t index, const struct study *study)
+{
+    json_t *group = cuts_group(study), *cuts = NULL;
+
+    if (has_started(campaign->entries[index].record))
+        cuts = json_deep_copy(json_object_get(campaign->entries[index].record, "cuts"));
+    while (!cuts && study->server.command && index--) {
+        const json_t *record = campaign->entries[index].record;
+
+        if (campaign->entries[index].has_cuts && has_started(record) &&
+            json_equal(group, json_object_get(record, "fit_group")))
+            cuts = cuts_inherit(record, study);
+    }
+    json_decref(group);
+    return cuts ? cuts : json_array();
+}
+
+bool stint_open(struct stint *stint, size_t index, long long launch, struct error *error)
+{
+    struct campaign *campaign = stint->campaign;
+    struct fit cut = fit_cut(stint->cuts);
+    struct fitting fitting = {study_is_campaign(campaign->study) ? launch_free_port() : 0,
+                              cut.max_model_len, cut.max_num_seqs};
+
+    stint->bench = (struct bench){
+        .study = &stint->study, .observer = campaign->observer, .folder = &campaign->folder};
+    stint->sweep =
+        (struct sweep){&stint->bench, &stint->entry->ledger, campaign->redo,           stint->cuts,
+                       launch,        &campaign->room,       &stint->entry->fatal_load};
+    stint->startup = (struct startup){
+        .number = json_get_integer(stint->entry->record, "n_launches") + 1, .load_time_s = NAN};
+    return study_open_variant(campaign->study, index, fitting, &stint->study, error) &&
+           campaign_plan(&stint->study, stint->entry, &stint->sweep.planned, error);
+}
+
+void stint_close(struct stint *stint)
+{
+    startup_stop(&stint->startup, &stint->bench);
+    campaign_count(stint->entry, &stint->sweep.planned);
+    if (stint->bench.inputs.prompts.list.count) { /* they were only lent */
+        stint->campaign->inputs = stint->bench.inputs;
+        stint->bench.inputs = (struct inputs){0};
+    }
+    bench_free(&stint->bench);
+    sweep_free(&stint->sweep);
+    study_free(&stint->study);
+    free(stint->startup.log);
+}
+
+bool stint_visit(struct stint *stint, struct campaign *campaign, size_t index, struct error *error)
+{
+    struct study study;
+    bool opened = study_open_variant(campaign->study, index, (struct fitting){0}, &study, error);
+
+    *stint = (struct stint){campaign, &campaign->entries[index],
+                            opened ? first_cuts(campaign, index, &study) : NULL};
+    study_free(&study);
+    return opened;
+}
 
 bool stint_save(struct stint *stint, struct error *error)
 {

@@ -1,4 +1,4 @@
-/* What is stored of a stint. For the files of this folder only. */
+/* A stint's opening and closing, and what is stored of it. For the files of this folder only. */
 #pragma once
 
 #include "run/campaign.h"
@@ -14,6 +14,13 @@ struct stint {
     struct sweep sweep;
     struct startup startup;
 };
+
+/* Turns to a variant, with the cuts that it starts from, which the caller frees. */
+bool stint_visit(struct stint *stint, struct campaign *campaign, size_t index, struct error *error);
+
+/* Around each start of its server. Close it either way. */
+bool stint_open(struct stint *stint, size_t index, long long launch, struct error *error);
+void stint_close(struct stint *stint);
 
 /* Each makes the variant's record and stores it. The first fails with EXIT_USAGE if the server is
  * not the one that its valid cells measured. */

@@ -1,0 +1,137 @@
+#include "run/check_study.h"
+
+#include "base/interrupt.h"
+#include "results/record.h"
+#include "run/conditions.h"
+#include "run/pledge.h"
+#include "run/preflight.h"
+#include "run/server_record.h"
+#include "run/variant.h"
+
+#include <stdlib.h>
+
+static bool check_redo(const json_t *redo, struct error *error)
+{
+    for (size_t i = 0; i < json_array_size(redo); i++) {
+        if (!record_check_filter(json_string_value(json_array_get(redo, i)), error)) {
+            error_prefix(error, "--redo");
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool check_goals(const struct study *study, struct error *error)
+{
+    struct slo ignored;
+
+    if (study_seeks_least_energy(study) && json_list_has(study->is.power, "none")) {
+        error_set(error, EXIT_USAGE, "it needs a meter, but power is none");
+        return study_blame(study, "search", error);
+    }
+    for (size_t i = 0; i < study->phases.count; i++)
+        if (!slo_parse(study->phases.items[i].is.slo, &ignored, error))
+            return layer_blame(study->phases.items[i].chosen, "slo", error);
+    return true;
+}
+
+static void share_keys(struct campaign *campaign, const struct study *variant)
+{
+    json_t *own = variant_public_study(variant), *value = NULL;
+    const char *key = NULL;
+
+    if (!campaign->shared_keys)
+        campaign->shared_keys = json_incref(own);
+    if (variant->server.command && !study_chose(variant, "base_url"))
+        json_object_set_new(campaign->shared_keys, "base_url", json_null());
+    json_object_foreach(own, key, value)
+    {
+        if (!json_same(value, json_object_get(campaign->shared_keys, key)))
+            json_object_set_new(campaign->shared_keys, key, json_null());
+    }
+    json_decref(own);
+}
+
+static void register_secrets(const struct study *variant)
+{
+    for (const struct option *key = server_keys; key->name; key++)
+        if (key->type == OPTION_WORDS)
+            json_decref(public_command(json_object_get(variant->values, key->name)));
+    json_decref(public_env(variant->server.env));
+}
+
+/* A server of the user's may tell the variants apart in a way that we cannot see. */
+static bool check_server(const struct study *variant, struct findings *findings,
+                         struct error *error)
+{
+    bool is_started = variant->server.command, excused = findings->is_dry && variant->server.recipe;
+    struct buffer key = {0};
+    bool good =
+        preflight_server(variant, error) &&
+        (preflight_programs(variant, excused ? &findings->missing_engine : error) || excused) &&
+        (preflight_labels(findings->servers, variant,
+                          is_started ? error : &findings->shared_server) ||
+         !is_started) &&
+        (findings->is_dry || !study_is_campaign(variant) ||
+         bench_read_api_key(variant, &key, error));
+
+    buffer_free(&key);
+    return good;
+}
+
+static bool note_conditions(struct campaign *campaign, size_t index, struct error *error)
+{
+    struct study variant;
+    bool opened = study_open_variant(campaign->study, index,
+                                     (struct fitting){.is_for_comparing = true}, &variant, error);
+
+    if (opened)
+        campaign->entries[index].conditions = conditions_of_study(&variant, &campaign->inputs);
+    study_free(&variant);
+    return opened;
+}
+
+/* All that can be checked without the network. */
+static bool check_variant(struct campaign *campaign, size_t index, struct findings *findings,
+                          struct error *error)
+{
+    struct study variant;
+    plan cells = {0};
+    bool good = study_open_variant(campaign->study, index, (struct fitting){0}, &variant, error);
+
+    if (good) {
+        register_secrets(&variant);
+        share_keys(campaign, &variant);
+        good = (meter_check(variant.is.power, error) || study_blame(&variant, "power", error)) &&
+               check_goals(&variant, error) && campaign_plan(&variant, NULL, &cells, error) &&
+               inputs_load(&campaign->inputs, &variant, &cells, error) &&
+               check_server(&variant, findings, error);
+        if (!good && study_count_variants(&variant) > 1)
+            error_set(error, error->code, "%s (in the variant %s)", error->text, variant.variant);
+    }
+    good = good && (findings->is_dry || note_conditions(campaign, index, error));
+    for (size_t i = 0; i < cells.count; i++)
+        findings->highest_concurrency =
+            later(findings->highest_concurrency, cells.items[i].concurrency);
+    free(cells.items);
+    study_free(&variant);
+    return good;
+}
+
+bool check_study(struct campaign *campaign, struct findings *findings,
+                 const struct notices *notices, struct error *error)
+{
+    size_t count = study_count_variants(campaign->study);
+
+    campaign->hypotheses = pledge_read(campaign->study, error);
+
+    bool good = campaign->hypotheses && check_redo(campaign->redo, error);
+    campaign->entries = memory_zeroed(count, sizeof *campaign->entries);
+    findings->servers = json_object();
+    for (size_t i = 0; good && i < count; i++)
+        good = interrupt_check(error) && check_variant(campaign, i, findings, error);
+    json_decref(findings->servers);
+    if (good && findings->shared_server.code)
+        notify(notices, "%s", findings->shared_server.text);
+    return good;
+}
