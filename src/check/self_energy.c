@@ -45,7 +45,7 @@ static json_t *try_kind(const struct kind *kind, const char *folder, struct erro
     json_t *row = NULL;
 
     if (rig_open(&rig, mock, keys, error) &&
-        run_study(&rig.study, NULL, &rig.observer, &result, error))
+        run_study(&rig.study, NULL, &rig.observer, NULL, &result, error))
         row =
             compare(&rig, kind, json_array_get(json_object_get(result.summary, "cells"), 0), error);
     run_result_free(&result);

@@ -5,6 +5,7 @@
 #include "cli/command.h"
 #include "cli/dry_run.h"
 #include "cli/folder_page.h"
+#include "cli/predictor.h"
 #include "cli/progress.h"
 #include "cli/terminal.h"
 #include "report/report.h"
@@ -27,9 +28,13 @@ static const struct option options[] = {
 static int show_plan(const struct study *study, const json_t *redo, struct error *error)
 {
     struct buffer text = {0};
-    bool shown = run_check(study, redo, &terminal_notices, error) &&
-                 dry_run_write(study, &text, error) && terminal_deliver(&text, NULL, error);
+    struct run_predictor predictor = {0};
+    bool shown =
+        run_check(study, redo, &terminal_notices, error) &&
+        dry_run_write(study, predictor_open(&predictor, study, &terminal_notices), &text, error) &&
+        terminal_deliver(&text, NULL, error);
 
+    predictor_close(&predictor);
     buffer_free(&text);
     return shown ? EXIT_DONE : (int)error->code;
 }
@@ -60,13 +65,17 @@ int run_and_report(const struct study *study, const json_t *redo, struct error *
 {
     struct report_request request = {"table", NULL, terminal_width(stdout)};
     struct progress progress;
+    struct run_predictor predictor;
     struct run_result result;
     struct buffer report = {0};
 
     interrupt_catch_signals();
     progress_start(&progress);
 
-    bool done = run_study(study, redo, &progress.observer, &result, error);
+    bool done =
+        run_study(study, redo, &progress.observer,
+                  predictor_open(&predictor, study, &progress.observer.notices), &result, error);
+    predictor_close(&predictor);
     progress_stop(&progress);
     if (done) {
         *error = (struct error){0};

@@ -40,7 +40,7 @@ static bool run_pass(const struct serve_flags *flags, const struct serve_facts *
     struct study study;
     struct run_result result = {0};
     bool done = serve_study_load(&study, flags, facts, pass, folder, error) &&
-                run_study(&study, NULL, observer, &result, error);
+                run_study(&study, NULL, observer, NULL, &result, error);
 
     *cell = json_incref(json_array_get(json_object_get(result.summary, "cells"), 0));
     run_result_free(&result);

@@ -144,6 +144,9 @@ const struct field cell_fields[] = {
     FIGURE("temperature_max_c", "C", LOWER, false, "Highest device temperature"),
     FIGURE("clock_mean_mhz", "MHz", NEITHER, false, "Mean device clock"),
     FIGURE("client_cpu_pct", "%", LOWER, false, "The client's own use of one core"),
+    FIGURE("predicted_tok_s", "tok/s", NEITHER, false, "Throughput that was predicted"),
+    FIGURE("predicted_low_tok_s", "tok/s", NEITHER, false, "Low end of its 90% interval"),
+    FIGURE("predicted_high_tok_s", "tok/s", NEITHER, false, "High end of its 90% interval"),
     {0},
 };
 

@@ -69,6 +69,9 @@ const struct verdict verdicts[FLAG_COUNT] = {
     [FLAG_THROTTLED] = {"throttled", EFFECT_WARNING,
                         "The figures are those of a slowed device; check its cooling and power "
                         "supply."},
+    [FLAG_OFF_PREDICTION] = {"off_prediction", EFFECT_WARNING,
+                             "Check the server's log and the study's labels; if all is well, "
+                             "`tokdyno predict --calibrate` learns from this run."},
     [FLAG_NOISY] = {"noisy", EFFECT_WARNING,
                     "Look for other work on the machine, or add repeats and lengthen the window."},
     [FLAG_UNBACKED] = {"unbacked", EFFECT_WARNING,

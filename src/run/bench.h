@@ -3,6 +3,7 @@
 
 #include "meter/device_memory.h"
 #include "results/folder.h"
+#include "run/foresight.h"
 #include "run/inputs.h"
 #include "run/run.h"
 #include "run/watch.h"
@@ -21,6 +22,7 @@ struct bench {
     struct meter meter;
     process_ids server_processes;
     struct watch watch;
+    struct foresight foresight;
     struct folder *folder;
     int server_root;         /* the process above a server that we started, or 0 */
     long long launch_number; /* of that start, from 1 */

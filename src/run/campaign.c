@@ -14,17 +14,17 @@
 enum { MOST_CUTS = 8 };
 enum turn { TURN_FATAL, TURN_OVER, TURN_AGAIN };
 
-static long long slots_for_plan(const struct study *study, const json_t *facts)
+long long campaign_slots(const struct study *variant, const json_t *facts)
 {
-    return fit_asked(study).max_num_seqs ? fit_asked(study).max_num_seqs
-                                         : json_get_integer(facts, "slots");
+    return fit_asked(variant).max_num_seqs ? fit_asked(variant).max_num_seqs
+                                           : json_get_integer(facts, "slots");
 }
 
 bool campaign_plan(const struct study *variant, const struct entry *entry, plan *cells,
                    struct error *error)
 {
     return plan_make(
-        variant, slots_for_plan(variant, entry ? json_object_get(entry->record, "server") : NULL),
+        variant, campaign_slots(variant, entry ? json_object_get(entry->record, "server") : NULL),
         cells, error);
 }
 
@@ -155,16 +155,21 @@ static bool settle_in(struct stint *stint, struct error *error)
 {
     struct bench *bench = &stint->bench;
     json_t *facts = bench->probe.identity.facts;
-    long long length = fit_now(&stint->study, stint->cuts).max_model_len;
+    struct fit fit = fit_now(&stint->study, stint->cuts);
+    long long slots = json_get_integer(facts, "slots");
 
-    if (length && !json_get_integer(facts, "context_tokens"))
-        json_put_integer(facts, "context_tokens", length);
+    if (fit.max_model_len && !json_get_integer(facts, "context_tokens"))
+        json_put_integer(facts, "context_tokens", fit.max_model_len);
     stint->sweep.server = stint->startup.watched;
     bench->launch_number = stint->startup.log ? stint->startup.number : 0;
     inputs_tell(&bench->inputs, &stint->study, &bench->observer->notices);
-    return plan_make(&stint->study, slots_for_plan(&stint->study, facts), &stint->sweep.planned,
-                     error) &&
-           metering_open(bench, error) && stint_begin(stint, error);
+    if (!plan_make(&stint->study, campaign_slots(&stint->study, facts), &stint->sweep.planned,
+                   error) ||
+        !metering_open(bench, error) || !stint_begin(stint, error))
+        return false;
+    bench->foresight = foresight_of(stint->campaign->predictor, &stint->study, bench->variant,
+                                    slots ? slots : fit.max_num_seqs);
+    return true;
 }
 
 static void note_log(struct stint *stint)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "run/bench.h"
+#include "run/outlook.h"
 #include "run/sweep.h"
 
 struct entry {
@@ -11,7 +12,8 @@ struct entry {
     struct ledger ledger;
     struct run_result tally; /* of its planned cells */
     struct fatal_load fatal_load;
-    bool has_cuts; /* as its record says; this is quicker to look through */
+    bool has_cuts;   /* as its record says; this is quicker to look through */
+    bool is_refused; /* for its topology */
     bool has_crashed, is_given_up;
     bool is_outdated; /* the store has cells of it, none valid, from other conditions */
 };
@@ -20,16 +22,23 @@ struct campaign {
     const struct study *study;
     const struct run_observer *observer;
     const json_t *redo;
-    struct entry *entries; /* one for each variant */
-    json_t *shared_keys;   /* the stored study: null where the variants differ */
-    json_t *hypotheses;    /* the study's, until they are stored */
+    const struct predictor *predictor; /* or NULL */
+    struct entry *entries;             /* one for each variant */
+    json_t *shared_keys;               /* the stored study: null where the variants differ */
+    json_t *hypotheses;                /* the study's, until they are stored */
+    struct outlook outlook;            /* of the cells that had never run when it began */
     struct folder folder;
     struct inputs inputs; /* the last variant's, which the next may use too */
     size_t room;          /* for new cells */
     json_t *prepared;     /* the last prepare_command that ended well, with its variant; another may
                              undo it */
+    bool has_excused;     /* for having no prediction */
     bool has_begun;       /* something has been stored */
 };
+
+/* The most requests that its server runs at once, by its keys or else by what the server said,
+ * which may be NULL; or 0. */
+long long campaign_slots(const struct study *variant, const json_t *facts);
 
 /* The cells as far as they are known without the server. `entry` may be NULL. */
 bool campaign_plan(const struct study *variant, const struct entry *entry, plan *cells,

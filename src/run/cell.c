@@ -4,6 +4,7 @@
 #include "run/figures.h"
 #include "run/judge.h"
 #include "run/judge_load.h"
+#include "run/judge_prediction.h"
 #include "run/judge_prompts.h"
 #include "run/load_figures.h"
 #include "run/metering.h"
@@ -106,8 +107,9 @@ static void judge_workload(const struct bench *bench, json_t *cell, const struct
         json_put_bool(cell, "prompts_reused", ran_out_of_prompts(bench, window, brief));
 }
 
-static bool judge_and_save(struct bench *bench, json_t *cell, const struct load_order *order,
-                           const struct window *window, struct error *error)
+static bool judge_and_save(struct bench *bench, const struct planned_cell *planned, json_t *cell,
+                           const struct load_order *order, const struct window *window,
+                           struct error *error)
 {
     struct requests requests = {window, NULL, bench->target.client->time.wall_offset, false};
 
@@ -125,6 +127,7 @@ static bool judge_and_save(struct bench *bench, json_t *cell, const struct load_
     json_t *sensors = metering_apply(bench, cell, window);
     server_figures_apply(bench, cell, window, &order->brief,
                          ran_out_of_prompts(bench, window, &order->brief));
+    judge_prediction(cell, planned, &bench->foresight);
     variant_count_unmeasured(bench);
 
     bool saved = store_save_cell(bench->folder->store, cell, bench->variant,
@@ -150,7 +153,7 @@ bool cell_run(struct bench *bench, const struct planned_cell *planned, json_t *c
     /* An idle connection holds a thread in some servers, and the next cell may need fewer. */
     client_close_lanes(bench->target.client);
 
-    bool saved = measured && judge_and_save(bench, cell, &order, &window, error);
+    bool saved = measured && judge_and_save(bench, planned, cell, &order, &window, error);
     window_free(&window);
     return saved;
 }

@@ -66,38 +66,41 @@ static double batch_seconds(const struct forecast *forecast, const struct planne
     return seconds;
 }
 
-static double schedule_seconds(const struct bench *bench, const struct planned_cell *cell,
-                               double window)
+static double trace_seconds(const struct replay *replay, const struct planned_cell *cell)
 {
-    const struct replay *replay = &bench->inputs.replay;
     size_t requests = (size_t)plan_cell_requests(cell);
 
-    if (!isnan(cell->rate))
-        return requests ? (double)requests / cell->rate : window;
     requests = requests && requests < replay->arrivals.count ? requests : replay->arrivals.count;
     return fmin(cell->phase->is.duration_s,
                 to_seconds(replay->arrivals.items[requests - 1].offset) /
                     cell->phase->is.trace_speed);
 }
 
+double forecast_length(const struct planned_cell *cell, double min_window, double batch)
+{
+    double duration = cell->phase->is.duration_s, requests = (double)plan_cell_requests(cell);
+    double window = isnan(duration) ? min_window : duration;
+
+    if (!isnan(cell->rate))
+        return requests > 0 ? requests / cell->rate : window;
+    batch += fmax(0, cell->idle_gap_s) + cell->phase->is.think_time_s;
+    return fmax(1, ceil(requests > 0 ? requests / (double)cell->concurrency : window / batch)) *
+           batch;
+}
+
 static double cell_seconds(const struct forecast *forecast, const struct bench *bench,
                            const struct planned_cell *cell)
 {
-    double duration = cell->phase->is.duration_s, requests = (double)plan_cell_requests(cell);
-    double window =
-        isnan(duration) ? to_seconds(metering_min_window(bench, cell->phase)) : duration;
-
     long long context = json_get_integer(bench->probe.identity.facts, "context_tokens");
 
     if (context && cell->input_tokens > context)
         return 0; /* it will be refused or skipped */
-    if (phase_is_scheduled(cell->phase))
-        return schedule_seconds(bench, cell, window);
-
-    double batch =
-        batch_seconds(forecast, cell) + fmax(0, cell->idle_gap_s) + cell->phase->is.think_time_s;
-    return fmax(1, ceil(requests > 0 ? requests / (double)cell->concurrency : window / batch)) *
-           batch;
+    if (phase_is_scheduled(cell->phase) && isnan(cell->rate))
+        return trace_seconds(&bench->inputs.replay, cell);
+    return forecast_length(cell, to_seconds(metering_min_window(bench, cell->phase)),
+                           forecast->settings.count
+                               ? batch_seconds(forecast, cell)
+                               : foresight_batch_seconds(&bench->foresight, cell, NULL).value);
 }
 
 double forecast_cells(const struct forecast *forecast, const struct bench *bench,

@@ -1,4 +1,5 @@
-/* How long the cells that are left will take, going by those that have run. */
+/* How long the cells that are left will take, going by those that have run, or until then by the
+ * prediction. */
 #pragma once
 
 #include "run/bench.h"
@@ -16,6 +17,9 @@ struct forecast {
 /* `seconds` is all that the cell took, or NAN for one from an earlier invocation. */
 void forecast_learn(struct forecast *forecast, const json_t *cell, double seconds);
 
-/* NAN until a cell has succeeded. */
+/* A cell's seconds if a batch takes `batch`; NAN if that is needed and unknown, and for a trace. */
+double forecast_length(const struct planned_cell *cell, double min_window, double batch);
+
+/* NAN while there is nothing to go by. */
 double forecast_cells(const struct forecast *forecast, const struct bench *bench,
                       const struct planned_cell *cells, size_t count);

@@ -4,9 +4,11 @@
 #include "results/record.h"
 #include "run/check_study.h"
 #include "run/conditions.h"
+#include "run/outlook.h"
 #include "run/startup.h"
 #include "run/sweep.h"
 #include "run/unserved.h"
+#include "run/variant.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -48,7 +50,57 @@ bool run_plan(const struct study *variant, plan *cells, struct error *error)
     return campaign_plan(variant, NULL, cells, error);
 }
 
-/* What was stored under other keys, and is not valid, is forgotten, and superseded later. */
+long long run_slots(const struct study *variant)
+{
+    return campaign_slots(variant, NULL);
+}
+
+/* Its stored cells are superseded later. */
+static void forget(struct entry *entry)
+{
+    ledger_free(&entry->ledger);
+    json_decref(entry->record);
+    entry->record = NULL;
+    entry->is_outdated = true;
+}
+
+/* A server that has been seen to run is never refused, and a refusal stays only as long as its
+ * cause does. */
+static void weigh_refusal(const struct campaign *campaign, struct entry *entry,
+                          const struct study *variant)
+{
+    char why[PREDICTOR_TEXT];
+
+    if (variant_has_started(entry->record) || ledger_has_valid(&entry->ledger))
+        return;
+    entry->is_refused = foresight_refuses(campaign->predictor, variant, why);
+    if (!entry->is_refused && !strcmp(json_get_text_or(entry->record, "status", ""), "refused"))
+        forget(entry);
+}
+
+/* Counts in the cells that have never run. */
+static void look_ahead(struct campaign *campaign, const struct entry *entry,
+                       const struct study *variant, plan *cells)
+{
+    const json_t *served = json_get_text(entry->record, "hardware") ? entry->record : NULL;
+    struct buffer ignored = {0};
+    size_t missing = 0;
+
+    if (entry->is_refused || study_count_variants(variant) == 1)
+        return;
+    for (size_t i = 0; i < cells->count; i++)
+        if (!ledger_find(&entry->ledger, &cells->items[i]))
+            cells->items[missing++] = cells->items[i];
+    cells->count = missing;
+
+    struct foresight foresight =
+        foresight_of(campaign->predictor, variant, served,
+                     campaign_slots(variant, json_object_get(served, "server")));
+    outlook_add(&campaign->outlook, &foresight, cells, &ignored);
+    buffer_free(&ignored);
+}
+
+/* What was stored under other keys, and is not valid, is forgotten. */
 static bool recall_variant(struct campaign *campaign, size_t index, const json_t *records,
                            const json_t *cells, struct error *error)
 {
@@ -65,14 +117,15 @@ static bool recall_variant(struct campaign *campaign, size_t index, const json_t
     if (good &&
         !conditions_check_resume(entry->conditions, entry->record, campaign->folder.path, error)) {
         good = !ledger_has_valid(&entry->ledger);
-        ledger_free(&entry->ledger);
-        json_decref(entry->record);
-        entry->record = NULL;
-        entry->is_outdated = true;
+        forget(entry);
     }
+    if (good)
+        weigh_refusal(campaign, entry, &variant);
     entry->has_cuts = json_array_size(json_object_get(entry->record, "cuts")) > 0;
     good = good && campaign_plan(&variant, entry, &planned, error);
     campaign_count(entry, &planned);
+    if (good)
+        look_ahead(campaign, entry, &variant, &planned);
     free(planned.items);
     study_free(&variant);
     return good;
@@ -117,12 +170,25 @@ static bool visit_all(struct campaign *campaign, struct error *error)
     return true;
 }
 
+static void announce_total(const struct campaign *campaign)
+{
+    struct buffer total = {0};
+
+    outlook_add_total(&campaign->outlook, &total);
+    if (total.length)
+        notify(&campaign->observer->notices, "predicted for %s", total.data);
+    buffer_free(&total);
+}
+
 static bool measure(struct campaign *campaign, nanos began, struct error *error)
 {
     double budget_s = campaign->study->is.budget_s;
     char reason[96];
 
     check_redo_matches(campaign);
+    if (!unserved_refuse_all(campaign, error))
+        return false;
+    announce_total(campaign);
     interrupt_set_deadline(isnan(budget_s) ? 0 : began + from_seconds(budget_s));
 
     bool done =
@@ -164,9 +230,9 @@ static bool wrap_up(struct campaign *campaign, struct run_result *result, struct
 }
 
 bool run_study(const struct study *study, const json_t *redo, const struct run_observer *observer,
-               struct run_result *result, struct error *error)
+               const struct predictor *predictor, struct run_result *result, struct error *error)
 {
-    struct campaign campaign = {study, observer, redo,
+    struct campaign campaign = {study, observer, redo, predictor,
                                 .room =
                                     study->is.max_cells ? (size_t)study->is.max_cells : SIZE_MAX};
     struct error second_error;

@@ -1,6 +1,7 @@
 /* Runs a study: probes the server, then measures, judges and saves each cell that is missing. */
 #pragma once
 
+#include "run/predictor.h"
 #include "study/plan.h"
 
 #define RUN_SEARCHES SIZE_MAX /* as the number of cells to run */
@@ -31,6 +32,10 @@ bool run_check(const struct study *study, const json_t *redo, const struct notic
 /* One variant's cells, as far as they are known without its server. */
 bool run_plan(const struct study *variant, plan *cells, struct error *error);
 
-/* `redo` is a list of FIELD=VALUE, or NULL. The result is filled even after a failure. */
+/* The most requests that its keys let its server run at once, or 0. */
+long long run_slots(const struct study *variant);
+
+/* `redo` is a list of FIELD=VALUE, or NULL, as `predictor` may be. The result is filled even after
+ * a failure. */
 bool run_study(const struct study *study, const json_t *redo, const struct run_observer *observer,
-               struct run_result *result, struct error *error);
+               const struct predictor *predictor, struct run_result *result, struct error *error);

@@ -10,22 +10,17 @@
 #include <math.h>
 #include <stdlib.h>
 
-static bool has_started(const json_t *record)
-{
-    return json_known(json_object_get(record, "load_time_s"));
-}
-
 /* Its own, once they have worked; or else those of the last variant like it. */
 static json_t *first_cuts(const struct campaign *campaign, size_t index, const struct study *study)
 {
     json_t *group = cuts_group(study), *cuts = NULL;
 
-    if (has_started(campaign->entries[index].record))
+    if (variant_has_started(campaign->entries[index].record))
         cuts = json_deep_copy(json_object_get(campaign->entries[index].record, "cuts"));
     while (!cuts && study->server.command && index--) {
         const json_t *record = campaign->entries[index].record;
 
-        if (campaign->entries[index].has_cuts && has_started(record) &&
+        if (campaign->entries[index].has_cuts && variant_has_started(record) &&
             json_equal(group, json_object_get(record, "fit_group")))
             cuts = cuts_inherit(record, study);
     }
@@ -42,9 +37,9 @@ bool stint_open(struct stint *stint, size_t index, long long launch, struct erro
 
     stint->bench = (struct bench){
         .study = &stint->study, .observer = campaign->observer, .folder = &campaign->folder};
-    stint->sweep =
-        (struct sweep){&stint->bench, &stint->entry->ledger, campaign->redo,           stint->cuts,
-                       launch,        &campaign->room,       &stint->entry->fatal_load};
+    stint->sweep = (struct sweep){
+        &stint->bench,   &stint->entry->ledger,     campaign->redo,        stint->cuts, launch,
+        &campaign->room, &stint->entry->fatal_load, &campaign->has_excused};
     stint->startup = (struct startup){
         .number = json_get_integer(stint->entry->record, "n_launches") + 1, .load_time_s = NAN};
     return study_open_variant(campaign->study, index, fitting, &stint->study, error) &&

@@ -6,6 +6,7 @@
 #include "run/cell.h"
 #include "run/cuts.h"
 #include "run/metering.h"
+#include "run/outlook.h"
 #include "run/pending.h"
 
 #include <math.h>
@@ -281,5 +282,8 @@ bool sweep_run(struct sweep *sweep, struct error *error)
     if (observer->began)
         observer->began(observer->notices.context, sweep->bench->variant,
                         searches ? RUN_SEARCHES : sweep->pending.count, kept);
+    if (sweep->pending.count)
+        outlook_announce(&sweep->bench->foresight, &sweep->pending, &observer->notices,
+                         sweep->has_excused);
     return run_pending(sweep, error) && (!searches || search(sweep, error));
 }

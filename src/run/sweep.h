@@ -20,6 +20,7 @@ struct sweep {
     long long launch;         /* which of the study's launches this is, from 0 */
     size_t *room;             /* for new cells */
     struct fatal_load *fatal; /* cells as heavy as this run last; a loss sets it */
+    bool *has_excused;        /* the run has said once why it has no prediction */
     plan planned;             /* a search replaces it */
     struct launch *server;    /* if its end would be a crash */
     bool lost_server;

@@ -14,5 +14,11 @@ void variant_recall(struct bench *bench, const json_t *stored);
 /* Carries over what was measured once, and the running totals. */
 void variant_inherit(struct bench *bench, const json_t *stored);
 
+/* Whether a server that tokdyno started has served under this record. */
+static inline bool variant_has_started(const json_t *record)
+{
+    return json_known(json_object_get(record, "load_time_s"));
+}
+
 /* Brings the totals of unmeasured work up to date. */
 void variant_count_unmeasured(struct bench *bench);

@@ -145,6 +145,12 @@ const struct option study_keys[] = {
     {KEY(echo_enabled, BOOLEAN), NULL,
      "MAX was started with --enable-echo, so asking cannot crash it", "false"},
 
+    {KEY(predict, BOOLEAN), NULL,
+     "show the expected speed, flag cells far from it, refuse impossible topologies", "true",
+     .group = "Prediction"},
+    {KEY(catalogue, TEXTS), "FILE", "your own models, hardware or constants; repeat the flag",
+     .traits = KEY_INPUT | KEY_WHOLE},
+
     {KEY(name, TEXT), "NAME", "of the run (default: the study file's stem, or run)",
      .group = "Results and labels", .traits = KEY_WHOLE},
     {KEY(results_dir, TEXT), "DIR", "holds the run folders", "results", .traits = KEY_WHOLE},

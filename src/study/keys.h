@@ -45,6 +45,9 @@ struct settings {
     long long perplexity_window, perplexity_samples;
     bool echo_enabled;
 
+    bool predict;
+    const json_t *catalogue;
+
     const char *name, *results_dir, *out, *hypotheses;
     const char *model_label, *engine, *engine_version, *hardware, *quant, *topology;
     long long devices, nodes;

@@ -36,13 +36,27 @@ static struct layer layer_of_flags(const json_t *flags)
     return layer;
 }
 
+/* A new value for a path or a list of them. */
+static json_t *sought(const struct origins *origins, const json_t *paths)
+{
+    if (json_is_string(paths))
+        return origins_seek(origins, json_string_value(paths));
+
+    json_t *found = json_array();
+    for (size_t i = 0; i < json_array_size(paths); i++)
+        json_array_append_new(found,
+                              origins_seek(origins, json_string_value(json_array_get(paths, i))));
+    return found;
+}
+
 static void seek_inputs(struct study *study)
 {
-    for (const struct option *key = study_keys; key->name; key++)
-        if ((key->traits & KEY_INPUT) && json_get_text(study->values, key->name))
-            json_object_set_new(
-                study->values, key->name,
-                origins_seek(study->origins, json_get_text(study->values, key->name)));
+    for (const struct option *key = study_keys; key->name; key++) {
+        const json_t *paths = json_object_get(study->values, key->name);
+
+        if ((key->traits & KEY_INPUT) && json_known(paths))
+            json_object_set_new(study->values, key->name, sought(study->origins, paths));
+    }
 }
 
 /* `own` is its table in the file or in the preset, or NULL. */
