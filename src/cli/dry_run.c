@@ -1,8 +1,8 @@
 #include "cli/dry_run.h"
 
 #include "base/text.h"
+#include "cli/dry_predictions.h"
 #include "report/table.h"
-#include "run/outlook.h"
 #include "run/server_record.h"
 #include "run/variant.h"
 
@@ -11,16 +11,6 @@
 
 static const char *const columns[] = {"phase", "repeat",      "input_tokens", "output_tokens",
                                       "rate",  "concurrency", "idle_gap_s"};
-
-enum { MOST_PREDICTIONS = 8 };
-
-/* What the predictor says of the variants so far. */
-struct predictions {
-    const struct predictor *predictor;
-    struct outlook outlook;
-    struct buffer lines, excuse; /* the first variant's that has one */
-    size_t predicted, refused;
-};
 
 static void add_plain(struct table *table, const json_t *value)
 {
@@ -167,61 +157,9 @@ static void add_variant(const struct study *variant, const json_t *first_keys, s
     json_decref(keys);
 }
 
-/* A refusal goes to `out`. */
-static void predict_variant(struct predictions *predictions, const struct study *variant,
-                            const plan *cells, struct buffer *out)
-{
-    struct buffer sentence = {0};
-    char why[PREDICTOR_TEXT];
-
-    if (foresight_refuses(predictions->predictor, variant, why)) {
-        predictions->refused++;
-        buffer_add_text(out, "  refused: ");
-        text_add_printable(out, slice_of(why));
-        buffer_add_char(out, '\n');
-        return;
-    }
-
-    struct foresight foresight =
-        foresight_of(predictions->predictor, variant, NULL, run_slots(variant));
-    if (!outlook_add(&predictions->outlook, &foresight, cells, &sentence)) {
-        if (!predictions->excuse.length)
-            text_add_printable(&predictions->excuse, buffer_slice(&sentence));
-    } else if (predictions->predicted++ < MOST_PREDICTIONS) {
-        buffer_add_text(&predictions->lines, "Predicted for ");
-        if (study_count_variants(variant) > 1) {
-            text_add_printable(&predictions->lines, slice_of(variant->variant));
-            buffer_add_text(&predictions->lines, ", ");
-        }
-        text_add_printable(&predictions->lines, buffer_slice(&sentence));
-        buffer_add_text(&predictions->lines, ".\n");
-    }
-    buffer_free(&sentence);
-}
-
-static void add_predictions(const struct predictions *predictions, struct buffer *out)
-{
-    struct buffer total = {0};
-
-    if (predictions->refused)
-        buffer_printf(out, "%zu variant%s would be refused, and no server started for %s.\n",
-                      predictions->refused, plural((long long)predictions->refused),
-                      predictions->refused == 1 ? "it" : "them");
-    if (predictions->predicted)
-        buffer_printf(out, "\n%s", buffer_text(&predictions->lines));
-    else if (predictions->excuse.length)
-        buffer_printf(out, "No prediction: %s.\n", predictions->excuse.data);
-    if (predictions->predicted > MOST_PREDICTIONS)
-        buffer_printf(out, "A run shows the predictions for %zu more as it comes to them.\n",
-                      predictions->predicted - MOST_PREDICTIONS);
-    outlook_add_total(&predictions->outlook, &total);
-    if (total.length)
-        buffer_printf(out, "Predicted for %s.\n", total.data);
-    buffer_free(&total);
-}
-
 static bool add_variants(const struct study *study, const json_t *first_keys, plan *cells,
-                         struct predictions *predictions, struct buffer *out, struct error *error)
+                         struct dry_predictions *predictions, struct buffer *out,
+                         struct error *error)
 {
     size_t count = study_count_variants(study), total = 0;
     bool good = true;
@@ -233,7 +171,7 @@ static bool add_variants(const struct study *study, const json_t *first_keys, pl
                run_plan(&variant, cells, error);
         if (good) {
             add_variant(&variant, first_keys, cells->count, out);
-            predict_variant(predictions, &variant, cells, out);
+            dry_predictions_add(predictions, &variant, cells, out);
         }
         total += cells->count;
         study_free(&variant);
@@ -249,7 +187,7 @@ bool dry_run_write(const struct study *study, const struct predictor *predictor,
                    struct error *error)
 {
     json_t *shown = variant_public_study(study), *phases = json_object_get(shown, "phase");
-    struct predictions predictions = {predictor};
+    struct dry_predictions predictions = {predictor};
     plan cells = {0};
     bool good = run_plan(study, &cells, error);
 
@@ -264,10 +202,8 @@ bool dry_run_write(const struct study *study, const struct predictor *predictor,
     if (good && study_is_campaign(study))
         good = add_variants(study, shown, &cells, &predictions, out, error);
     else if (good)
-        predict_variant(&predictions, study, &cells, out);
-    add_predictions(&predictions, out);
-    buffer_free(&predictions.lines);
-    buffer_free(&predictions.excuse);
+        dry_predictions_add(&predictions, study, &cells, out);
+    dry_predictions_finish(&predictions, out);
     free(cells.items);
     json_decref(shown);
     return good;

@@ -26,7 +26,7 @@ struct campaign {
     struct entry *entries;             /* one for each variant */
     json_t *shared_keys;               /* the stored study: null where the variants differ */
     json_t *hypotheses;                /* the study's, until they are stored */
-    struct outlook outlook;            /* of the cells that had never run when it began */
+    struct outlook_total outlook;      /* of the cells that had never run when it began */
     struct folder folder;
     struct inputs inputs; /* the last variant's, which the next may use too */
     size_t room;          /* for new cells */

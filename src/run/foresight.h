@@ -24,6 +24,13 @@ static inline bool foresight_is_known(const struct foresight *foresight)
     return foresight->prospect && foresight->prospect->is_known;
 }
 
+/* Why nothing is predicted, where that is of use; or NULL. */
+static inline const char *foresight_excuse(const struct foresight *foresight)
+{
+    const struct prospect *prospect = foresight->prospect;
+    return prospect && !prospect->is_known && *prospect->text ? prospect->text : NULL;
+}
+
 /* Whether the variant's server could not start with its topology; if so, says why. */
 bool foresight_refuses(const struct predictor *predictor, const struct study *variant,
                        char why[PREDICTOR_TEXT]);

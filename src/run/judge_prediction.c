@@ -33,8 +33,11 @@ static void take_speculation(const json_t *cell, struct batch *batch)
     if (isnan(length))
         return;
     batch->accept_len = decoded > accepted ? fmin(length, decoded / (decoded - accepted)) : length;
+
+    double kept =
+        batch->accept_len - 1; /* the least, if the server does not count drafted tokens */
     batch->draft_tokens =
-        accepted > 0 ? (batch->accept_len - 1) * drafted / accepted : drafted / fmax(1, decoded);
+        fmax(kept, accepted > 0 ? kept * drafted / accepted : drafted / fmax(1, decoded));
 }
 
 static struct predicted speed_of(const json_t *cell, const struct planned_cell *planned,

@@ -6,39 +6,26 @@
 
 #include <math.h>
 
-struct extreme {
-    const struct planned_cell *cell;
-    struct predicted speed;
-};
-
-struct survey {
-    struct extreme slowest, fastest;
-    struct predicted seconds;
-    size_t timed, misfits;
-    bool assumes_prompts;
-    char misfit[PREDICTOR_TEXT]; /* why the last of them does not fit */
-};
-
 static void add_up(struct predicted *sum, struct predicted more)
 {
     *sum = (struct predicted){sum->value + more.value, sum->low + more.low, sum->high + more.high};
 }
 
-static void note_speed(struct survey *survey, const struct planned_cell *cell,
+static void note_speed(struct outlook *outlook, const struct planned_cell *cell,
                        struct predicted batch)
 {
     struct extreme own = {
         cell, foresight_speed((double)cell->concurrency * (double)cell->output_tokens, batch)};
 
-    if (!survey->slowest.cell || own.speed.value < survey->slowest.speed.value)
-        survey->slowest = own;
-    if (!survey->fastest.cell || own.speed.value > survey->fastest.speed.value)
-        survey->fastest = own;
-    survey->assumes_prompts |= !cell->input_tokens;
+    if (!outlook->slowest.cell || own.speed.value < outlook->slowest.speed.value)
+        outlook->slowest = own;
+    if (!outlook->fastest.cell || own.speed.value > outlook->fastest.speed.value)
+        outlook->fastest = own;
+    outlook->assumes_prompts |= !cell->input_tokens;
 }
 
-static void survey_cell(struct survey *survey, const struct foresight *foresight,
-                        const struct planned_cell *cell)
+static void take_cell(struct outlook *outlook, const struct foresight *foresight,
+                      const struct planned_cell *cell)
 {
     double window = cell->phase->is.min_window_s;
     char why[PREDICTOR_TEXT];
@@ -51,18 +38,36 @@ static void survey_cell(struct survey *survey, const struct foresight *foresight
                                 forecast_length(cell, window, batch.high)};
 
     if (*why) {
-        survey->misfits++;
-        memcpy(survey->misfit, why, strlen(why) + 1);
+        outlook->misfits++;
+        memcpy(outlook->misfit, why, strlen(why) + 1);
     }
     if (!isnan(batch.value))
-        note_speed(survey, cell, batch);
+        note_speed(outlook, cell, batch);
     if (isnan(seconds.value))
         return;
     /* A quicker batch may need one more turn to fill the window. */
     seconds.low = fmin(seconds.low, seconds.value);
     seconds.high = fmax(seconds.high, seconds.value);
-    add_up(&survey->seconds, seconds);
-    survey->timed++;
+    add_up(&outlook->seconds, seconds);
+    outlook->timed++;
+}
+
+bool outlook_make(const struct foresight *foresight, const plan *cells, struct outlook *outlook,
+                  struct outlook_total *total)
+{
+    *outlook = (struct outlook){0};
+    for (size_t i = 0; foresight_is_known(foresight) && i < cells->count; i++)
+        if ((double)cells->items[i].input_tokens <= foresight->context_tokens)
+            take_cell(outlook, foresight, &cells->items[i]);
+    if (!outlook->slowest.cell || cells->items[0].phase->is.search)
+        outlook->timed = 0;
+    if (total)
+        total->variants += cells->count > 0;
+    if (total && outlook->timed) {
+        add_up(&total->seconds, outlook->seconds);
+        total->timed++;
+    }
+    return outlook->slowest.cell || outlook->misfits;
 }
 
 static void add_extreme(struct buffer *out, const char *lead, const struct extreme *extreme)
@@ -87,68 +92,57 @@ static void add_duration(struct buffer *out, struct predicted seconds)
     buffer_add_char(out, ')');
 }
 
-static void add_speeds(struct buffer *out, const struct survey *survey, bool speculates)
+static void add_speeds(struct buffer *out, const struct outlook *outlook, bool speculates)
 {
-    bool is_range = survey->slowest.speed.value < survey->fastest.speed.value;
+    bool is_range = outlook->slowest.speed.value < outlook->fastest.speed.value;
 
-    add_extreme(out, is_range ? "from " : "", &survey->slowest);
+    add_extreme(out, is_range ? "from " : "", &outlook->slowest);
     if (is_range)
-        add_extreme(out, ", to ", &survey->fastest);
-    if (survey->assumes_prompts)
+        add_extreme(out, ", to ", &outlook->fastest);
+    if (outlook->assumes_prompts)
         buffer_printf(out, ", if prompts have %d tokens", ASSUMED_PROMPT_TOKENS);
     buffer_add_text(out, speculates ? ", before speculation" : "");
 }
 
-bool outlook_add(struct outlook *outlook, const struct foresight *foresight, const plan *cells,
-                 struct buffer *sentence)
+void outlook_add_sentence(struct buffer *out, const struct foresight *foresight,
+                          const struct outlook *outlook)
 {
-    struct survey survey = {0};
-
-    outlook->variants += cells->count > 0;
-    if (foresight->prospect && !foresight->prospect->is_known)
-        buffer_add_text(sentence, foresight->prospect->text);
-    for (size_t i = 0; foresight_is_known(foresight) && i < cells->count; i++)
-        if ((double)cells->items[i].input_tokens <= foresight->context_tokens)
-            survey_cell(&survey, foresight, &cells->items[i]);
-    if (!survey.slowest.cell && !survey.misfits)
-        return false;
-    buffer_printf(sentence, "%s: ", foresight->prospect->text);
-    if (survey.slowest.cell)
-        add_speeds(sentence, &survey, foresight->speculates);
-    if (survey.slowest.cell && !cells->items[0].phase->is.search) {
-        buffer_add_text(sentence, "; ");
-        add_duration(sentence, survey.seconds);
-        buffer_printf(sentence, " for %zu cell%s", survey.timed, plural((long long)survey.timed));
-        add_up(&outlook->seconds, survey.seconds);
-        outlook->timed++;
+    buffer_printf(out, "%s: ", foresight->prospect->text);
+    if (outlook->slowest.cell)
+        add_speeds(out, outlook, foresight->speculates);
+    if (outlook->timed) {
+        buffer_add_text(out, "; ");
+        add_duration(out, outlook->seconds);
+        buffer_printf(out, " for %zu cell%s", outlook->timed, plural((long long)outlook->timed));
     }
-    if (survey.misfits)
-        buffer_printf(sentence, "%s%zu cell%s may not fit: one %s", survey.slowest.cell ? "; " : "",
-                      survey.misfits, plural((long long)survey.misfits), survey.misfit);
-    return true;
+    if (outlook->misfits)
+        buffer_printf(out, "%s%zu cell%s may not fit: one %s", outlook->slowest.cell ? "; " : "",
+                      outlook->misfits, plural((long long)outlook->misfits), outlook->misfit);
+}
+
+void outlook_add_total(struct buffer *out, const struct outlook_total *total)
+{
+    if (total->variants < 2 || !total->timed)
+        return;
+    if (total->timed < total->variants)
+        buffer_printf(out, "%zu of the ", total->timed);
+    buffer_printf(out, "%zu variants: ", total->variants);
+    add_duration(out, total->seconds);
+    buffer_add_text(out, ", without server starts and warm-ups");
 }
 
 void outlook_announce(const struct foresight *foresight, const plan *cells,
                       const struct notices *notices, bool *has_excused)
 {
     struct buffer sentence = {0};
+    struct outlook outlook;
 
-    if (outlook_add(&(struct outlook){0}, foresight, cells, &sentence)) {
+    if (outlook_make(foresight, cells, &outlook, NULL)) {
+        outlook_add_sentence(&sentence, foresight, &outlook);
         notify(notices, "predicted for %s", sentence.data);
-    } else if (sentence.length && !*has_excused) {
-        notify(notices, "no prediction: %s", sentence.data);
+    } else if (foresight_excuse(foresight) && !*has_excused) {
+        notify(notices, "no prediction: %s", foresight_excuse(foresight));
         *has_excused = true;
     }
     buffer_free(&sentence);
-}
-
-void outlook_add_total(const struct outlook *outlook, struct buffer *sentence)
-{
-    if (outlook->variants < 2 || !outlook->timed)
-        return;
-    if (outlook->timed < outlook->variants)
-        buffer_printf(sentence, "%zu of the ", outlook->timed);
-    buffer_printf(sentence, "%zu variants: ", outlook->variants);
-    add_duration(sentence, outlook->seconds);
-    buffer_add_text(sentence, ", without server starts and warm-ups");
 }

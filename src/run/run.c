@@ -83,7 +83,6 @@ static void look_ahead(struct campaign *campaign, const struct entry *entry,
                        const struct study *variant, plan *cells)
 {
     const json_t *served = json_get_text(entry->record, "hardware") ? entry->record : NULL;
-    struct buffer ignored = {0};
     size_t missing = 0;
 
     if (entry->is_refused || study_count_variants(variant) == 1)
@@ -96,8 +95,7 @@ static void look_ahead(struct campaign *campaign, const struct entry *entry,
     struct foresight foresight =
         foresight_of(campaign->predictor, variant, served,
                      campaign_slots(variant, json_object_get(served, "server")));
-    outlook_add(&campaign->outlook, &foresight, cells, &ignored);
-    buffer_free(&ignored);
+    outlook_make(&foresight, cells, &(struct outlook){0}, &campaign->outlook);
 }
 
 /* What was stored under other keys, and is not valid, is forgotten. */
@@ -174,7 +172,7 @@ static void announce_total(const struct campaign *campaign)
 {
     struct buffer total = {0};
 
-    outlook_add_total(&campaign->outlook, &total);
+    outlook_add_total(&total, &campaign->outlook);
     if (total.length)
         notify(&campaign->observer->notices, "predicted for %s", total.data);
     buffer_free(&total);

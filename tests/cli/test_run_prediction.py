@@ -10,7 +10,7 @@ import pytest
 
 from campaigns import COMMAND, SMALL, Campaign, by_name, statuses
 from harness import undisturbed
-from scripted_server import steady
+from scripted_server import DONE, delta, event, finish, steady
 
 CATALOGUE = """
 [[model]]
@@ -124,6 +124,23 @@ def test_prompts_count_as_the_server_counted_them(tokdyno):
     )
     assert length > 2000
     assert cell["predicted_tok_s"] == pytest.approx(float(re.search(SPEED, line)[1]), rel=0.01)
+
+
+def test_speculation_counts_by_its_accepted_length(tokdyno, serve):
+    def speculating(request):
+        for _ in range(request.tokens):
+            yield from (0.002, delta(content="a"))
+        usage = {"prompt_tokens": 30, "completion_tokens": request.tokens}
+        timings = {"draft_n": 75, "draft_n_accepted": accepted}
+        yield finish() + event({"choices": [], "usage": usage, "timings": timings}) + DONE
+
+    (tokdyno.home / "own.toml").write_text(CATALOGUE.replace("tflops = 0.01", "tflops = 100"))
+    server, speeds = serve(speculating), []
+    for accepted in (0, 75):
+        cell = measure(tokdyno, server, f"{SNAIL} --output-tokens 101 --redo valid=true").cell
+        assert cell["spec_accept_len"] == (4 if accepted else 1)
+        speeds.append(cell["predicted_tok_s"])
+    assert 2 < speeds[1] / speeds[0] < 4
 
 
 @pytest.mark.parametrize(
@@ -268,7 +285,9 @@ def test_a_running_server_is_never_refused(tokdyno):
 def test_many_variants_get_a_few_lines_and_a_total(tokdyno):
     run = 'engine = "vllm"\nhardware = "snail"'
     campaign = splits(tokdyno, [f"dp{count}" for count in range(1, 41)], run=run)
-    lines = said(campaign.run("--dry-run").ends(0).out)
-    assert len(lines) == 9
-    assert lines[-1].startswith("Predicted for 40 variants: about ")
+    predicted = campaign.run("--dry-run").ends(0).out.split("\nPredicted", 1)[1]
+    assert len(predicted.splitlines()) < 25
+    assert re.search(
+        r"^ *dp16 .*\nand 24 more\n\nPredicted for 40 variants: about ", predicted, re.M
+    )
     assert "predicted for 40 variants" in said(campaign.run(f"{SMALL} --max-cells 1").err)[0]
