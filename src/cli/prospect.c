@@ -122,16 +122,18 @@ void prospect_of_variant(const struct catalogue *catalogue, const json_t *claims
 {
     struct prospect *prospect = &made->prospect;
     struct model_file model;
-    struct wish wish = {.model = find_model(catalogue, claims, &model),
-                        .hardware = json_get_text(claims, "hardware"),
-                        .engine = json_get_text(claims, "engine"),
-                        .topology = json_get_text(claims, "topology"),
-                        .is_label = true};
+    struct wish wish = {
+        .model = find_model(catalogue, claims, &model),
+        .hardware = json_get_text(claims, "hardware"),
+        .engine = json_get_text(claims, "engine"),
+        .topology = json_get_text(claims, "topology"),
+    };
     struct setup setup;
     struct error error;
 
     if (!check_names(catalogue, claims, wish.model != NULL, prospect) || !wish.model)
         return;
+    wish.is_label = !file_exists(wish.model);
 
     const char *doubt = set_up(catalogue, claims, &wish, &model, &setup, &error)
                             ? doubt_of_layout(claims, &setup.question)
