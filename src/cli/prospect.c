@@ -37,25 +37,27 @@ static const char *find_model(const struct catalogue *catalogue, const json_t *c
     return NULL;
 }
 
-static bool is_quantised(const struct catalogue *catalogue, const char *name, const char *formats)
+/* NAN for a format that is not known. */
+static double bits_of(const struct catalogue *catalogue, const char *name, const char *formats)
 {
-    return name && json_get_number(names_find(catalogue, KIND_QUANT, name, formats), "bits") < 16;
+    return json_get_number(names_find(catalogue, KIND_QUANT, name, formats), "bits");
 }
 
 /* The format that the label, the model's file or one of its names states; or NULL. A label such as
- * float16 or compressed-tensors does not undo a checkpoint's own quantisation. */
+ * float16 or compressed-tensors does not undo a checkpoint's own quantisation, and a file that
+ * states none has 16 bits. */
 static const char *stated_quant(const struct catalogue *catalogue, const json_t *claims,
-                                const struct model_file *model, const char *formats)
+                                const struct model_file *model, bool is_file, const char *formats)
 {
     const char *label = json_get_text(claims, "quant");
-    const char *own = *model->quant_name ? model->quant_name : NULL;
+    const char *own = *model->quant_name ? model->quant_name : is_file ? "BF16" : NULL;
 
     for (size_t i = 0; !own && model_at(claims, i); i++)
         own = json_get_text(names_quant_in(catalogue, model_at(claims, i), formats), "name");
-    if (!label ||
-        (is_quantised(catalogue, own, formats) && !is_quantised(catalogue, label, formats)))
-        return own;
-    return label;
+    if (!label || !own)
+        return label ? label : own;
+    return bits_of(catalogue, own, formats) >= 16 || bits_of(catalogue, label, formats) < 16 ? label
+                                                                                             : own;
 }
 
 static void explain(struct prospect *prospect, const char *lead, const char *name, const char *rest)
@@ -97,8 +99,8 @@ static bool set_up(const struct catalogue *catalogue, const json_t *claims, stru
 
     if (model->quant.bits > 0 || !setup->engine_entry)
         return made;
-    wish->quant =
-        stated_quant(catalogue, claims, model, json_get_text(setup->engine_entry, "formats"));
+    wish->quant = stated_quant(catalogue, claims, model, !wish->is_label,
+                               json_get_text(setup->engine_entry, "formats"));
     return setup_make(catalogue, wish, setup, error);
 }
 

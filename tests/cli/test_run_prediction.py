@@ -291,3 +291,37 @@ def test_many_variants_get_a_few_lines_and_a_total(tokdyno):
         r"^ *dp16 .*\nand 24 more\n\nPredicted for 40 variants: about ", predicted, re.M
     )
     assert "predicted for 40 variants" in said(campaign.run(f"{SMALL} --max-cells 1").err)[0]
+
+
+def write_config(folder, heads):
+    folder.mkdir()
+    sizes = {"hidden_size": 128 * heads, "intermediate_size": 4096, "vocab_size": 32000}
+    counts = {"num_attention_heads": heads, "num_key_value_heads": heads, "num_hidden_layers": 8}
+    config = {"model_type": "llama", "torch_dtype": "bfloat16"} | sizes | counts
+    (folder / "config.json").write_text(json.dumps(config))
+
+
+def test_the_file_that_the_server_loads_beats_a_label_and_a_draft_model(tokdyno):
+    write_config(tokdyno.home / "ten", 10)
+    write_config(tokdyno.home / "draft", 4)
+    words = ["--model-draft", "./draft", "--model", "./ten"]
+    campaign = splits(tokdyno, ["tp4", "tp5"], *words, run='engine = "vllm"\nhardware = "snail"')
+    result = undisturbed(campaign.run).ends(0)
+    assert statuses(result, "topology") == {("tp4",): "refused", ("tp5",): "ok"}
+    assert "10 attention heads" in by_name(result)["tp4"]["reason"]
+    assert "for ten in BF16 with vllm on snail, tp5" in result.cells[-1]["notes"]
+
+
+def test_a_model_file_that_cannot_be_read_costs_no_run(tokdyno):
+    (tokdyno.home / "cut.gguf").write_bytes(b"GGUF\3")
+    run = 'catalogue = "own.toml"\nhardware = "snail"\ntopology = "tp8"'
+    campaign = Campaign(tokdyno).write(run=run, command=[*COMMAND, "--model", "cut.gguf"])
+    cell = undisturbed(campaign.run).ends(0).cell
+    assert (cell["status"], cell["predicted_tok_s"]) == ("ok", None)
+
+
+def test_the_hardware_may_come_from_the_meter(tokdyno, serve, device):
+    tokdyno.use_fake_nvml(device, gpus=1)
+    (tokdyno.home / "own.toml").write_text(CATALOGUE.replace('"snail"', '"Fake GPU"'))
+    result = measure(tokdyno, serve(device=device), f"{KNOWN} --power nvml --idle-seconds 0")
+    assert "with vllm on Fake GPU" in result.cell["notes"]
