@@ -1,6 +1,7 @@
 #include "cli/dry_run.h"
 
 #include "base/text.h"
+#include "cli/dry_predictions.h"
 #include "report/table.h"
 #include "run/server_record.h"
 #include "run/variant.h"
@@ -157,7 +158,8 @@ static void add_variant(const struct study *variant, const json_t *first_keys, s
 }
 
 static bool add_variants(const struct study *study, const json_t *first_keys, plan *cells,
-                         struct buffer *out, struct error *error)
+                         struct dry_predictions *predictions, struct buffer *out,
+                         struct error *error)
 {
     size_t count = study_count_variants(study), total = 0;
     bool good = true;
@@ -167,8 +169,10 @@ static bool add_variants(const struct study *study, const json_t *first_keys, pl
 
         good = study_open_variant(study, i, (struct fitting){0}, &variant, error) &&
                run_plan(&variant, cells, error);
-        if (good)
+        if (good) {
             add_variant(&variant, first_keys, cells->count, out);
+            dry_predictions_add(predictions, &variant, cells, out);
+        }
         total += cells->count;
         study_free(&variant);
     }
@@ -179,9 +183,11 @@ static bool add_variants(const struct study *study, const json_t *first_keys, pl
     return good;
 }
 
-bool dry_run_write(const struct study *study, struct buffer *out, struct error *error)
+bool dry_run_write(const struct study *study, const struct predictor *predictor, struct buffer *out,
+                   struct error *error)
 {
     json_t *shown = variant_public_study(study), *phases = json_object_get(shown, "phase");
+    struct dry_predictions predictions = {predictor};
     plan cells = {0};
     bool good = run_plan(study, &cells, error);
 
@@ -193,7 +199,11 @@ bool dry_run_write(const struct study *study, struct buffer *out, struct error *
         add_cells(&cells, out);
         add_totals(&cells, out);
     }
-    good = good && (!study_is_campaign(study) || add_variants(study, shown, &cells, out, error));
+    if (good && study_is_campaign(study))
+        good = add_variants(study, shown, &cells, &predictions, out, error);
+    else if (good)
+        dry_predictions_add(&predictions, study, &cells, out);
+    dry_predictions_finish(&predictions, out);
     free(cells.items);
     json_decref(shown);
     return good;

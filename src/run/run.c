@@ -2,151 +2,16 @@
 
 #include "base/interrupt.h"
 #include "results/record.h"
-#include "run/campaign.h"
+#include "run/check_study.h"
 #include "run/conditions.h"
-#include "run/pledge.h"
-#include "run/preflight.h"
-#include "run/server_record.h"
+#include "run/outlook.h"
 #include "run/startup.h"
 #include "run/sweep.h"
+#include "run/unserved.h"
 #include "run/variant.h"
 
 #include <math.h>
 #include <stdlib.h>
-
-/* Of the check of all variants. */
-struct findings {
-    bool is_dry;
-    long long highest_concurrency;
-    struct error missing_engine, shared_server;
-    json_t *servers;
-};
-
-static bool check_redo(const json_t *redo, struct error *error)
-{
-    for (size_t i = 0; i < json_array_size(redo); i++) {
-        if (!record_check_filter(json_string_value(json_array_get(redo, i)), error)) {
-            error_prefix(error, "--redo");
-            return false;
-        }
-    }
-    return true;
-}
-
-static bool check_goals(const struct study *study, struct error *error)
-{
-    struct slo ignored;
-
-    if (study_seeks_least_energy(study) && json_list_has(study->is.power, "none")) {
-        error_set(error, EXIT_USAGE, "it needs a meter, but power is none");
-        return study_blame(study, "search", error);
-    }
-    for (size_t i = 0; i < study->phases.count; i++)
-        if (!slo_parse(study->phases.items[i].is.slo, &ignored, error))
-            return layer_blame(study->phases.items[i].chosen, "slo", error);
-    return true;
-}
-
-static void share_keys(struct campaign *campaign, const struct study *variant)
-{
-    json_t *own = variant_public_study(variant), *value = NULL;
-    const char *key = NULL;
-
-    if (!campaign->shared_keys)
-        campaign->shared_keys = json_incref(own);
-    if (variant->server.command && !study_chose(variant, "base_url"))
-        json_object_set_new(campaign->shared_keys, "base_url", json_null());
-    json_object_foreach(own, key, value)
-    {
-        if (!json_same(value, json_object_get(campaign->shared_keys, key)))
-            json_object_set_new(campaign->shared_keys, key, json_null());
-    }
-    json_decref(own);
-}
-
-static void register_secrets(const struct study *variant)
-{
-    for (const struct option *key = server_keys; key->name; key++)
-        if (key->type == OPTION_WORDS)
-            json_decref(public_command(json_object_get(variant->values, key->name)));
-    json_decref(public_env(variant->server.env));
-}
-
-/* A server of the user's may tell the variants apart in a way that we cannot see. */
-static bool check_server(const struct study *variant, struct findings *findings,
-                         struct error *error)
-{
-    bool is_started = variant->server.command, excused = findings->is_dry && variant->server.recipe;
-    struct buffer key = {0};
-    bool good =
-        preflight_server(variant, error) &&
-        (preflight_programs(variant, excused ? &findings->missing_engine : error) || excused) &&
-        (preflight_labels(findings->servers, variant,
-                          is_started ? error : &findings->shared_server) ||
-         !is_started) &&
-        (findings->is_dry || !study_is_campaign(variant) ||
-         bench_read_api_key(variant, &key, error));
-
-    buffer_free(&key);
-    return good;
-}
-
-static bool note_conditions(struct campaign *campaign, size_t index, struct error *error)
-{
-    struct study variant;
-    bool opened = study_open_variant(campaign->study, index,
-                                     (struct fitting){.is_for_comparing = true}, &variant, error);
-
-    if (opened)
-        campaign->entries[index].conditions = conditions_of_study(&variant, &campaign->inputs);
-    study_free(&variant);
-    return opened;
-}
-
-/* All that can be checked without the network. */
-static bool check_variant(struct campaign *campaign, size_t index, struct findings *findings,
-                          struct error *error)
-{
-    struct study variant;
-    plan cells = {0};
-    bool good = study_open_variant(campaign->study, index, (struct fitting){0}, &variant, error);
-
-    if (good) {
-        register_secrets(&variant);
-        share_keys(campaign, &variant);
-        good = (meter_check(variant.is.power, error) || study_blame(&variant, "power", error)) &&
-               check_goals(&variant, error) && campaign_plan(&variant, NULL, &cells, error) &&
-               inputs_load(&campaign->inputs, &variant, &cells, error) &&
-               check_server(&variant, findings, error);
-        if (!good && study_count_variants(&variant) > 1)
-            error_set(error, error->code, "%s (in the variant %s)", error->text, variant.variant);
-    }
-    good = good && (findings->is_dry || note_conditions(campaign, index, error));
-    for (size_t i = 0; i < cells.count; i++)
-        findings->highest_concurrency =
-            later(findings->highest_concurrency, cells.items[i].concurrency);
-    free(cells.items);
-    study_free(&variant);
-    return good;
-}
-
-static bool check(struct campaign *campaign, struct findings *findings,
-                  const struct notices *notices, struct error *error)
-{
-    size_t count = study_count_variants(campaign->study);
-
-    campaign->hypotheses = pledge_read(campaign->study, error);
-
-    bool good = campaign->hypotheses && check_redo(campaign->redo, error);
-    campaign->entries = memory_zeroed(count, sizeof *campaign->entries);
-    findings->servers = json_object();
-    for (size_t i = 0; good && i < count; i++)
-        good = interrupt_check(error) && check_variant(campaign, i, findings, error);
-    json_decref(findings->servers);
-    if (good && findings->shared_server.code)
-        notify(notices, "%s", findings->shared_server.text);
-    return good;
-}
 
 static void campaign_free(struct campaign *campaign)
 {
@@ -171,7 +36,7 @@ bool run_check(const struct study *study, const json_t *redo, const struct notic
 {
     struct campaign campaign = {.study = study, .redo = redo};
     struct findings findings = {.is_dry = true};
-    bool good = check(&campaign, &findings, notices, error);
+    bool good = check_study(&campaign, &findings, notices, error);
 
     if (good && findings.missing_engine.code)
         notify(notices, "a real run would be refused here: %s", findings.missing_engine.text);
@@ -185,7 +50,55 @@ bool run_plan(const struct study *variant, plan *cells, struct error *error)
     return campaign_plan(variant, NULL, cells, error);
 }
 
-/* What was stored under other keys, and is not valid, is forgotten, and superseded later. */
+long long run_slots(const struct study *variant)
+{
+    return campaign_slots(variant, NULL);
+}
+
+/* Its stored cells are superseded later. */
+static void forget(struct entry *entry)
+{
+    ledger_free(&entry->ledger);
+    json_decref(entry->record);
+    entry->record = NULL;
+    entry->is_outdated = true;
+}
+
+/* A server that has been seen to run is never refused, and a refusal stays only as long as its
+ * cause does. */
+static void weigh_refusal(const struct campaign *campaign, struct entry *entry,
+                          const struct study *variant)
+{
+    char why[PREDICTOR_TEXT];
+
+    if (variant_has_started(entry->record) || ledger_has_valid(&entry->ledger))
+        return;
+    entry->is_refused = foresight_refuses(campaign->predictor, variant, why);
+    if (!entry->is_refused && !strcmp(json_get_text_or(entry->record, "status", ""), "refused"))
+        forget(entry);
+}
+
+/* Counts in the cells that have never run. */
+static void look_ahead(struct campaign *campaign, const struct entry *entry,
+                       const struct study *variant, plan *cells)
+{
+    const json_t *served = json_get_text(entry->record, "hardware") ? entry->record : NULL;
+    size_t missing = 0;
+
+    if (entry->is_refused || study_count_variants(variant) == 1)
+        return;
+    for (size_t i = 0; i < cells->count; i++)
+        if (!ledger_find(&entry->ledger, &cells->items[i]))
+            cells->items[missing++] = cells->items[i];
+    cells->count = missing;
+
+    struct foresight foresight =
+        foresight_of(campaign->predictor, variant, served,
+                     campaign_slots(variant, json_object_get(served, "server")));
+    outlook_make(&foresight, cells, &(struct outlook){0}, &campaign->outlook);
+}
+
+/* What was stored under other keys, and is not valid, is forgotten. */
 static bool recall_variant(struct campaign *campaign, size_t index, const json_t *records,
                            const json_t *cells, struct error *error)
 {
@@ -202,14 +115,15 @@ static bool recall_variant(struct campaign *campaign, size_t index, const json_t
     if (good &&
         !conditions_check_resume(entry->conditions, entry->record, campaign->folder.path, error)) {
         good = !ledger_has_valid(&entry->ledger);
-        ledger_free(&entry->ledger);
-        json_decref(entry->record);
-        entry->record = NULL;
-        entry->is_outdated = true;
+        forget(entry);
     }
+    if (good)
+        weigh_refusal(campaign, entry, &variant);
     entry->has_cuts = json_array_size(json_object_get(entry->record, "cuts")) > 0;
     good = good && campaign_plan(&variant, entry, &planned, error);
     campaign_count(entry, &planned);
+    if (good)
+        look_ahead(campaign, entry, &variant, &planned);
     free(planned.items);
     study_free(&variant);
     return good;
@@ -254,16 +168,14 @@ static bool visit_all(struct campaign *campaign, struct error *error)
     return true;
 }
 
-static bool skip_all(struct campaign *campaign, const char *reason, struct error *error)
+static void announce_total(const struct campaign *campaign)
 {
-    if (!folder_open_store(&campaign->folder, error))
-        return false;
-    store_begin_batch(campaign->folder.store);
+    struct buffer total = {0};
 
-    bool skipped = true;
-    for (size_t i = 0; skipped && i < study_count_variants(campaign->study); i++)
-        skipped = interrupt_check(error) && campaign_skip(campaign, i, reason, error);
-    return store_end_batch(campaign->folder.store, error) && skipped;
+    outlook_add_total(&total, &campaign->outlook);
+    if (total.length)
+        notify(&campaign->observer->notices, "predicted for %s", total.data);
+    buffer_free(&total);
 }
 
 static bool measure(struct campaign *campaign, nanos began, struct error *error)
@@ -272,6 +184,9 @@ static bool measure(struct campaign *campaign, nanos began, struct error *error)
     char reason[96];
 
     check_redo_matches(campaign);
+    if (!unserved_refuse_all(campaign, error))
+        return false;
+    announce_total(campaign);
     interrupt_set_deadline(isnan(budget_s) ? 0 : began + from_seconds(budget_s));
 
     bool done =
@@ -282,7 +197,7 @@ static bool measure(struct campaign *campaign, nanos began, struct error *error)
         return done;
     snprintf(reason, sizeof reason, "the time budget of %g s (budget_s) ran out", budget_s);
     notify(&campaign->observer->notices, "%s; the same command goes on from here", reason);
-    return skip_all(campaign, reason, error);
+    return unserved_skip_all(campaign, reason, error);
 }
 
 static void add_tally(struct run_result *result, const struct run_result *tally)
@@ -313,9 +228,9 @@ static bool wrap_up(struct campaign *campaign, struct run_result *result, struct
 }
 
 bool run_study(const struct study *study, const json_t *redo, const struct run_observer *observer,
-               struct run_result *result, struct error *error)
+               const struct predictor *predictor, struct run_result *result, struct error *error)
 {
-    struct campaign campaign = {study, observer, redo,
+    struct campaign campaign = {study, observer, redo, predictor,
                                 .room =
                                     study->is.max_cells ? (size_t)study->is.max_cells : SIZE_MAX};
     struct error second_error;
@@ -325,7 +240,7 @@ bool run_study(const struct study *study, const json_t *redo, const struct run_o
     *result = (struct run_result){0};
 
     /* The lock comes before the probe, so that a second run cannot disturb the first's server. */
-    bool done = check(&campaign, &findings, &observer->notices, error) &&
+    bool done = check_study(&campaign, &findings, &observer->notices, error) &&
                 sweep_check_connections(findings.highest_concurrency, error) &&
                 folder_lock(&campaign.folder, study->is.out, error) &&
                 read_folder(&campaign, error) &&
