@@ -32,3 +32,10 @@ target_link_libraries(fake_nvml PRIVATE m)
 target_compile_options(fake_nvml PRIVATE -Wno-missing-prototypes)
 set_target_properties(fake_nvml PROPERTIES OUTPUT_NAME nvidia-ml SUFFIX .so.1
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/standins)
+
+add_library(fake_opencl SHARED standins/fake_opencl.c)
+target_include_directories(fake_opencl PRIVATE ../src)
+target_link_libraries(fake_opencl PRIVATE ${CMAKE_DL_LIBS})
+target_compile_options(fake_opencl PRIVATE -Wno-missing-prototypes)
+set_target_properties(fake_opencl PROPERTIES OUTPUT_NAME OpenCL SUFFIX .so.1
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/standins/opencl)

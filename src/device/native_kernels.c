@@ -3,6 +3,10 @@
 
 #define UNROLLED _Pragma("GCC unroll 24")
 
+/* Read from an offset, it picks one block's lanes: setting lanes one by one goes through memory. */
+enum { MOST_LANES = 16 };
+static const float lanes_of_block[2 * MOST_LANES] = {[MOST_LANES] = 1, 1, 1, 1};
+
 #ifdef __x86_64__
 #define NAMED(name) avx512_##name
 #define TITLE "avx512"

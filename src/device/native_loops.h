@@ -32,14 +32,18 @@ TARGET static float NAMED(row_product)(const NAMED(words) * words, const float *
 
         UNROLLED
         for (size_t place = 0; place < WORD_WEIGHTS; place++) {
-            NAMED(integers) weights = (NAMED(integers))(words[i] >> 4 * (uint32_t)place & 15) - 8;
+            /* With its top bit flipped, a weight is a signed number of four bits. */
+            NAMED(integers)
+            weights =
+                (NAMED(integers))((words[i] ^ 0x88888888U) << (28 - 4 * (uint32_t)place)) >> 28;
 
             part += __builtin_convertvector(weights, NAMED(floats)) *
                     vector[place * ROW_WORDS / LANES + i];
         }
         UNROLLED
-        for (size_t lane = 0; lane < LANES; lane++)
-            scale[lane] = scales[i * (LANES / BLOCK_WORDS) + lane / BLOCK_WORDS];
+        for (size_t block = 0; block < LANES / BLOCK_WORDS; block++)
+            scale += scales[i * (LANES / BLOCK_WORDS) + block] *
+                     *(const NAMED(floats) *)(lanes_of_block + MOST_LANES - block * BLOCK_WORDS);
         sums += part * scale;
     }
     for (size_t lane = 0; lane < LANES; lane++)
