@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-enum { MOST_PLATFORMS = 16, MOST_DEVICES = 64 };
+enum { MOST_PLATFORMS = 16, MOST_DEVICES = 64, AMD_VENDOR_ID = 0x1002 };
 
 static void put_text(json_t *description, const char *key, cl_query *query, cl_handle of,
                      uint32_t what)
@@ -33,6 +33,15 @@ static size_t ask_short(const struct opencl *cl, cl_handle device, uint32_t what
     return value;
 }
 
+/* AMD's plain name is that of the chip, such as gfx942. */
+static void put_name(json_t *description, const struct opencl *cl, cl_handle device)
+{
+    if (ask_short(cl, device, CL_DEVICE_VENDOR_ID) == AMD_VENDOR_ID)
+        put_text(description, "name", cl->device_info, device, CL_DEVICE_AMD_BOARD_NAME);
+    if (!json_get_text(description, "name"))
+        put_text(description, "name", cl->device_info, device, CL_DEVICE_NAME);
+}
+
 static void add_device(struct opencl_devices *devices, cl_handle platform, cl_handle handle)
 {
     const struct opencl *cl = &devices->cl;
@@ -50,7 +59,7 @@ static void add_device(struct opencl_devices *devices, cl_handle platform, cl_ha
         .description = description};
 
     json_put_integer(description, "device", (long long)devices->list.count);
-    put_text(description, "name", cl->device_info, handle, CL_DEVICE_NAME);
+    put_name(description, cl, handle);
     json_put_text(description, "type",
                   device.is_cpu        ? "cpu"
                   : type & CL_TYPE_GPU ? "gpu"

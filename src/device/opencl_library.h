@@ -18,6 +18,7 @@ enum {
     CL_PLATFORM_VERSION = 0x0901,
     CL_PLATFORM_NAME = 0x0902,
     CL_DEVICE_TYPE = 0x1000,
+    CL_DEVICE_VENDOR_ID = 0x1001,
     CL_DEVICE_COMPUTE_UNITS = 0x1002,
     CL_DEVICE_LARGEST_ALLOCATION = 0x1010,
     CL_DEVICE_CACHE_SIZE = 0x101E,
@@ -30,6 +31,7 @@ enum {
     CL_CONTEXT_PLATFORM = 0x1084,
     CL_PROGRAM_BUILD_LOG = 0x1183,
     CL_KERNEL_LARGEST_GROUP = 0x11B0,
+    CL_DEVICE_AMD_BOARD_NAME = 0x4038,
 };
 
 typedef int32_t cl_query(cl_handle of, uint32_t what, size_t size, void *value, size_t *needed);

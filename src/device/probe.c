@@ -24,7 +24,7 @@ static size_t choose_stream_bytes(const struct probing *probing, const struct ru
     double room_mb = fmin((double)runner->largest_block, host_usable_memory() / 8) / MEBIBYTE;
     double asked_mb = (double)probing->settings->buffer_mb;
     double mb =
-        floor(fmin(room_mb, asked_mb ? asked_mb : fmax(USUAL_MB, CACHE_MULTIPLE * cache_mb)));
+        floor(fmin(room_mb, asked_mb > 0 ? asked_mb : fmax(USUAL_MB, CACHE_MULTIPLE * cache_mb)));
 
     if (mb < asked_mb)
         summary_note(probing->record,

@@ -10,7 +10,7 @@ static void add_predict_flags(const json_t *record, struct buffer *out)
     struct buffer name = {0};
 
     text_add_printable(&name, slice_of(json_get_text(record, "name")));
-    buffer_add_text(out, "\nGive predict the file from --format json as --hardware FILE, or:\n"
+    buffer_add_text(out, "\npredict does best with the file from --format json as --hardware FILE. As flags:\n"
                          "tokdyno predict --hardware ");
     text_add_shell_word(out, buffer_text(&name));
     buffer_printf(out, " --memory-gb %.4g --bandwidth-gb-s %.5g --tflops %.4g\n",

@@ -94,6 +94,16 @@ def test_the_table_ends_with_the_flags_for_predict(tokdyno):
         assert float(value) == pytest.approx(float(result.line(name)[1]), rel=0.01, abs=1e-6)
 
 
+def test_predict_takes_the_file_and_the_flags(tokdyno):
+    probe(tokdyno, "--device host --format json --out host.json").ends(0)
+    flags = shlex.split(probe(tokdyno, "--device host").ends(0).out.splitlines()[-1])[2:]
+    name = json.loads((tokdyno.home / "host.json").read_text())["name"]
+    for hardware in (["--hardware", "host.json"], flags):
+        result = tokdyno("predict", "--model", "SmolLM2-135M", "--format", "json", *hardware)
+        (cell,) = json.loads(result.ends(0).out)["cells"]
+        assert (cell["hardware"], cell["status"]) == (name, "ok")
+
+
 def test_energy_of_each_kernel_over_a_window_that_the_meter_can_see(tokdyno):
     record = record_of(tokdyno, "--device host --power 'cmd:while echo 40; do sleep 0.05; done'")
     assert record["watts"] == pytest.approx(40)
