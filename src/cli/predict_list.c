@@ -1,6 +1,7 @@
 #include "cli/predict_list.h"
 
 #include "predict/model/sizes.h"
+#include "predict/model_file.h"
 #include "results/fields.h"
 
 enum { MOST_COLUMNS = 9 };
@@ -21,13 +22,10 @@ static const struct {
 static json_t *with_sizes(const json_t *entry)
 {
     json_t *copy = json_copy((json_t *)entry);
-    struct architecture model;
-    const char *ignored = NULL;
+    struct model_file model = model_of_entry(entry);
     double total = 0, active = 0;
 
-    catalogue_fill(architecture_members, entry, &model);
-    architecture_complete(&model, &ignored);
-    architecture_count(&model, &total, &active);
+    architecture_count(&model.architecture, &total, &active);
     json_put_number(copy, "total_billions", total / 1e9);
     json_put_number(copy, "active_billions", active / 1e9);
     return copy;

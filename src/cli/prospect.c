@@ -24,14 +24,9 @@ static const char *find_model(const struct catalogue *catalogue, const json_t *c
             return name;
 
         const json_t *entry = names_find(catalogue, KIND_MODEL, name, NULL);
-        const char *unused = NULL;
-
         if (!entry)
             continue;
-        *model = (struct model_file){0};
-        catalogue_fill(architecture_members, entry, &model->architecture);
-        architecture_complete(&model->architecture, &unused);
-        slice_copy(slice_of(json_get_text(entry, "name")), model->name, sizeof model->name);
+        *model = model_of_entry(entry);
         return json_get_text(entry, "name");
     }
     return NULL;

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "predict/catalogue.h"
 #include "predict/files/config.h"
 #include "predict/files/gguf.h"
 
@@ -174,4 +175,15 @@ bool model_file_read(const char *path, struct model_file *model, struct error *e
             : fail(error, EXIT_USAGE, "%s has no %s; give one, or a GGUF file", path, CONFIG_NAME);
     free(config);
     return good;
+}
+
+struct model_file model_of_entry(const json_t *entry)
+{
+    struct model_file model = {0};
+    const char *ignored = NULL;
+
+    catalogue_fill(architecture_members, entry, &model.architecture);
+    architecture_complete(&model.architecture, &ignored);
+    slice_copy(slice_of(json_get_text(entry, "name")), model.name, sizeof model.name);
+    return model;
 }

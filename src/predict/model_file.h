@@ -1,7 +1,7 @@
 /* A model's architecture from its own files: a Hugging Face config.json, or a GGUF header. */
 #pragma once
 
-#include "base/buffer.h"
+#include "base/json.h"
 #include "predict/model/question.h"
 
 struct model_file {
@@ -11,6 +11,9 @@ struct model_file {
     struct quant quant;  /* a GGUF file's own bits, from its tensors; otherwise bits is 0 */
     bool is_gguf;
 };
+
+/* The same of a catalogue's [[model]]. */
+struct model_file model_of_entry(const json_t *entry);
 
 /* `path` is such a file, or a folder that has a config.json. Fails with EXIT_USAGE, also for an
  * architecture that the formulas do not cover. */

@@ -138,7 +138,6 @@ static bool take_model(const struct catalogue *catalogue, const char *name, bool
                        struct model_file *model, struct error *error)
 {
     const json_t *entry = names_need(catalogue, KIND_MODEL, name, NULL, error);
-    const char *ignored = NULL;
 
     *model = (struct model_file){0};
     if (!is_label &&
@@ -146,18 +145,22 @@ static bool take_model(const struct catalogue *catalogue, const char *name, bool
         return model_file_read(name, model, error);
     if (!entry)
         return fail(error, EXIT_USAGE, "%s. A config.json or a GGUF file serves too", error->text);
-    catalogue_fill(architecture_members, entry, &model->architecture);
-    architecture_complete(&model->architecture, &ignored);
-    slice_copy(slice_of(json_get_text(entry, "name")), model->name, sizeof model->name);
+    *model = model_of_entry(entry);
     return true;
 }
 
-/* A GGUF file's own tensors say more than the name of its format. */
+/* A GGUF file's own tensors say more than the name of its format. A checkpoint in another engine's
+ * format would be converted. */
 static bool take_quant(const struct catalogue *catalogue, const struct wish *wish,
                        const struct model_file *model, struct setup *setup, struct error *error)
 {
     const char *formats = json_get_text(setup->engine_entry, "formats");
-    const char *name = wish->quant ? wish->quant : *model->quant_name ? model->quant_name : NULL;
+    bool is_foreign = !model->is_gguf &&
+                      names_find(catalogue, KIND_QUANT, model->quant_name, NULL) &&
+                      !names_find(catalogue, KIND_QUANT, model->quant_name, formats);
+    const char *name = wish->quant                         ? wish->quant
+                       : *model->quant_name && !is_foreign ? model->quant_name
+                                                           : NULL;
     const json_t *entry = name ? NULL : names_quant_in(catalogue, wish->model, formats);
 
     if (!entry)
@@ -211,10 +214,9 @@ bool setup_make(const struct catalogue *catalogue, const struct wish *wish, stru
         return false;
 
     json_t *hardware = hardware_of(catalogue, wish, error);
-    const char *engine = wish->engine ? wish->engine
-                         : model.quant.bits > 0
-                             ? USUAL_ENGINE
-                             : json_get_text_or(hardware, "engine", USUAL_ENGINE);
+    const char *engine = wish->engine    ? wish->engine
+                         : model.is_gguf ? USUAL_ENGINE
+                                         : json_get_text_or(hardware, "engine", USUAL_ENGINE);
     bool good = hardware && take_engine(catalogue, engine, hardware, setup, error) &&
                 take_link(catalogue, wish, hardware, setup, error) &&
                 take_quant(catalogue, wish, &model, setup, error) &&

@@ -122,6 +122,7 @@ def test_a_config_states_its_format(predict):
 
     assert cell(predict("a.json", awq, "--engine", "vllm"))["quant"] == "INT4"
     assert cell(predict("a.json", awq, "--engine", "vllm", "--quant", "fp8"))["quant"] == "FP8"
+    assert cell(predict("a.json", awq, "--engine", "llama.cpp"))["quant"] == "Q4_K_M"
     predict("a.json", unknown, "--engine", "vllm").refuses(2, "aqlm")
 
 

@@ -55,7 +55,7 @@ static double allow_for_misfit(struct calibration *calibration, const selection 
         [MEASURE_POWER] = {&trust->power, &trust->power}};
     double worst = NAN;
 
-    for (int measure = 0; measure < MEASURE_COUNT; measure++) {
+    for (enum measure measure = 0; measure < MEASURE_COUNT; measure++) {
         numbers misses = {0};
         struct answer answer;
 

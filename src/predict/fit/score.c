@@ -112,7 +112,7 @@ static void add_record(json_t *records, const selection *samples, const char *co
     json_put_text(record, "constants", constants);
     json_put_integer(record, "n_rows", (long long)tried->count);
     json_put_integer(record, "n_models", (long long)count_folds(samples, BY_MODEL));
-    for (int measure = 0; measure < MEASURE_COUNT; measure++) {
+    for (enum measure measure = 0; measure < MEASURE_COUNT; measure++) {
         json_t *own = errors_of(tried, measure);
 
         if (json_get_integer(own, "n_rows"))

@@ -115,7 +115,7 @@ static struct residuals residuals_of(const struct problem *problem, const struct
     if (problem->is_of_power && isnan(sample->measured[MEASURE_POWER]))
         return residuals;
     predict_with(question, &answer, predict_values);
-    for (int measure = 0; measure < MEASURE_COUNT; measure++) {
+    for (enum measure measure = 0; measure < MEASURE_COUNT; measure++) {
         double error = sample_error(sample, &answer, measure);
 
         if (isfinite(error) && problem->is_of_power == (measure == MEASURE_POWER))
@@ -142,7 +142,7 @@ static double cost_of(const struct problem *problem, const struct constants *con
         question.calibration.constants = *constants;
 
         struct residuals residuals = residuals_of(problem, problem->samples->items[i], &question);
-        for (int measure = 0; measure < MEASURE_COUNT; measure++)
+        for (enum measure measure = 0; measure < MEASURE_COUNT; measure++)
             cost += hypot(1, residuals.of[measure]) - 1;
     }
     for (size_t i = 0; i < problem->count; i++)
@@ -171,10 +171,10 @@ static void add_sample(struct shape *shape, const struct problem *problem,
         *constant *= 1 + NUDGE;
         change[i] = residuals_of(problem, sample, &question);
         *constant = member_of(problem->terms[i], constants);
-        for (int measure = 0; measure < MEASURE_COUNT; measure++)
+        for (enum measure measure = 0; measure < MEASURE_COUNT; measure++)
             change[i].of[measure] = (change[i].of[measure] - here.of[measure]) / NUDGE;
     }
-    for (int measure = 0; measure < MEASURE_COUNT; measure++) {
+    for (enum measure measure = 0; measure < MEASURE_COUNT; measure++) {
         double weight = 1 / hypot(1, here.of[measure]);
 
         for (size_t i = 0; i < problem->count; i++) {

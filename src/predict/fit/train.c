@@ -92,7 +92,7 @@ void misses_add(struct misses *misses, const selection *samples, const struct co
         struct answer answer;
 
         sample_predict(sample, &(struct calibration){*constants}, &answer);
-        for (int measure = 0; measure < MEASURE_COUNT; measure++)
+        for (enum measure measure = 0; measure < MEASURE_COUNT; measure++)
             if (isfinite(sample_error(sample, &answer, measure)) &&
                 (measure != MEASURE_PREFILL || sample_tells_prefill(sample)))
                 ARRAY_PUSH(*lists[measure], fabs(sample_error(sample, &answer, measure)));
