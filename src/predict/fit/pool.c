@@ -63,7 +63,7 @@ static struct constants pool_without(const family_fits *fits, size_t first, size
             const struct family_fit *fit = &fits->items[i];
             double vote = member_of(member, &fit->learnt);
 
-            if (i == first || i == second ||
+            if (i == first || i == second || !sample_is_pooled(fit->samples.items[0]) ||
                 (engine_of(fit) != engine && member_of(member, &of_the_device) == 0))
                 continue;
             votes += vote;
@@ -85,7 +85,7 @@ struct trust pool_trust(const family_fits *fits, size_t left_out, const json_t *
     struct trust trust = setup_assumed(engine).trust;
 
     for (size_t i = 0; i < fits->count; i++) {
-        if (i == left_out)
+        if (i == left_out || !sample_is_pooled(fits->items[i].samples.items[0]))
             continue;
 
         struct constants blind = pool_without(fits, left_out, i, engine_of(&fits->items[i]));

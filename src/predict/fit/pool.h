@@ -11,6 +11,12 @@ struct family_fit {
 
 typedef ARRAY(struct family_fit) family_fits;
 
+/* A CPU is no guide to an accelerator, so it has no vote. */
+static inline bool sample_is_pooled(const struct sample *sample)
+{
+    return strcmp(sample->setup.family, "cpu") != 0;
+}
+
 /* Takes over the folds, which are by family. */
 family_fits families_fit(folds *families);
 void families_free(family_fits *fits);

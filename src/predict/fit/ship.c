@@ -5,6 +5,7 @@
 
 #include <math.h>
 #include <stdint.h>
+#include <stdlib.h>
 
 #define FIRMLY_LEARNT 0.75
 
@@ -90,6 +91,11 @@ void ship_constants(const struct catalogue *catalogue, const selection *samples,
     const json_t *engines = catalogue->lists[KIND_ENGINE];
     folds systems = folds_of(samples, BY_SYSTEM), families = folds_of(samples, BY_FAMILY);
     family_fits fits = families_fit(&families);
+    selection voters = {0};
+
+    for (size_t i = 0; i < samples->count; i++)
+        if (sample_is_pooled(samples->items[i]))
+            ARRAY_PUSH(voters, samples->items[i]);
 
     buffer_add_text(out,
                     "# Written by `tokdyno predict --fit`: constants of the formulas, and half "
@@ -113,14 +119,15 @@ void ship_constants(const struct catalogue *catalogue, const selection *samples,
                 out, (struct scope){setup->engine, "family", setup->family, &fits.items[i].samples},
                 &calibration, NULL);
     }
-    for (size_t i = 0; i < json_array_size(engines); i++) {
+    for (size_t i = 0; voters.count && i < json_array_size(engines); i++) {
         const json_t *engine = json_array_get(engines, i);
         struct calibration pooled = {pool_constants(&fits, SIZE_MAX, engine),
                                      pool_trust(&fits, SIZE_MAX, engine)};
 
-        add_entry(out, (struct scope){json_get_text(engine, "name"), .samples = samples}, &pooled,
+        add_entry(out, (struct scope){json_get_text(engine, "name"), .samples = &voters}, &pooled,
                   NULL);
     }
+    free(voters.items);
     families_free(&fits);
     folds_free(&systems);
 }
