@@ -68,7 +68,7 @@ static void *work(void *keeps_time)
 {
     bind_to_next_cpu();
 
-    double *a = malloc(3 * length * sizeof *a);
+    double *a = calloc(3 * length, sizeof *a);
 
     if (!a)
         abort();

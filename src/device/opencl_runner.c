@@ -23,7 +23,7 @@ struct session {
 
     const struct work *work;
     cl_handle buffers[1 + MOST_INPUTS]; /* the output first */
-    size_t launch_units, batch_launches;
+    size_t next_unit, launch_units, batch_launches;
 };
 
 struct slice opencl_source(void)
@@ -87,6 +87,7 @@ static bool load(struct runner *runner, const struct work *work, struct error *e
     bool good;
 
     session->work = work;
+    session->next_unit = 0;
     session->launch_units = smaller(session->device->compute_units, work->units);
     session->batch_launches = 1;
     good = add_buffer(session, 0, work->output.size, error);
@@ -129,7 +130,7 @@ static bool run_batch(struct session *session, size_t *done, struct error *error
     const size_t *group = session->groups[work->kernel];
 
     for (size_t i = 0; i < session->batch_launches; i++) {
-        size_t first = *done % work->units;
+        size_t first = session->next_unit;
         size_t count = smaller(session->launch_units, work->units - first);
         size_t items[2] = {count * group[0], group[1]};
 
@@ -140,6 +141,7 @@ static bool run_batch(struct session *session, size_t *done, struct error *error
                        "launch a kernel", error))
             return false;
         *done += count;
+        session->next_unit = first + count < work->units ? first + count : 0;
     }
     return went_well(session, session->cl->finish(session->queue), "finish a kernel", error) &&
            interrupt_check(error);
