@@ -1,8 +1,8 @@
 """The host bandwidth that `tokdyno probe` finds, as a ratio to STREAM-style loops.
 
-They take turns for many short rounds, and the figure is the median of the rounds' ratios. The target
-is on `dot`, which like the probe and like decoding only reads. `triad` also writes, and STREAM does
-not count the read that precedes each write.
+They take turns for many short rounds, and the figure is the median of the rounds' ratios. The
+target is on `dot`, which like the probe and like decoding only reads. `triad` also writes, and
+STREAM does not count the read that precedes each write.
 """
 
 import argparse
