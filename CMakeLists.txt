@@ -32,11 +32,12 @@ pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
   libuv>=1.41 openssl>=3 sqlite3>=3.31 jansson>=2.14 libplist-2.0)
 find_path(TOMLPLUSPLUS_INCLUDE toml++/toml.h REQUIRED)
 
+include(cmake/wasm.cmake)
 file(GLOB_RECURSE DATA_FILES CONFIGURE_DEPENDS data/* web/*)
 add_custom_command(OUTPUT embedded_files.c
-  COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DOUT=embedded_files.c
+  COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DOUT=embedded_files.c -DWASM=${WASM_FILE}
     -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
-  DEPENDS ${DATA_FILES} cmake/embed.cmake)
+  DEPENDS ${DATA_FILES} ${WASM_FILE} cmake/embed.cmake)
 
 file(GLOB_RECURSE SOURCES CONFIGURE_DEPENDS src/*.c src/*.cpp)
 list(REMOVE_ITEM SOURCES ${PROJECT_SOURCE_DIR}/src/cli/main.c)

@@ -1,4 +1,4 @@
-/* The files under data/ and web/, compiled into the program. */
+/* The files under data/ and web/, and simulator.wasm, compiled into the program. */
 #pragma once
 
 #include "base/buffer.h"

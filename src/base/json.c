@@ -86,6 +86,18 @@ bool json_list_has(const json_t *list, const char *text)
     return false;
 }
 
+json_t *json_place_in(json_t *list, json_t *value)
+{
+    size_t place = 0;
+
+    while (place < json_array_size(list) && !json_equal(json_array_get(list, place), value))
+        place++;
+    if (place == json_array_size(list))
+        json_array_append(list, value);
+    json_decref(value);
+    return json_integer((json_int_t)place);
+}
+
 bool json_same(const json_t *a, const json_t *b)
 {
     if (!json_known(a) || !json_known(b))

@@ -8,9 +8,9 @@
 #include <unistd.h>
 
 static const struct command *const commands[] = {
-    &run_command,       &init_command,  &report_command, &compare_command, &merge_command,
-    &predict_command,   &probe_command, &demo_command,   &meter_command,   &doctor_command,
-    &selfcheck_command, &mock_command,  &bench_command};
+    &run_command,     &init_command,      &report_command, &compare_command, &merge_command,
+    &predict_command, &simulator_command, &probe_command,  &demo_command,    &meter_command,
+    &doctor_command,  &selfcheck_command, &mock_command,   &bench_command};
 
 static void stop_for_lack_of_memory(void)
 {

@@ -17,20 +17,26 @@ static void add_link(struct buffer *out, struct html_link link)
     buffer_add_text(out, "</a>");
 }
 
-void html_begin(struct buffer *out, const char *title, const struct html_link *links)
+void html_head(struct buffer *out, const char *title, const char *style, bool runs_wasm)
 {
-    buffer_add_text(out,
-                    "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
-                    "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
-                    "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
-                    "style-src 'unsafe-inline'; script-src 'unsafe-inline'; img-src data:\">\n"
-                    "<meta name=\"generator\" content=\"tokdyno " TOKDYNO_VERSION "\">\n"
-                    "<link rel=\"icon\" href=\"data:,\">\n");
+    buffer_printf(out,
+                  "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
+                  "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
+                  "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
+                  "style-src 'unsafe-inline'; script-src 'unsafe-inline'%s; img-src data:\">\n"
+                  "<meta name=\"generator\" content=\"tokdyno " TOKDYNO_VERSION "\">\n"
+                  "<link rel=\"icon\" href=\"data:,\">\n",
+                  runs_wasm ? " 'wasm-unsafe-eval'" : "");
     markup_add_element(out, "title", title);
     buffer_add_text(out, "\n<style>\n");
     buffer_add_slice(out, embedded("web/page.css"));
-    buffer_add_text(out, "</style>\n</head>\n<body>\n"
-                         "<a class=\"skip\" href=\"#content\">Skip to the content</a>\n"
+    buffer_printf(out, "%s</style>\n</head>\n<body>\n", style);
+}
+
+void html_begin(struct buffer *out, const char *title, const struct html_link *links)
+{
+    html_head(out, title, "", false);
+    buffer_add_text(out, "<a class=\"skip\" href=\"#content\">Skip to the content</a>\n"
                          "<header><b>tokdyno</b><nav aria-label=\"Sections\">");
     for (; links && links->text; links++)
         add_link(out, *links);

@@ -7,6 +7,9 @@ struct html_link {
     const char *text, *address;
 };
 
+/* Up to and including <body>, for a page that lays itself out. `style` follows web/page.css. */
+void html_head(struct buffer *out, const char *title, const char *style, bool runs_wasm);
+
 /* Up to and including the heading. The links, which end with {0}, go in the bar at the top. */
 void html_begin(struct buffer *out, const char *title, const struct html_link *links);
 

@@ -4,6 +4,9 @@ import os
 import shutil
 
 import pytest
+from simulator_visit import ready
+
+from simulator_page import write_page
 
 BROWSERS = [
     "chromium",
@@ -75,3 +78,17 @@ def visit(chromium):
     visitor = Visitor(chromium)
     yield visitor
     assert visitor.leave() == []
+
+
+@pytest.fixture
+def simulator(tokdyno, visit):
+    """Call it with the command's arguments. Motion is reduced unless it is asked for."""
+
+    def start(*arguments, **options):
+        options = {
+            "reduced_motion": "reduce",
+            "viewport": {"width": 1440, "height": 1000},
+        } | options
+        return ready(visit(write_page(tokdyno, *arguments), **options))
+
+    return start

@@ -1,0 +1,72 @@
+#include "simulator/simulator.h"
+
+#include "cli/command.h"
+#include "cli/terminal.h"
+#include "predict/perplexity.h"
+#include "results/store.h"
+#include "results/summary.h"
+
+#include <stdint.h>
+
+struct flags {
+    const char *out;
+    const json_t *catalogue, *where;
+};
+
+#define FLAG(member, kind)                                                                         \
+    .name = #member, .type = OPTION_##kind, .offset = offsetof(struct flags, member)
+
+static const struct option options[] = {
+    {FLAG(out, TEXT), "FILE.html", "the page to write", .group = "Flags"},
+    {FLAG(catalogue, TEXTS), "FILE",
+     "more models, hardware, links or constants; repeat it for several"},
+    {FLAG(where, TEXTS), "FIELD=VALUE",
+     "only these cells of the sources; A,B means either; repeat it to narrow them"},
+    {0},
+};
+
+static bool check_out(const char *out, struct error *error)
+{
+    if (!out)
+        return fail(error, EXIT_USAGE,
+                    "name the page, as in `tokdyno simulator --out simulator.html`");
+    return !store_is_store(out) ||
+           fail(error, EXIT_USAGE, "--out %s is a run's record; choose another file", out);
+}
+
+static int simulator(struct arguments *arguments, struct error *error)
+{
+    struct flags flags;
+    struct catalogue catalogue = {0};
+    struct buffer page = {0};
+    json_t *summary = NULL;
+
+    arguments_bind(arguments, options, &flags);
+
+    bool done = check_out(flags.out, error) && catalogue_open(&catalogue, flags.catalogue, error);
+    if (done && json_array_size(arguments->operands)) {
+        summary = summary_read(arguments->operands, flags.where, &terminal_notices, error);
+        done = summary != NULL;
+        perplexities_take(&catalogue, summary);
+    }
+    done = done && simulator_write(&catalogue, summary, &terminal_notices, &page, error) &&
+           terminal_deliver(&page, flags.out, error);
+    if (done)
+        terminal_say("Open in a browser: ", flags.out);
+    buffer_free(&page);
+    json_decref(summary);
+    catalogue_free(&catalogue);
+    return done ? EXIT_DONE : (int)error->code;
+}
+
+const struct command simulator_command = {
+    .name = "simulator",
+    .summary = "Write the cluster simulator: one offline page that predicts as you move a slider",
+    .usage = "[SOURCE...] --out FILE.html",
+    .examples = "  tokdyno simulator --out simulator.html\n"
+                "  tokdyno simulator results/run llama-bench.json --out simulator.html\n"
+                "  tokdyno simulator --catalogue my-hardware.toml --out simulator.html\n",
+    .options = {options},
+    .most_operands = SIZE_MAX,
+    .run = simulator,
+};

@@ -1,0 +1,130 @@
+// All that is known of one configuration: the prediction, and whatever was measured.
+
+/**
+ * @typedef {"fine" | "slow" | "oom" | "impossible"} State
+ *
+ * @typedef {object} Known
+ * @property {Settings} settings
+ * @property {ReturnType<typeof entriesOf>} entries
+ * @property {State} state
+ * @property {boolean} runs
+ * @property {Measurement[]} series  The measurements that differ from it in context at most.
+ * @property {number} matches  Those of this very context.
+ * @property {Measurement | undefined} measurement  The middle one of them, by speed.
+ * @property {Perplexity | undefined} perplexity
+ *
+ * @typedef {Answer & Known} Outcome
+ */
+
+/** @type {State[]} In the order of enum fitness. */
+const STATES = ["fine", "slow", "oom", "impossible"];
+const SPEED = "decode_tok_s_p50";
+const WAIT = "ttft_p50_ms";
+const MEMORY = "peak_memory_gb";
+
+/**
+ * Results do not name their link, so it is taken to be the device's own.
+ * @param {Measurement} measurement
+ * @returns {Settings}
+ */
+function settingsOfMeasurement({ topology, credit: _credit, figures: _figures, ...rest }) {
+  return settingsWith({ ...rest, ...readTopology(topology) });
+}
+
+/**
+ * @param {Settings} settings
+ * @param {DeviceEntry} device
+ */
+function seriesOf(settings, device) {
+  const topology = topologyOf(settings);
+  if (settings.nodes > 1 && settings.link !== device.link) return [];
+  return DATA.measurements.filter(
+    (point) =>
+      point.model === settings.model &&
+      point.quant === settings.quant &&
+      point.hardware === settings.hardware &&
+      point.engine === settings.engine &&
+      point.topology === topology &&
+      point.users === settings.users &&
+      point.output === settings.output &&
+      (point.load === settings.load || point.users === 1),
+  );
+}
+
+/**
+ * @param {Settings} settings
+ * @returns {Outcome}
+ */
+function outcomeOf(settings) {
+  const answer = predict(settings);
+  const entries = entriesOf(settings);
+  const state = STATES[answer.facts.fitness];
+  const series = seriesOf(settings, entries.device);
+  const matches = series
+    .filter((point) => point.context === settings.context)
+    .sort((a, b) => (a.figures[SPEED]?.value ?? 0) - (b.figures[SPEED]?.value ?? 0));
+  return {
+    ...answer,
+    settings,
+    entries,
+    state,
+    runs: state === "fine" || state === "slow",
+    series,
+    matches: matches.length,
+    measurement: matches[Math.floor((matches.length - 1) / 2)],
+    perplexity: DATA.perplexities.find(
+      ({ model, engine, quant }) =>
+        model === settings.model && engine === settings.engine && quant === settings.quant,
+    ),
+  };
+}
+
+/**
+ * @param {Outcome} outcome
+ * @param {Partial<Settings>} changes
+ */
+function outcomeIf(outcome, changes) {
+  return outcomeOf(changed(outcome.settings, changes));
+}
+
+/**
+ * The figure that the page shows largest: the measurement, or else the prediction.
+ * @param {Outcome} outcome
+ * @param {string} name
+ */
+function shownValue(outcome, name) {
+  return (outcome.measurement?.figures[name] ?? outcome.estimates[name]).value;
+}
+
+/**
+ * Two figures to compare. A measurement is never set against a prediction, since the model's error
+ * would pass for an effect.
+ * @param {Outcome} before
+ * @param {Outcome} after
+ * @param {string} name
+ */
+function likeForLike(before, after, name) {
+  const measured = [before, after].map((outcome) => outcome.measurement?.figures[name]);
+  const [from, to] = measured.every(Boolean)
+    ? [shownValue(before, name), shownValue(after, name)]
+    : [before.estimates[name].value, after.estimates[name].value];
+  return { from, to, ratio: to / from, isMeasured: measured.every(Boolean) };
+}
+
+/**
+ * @param {Outcome} outcome
+ * @param {string} part  One of PARTS.
+ */
+function shareOfToken(outcome, part) {
+  return outcome.facts[`${part}_ms`] / outcome.estimates.tpot_p50_ms.value;
+}
+
+/**
+ * How many times faster a model is than it would be if every expert worked on every token.
+ * @param {Outcome} outcome
+ */
+function gainOfExperts(outcome) {
+  const active_experts = memberOf("model", outcome.entries.model, "experts");
+  const allAtWork = predict(outcome.settings, { model: { active_experts } });
+  return outcome.estimates[SPEED].value / allAtWork.estimates[SPEED].value;
+}

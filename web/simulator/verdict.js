@@ -1,0 +1,59 @@
+// Which of the four states a configuration is in, and why.
+
+/** @type {Record<State, string>} */
+const STATE_TITLES = {
+  fine: "Fine",
+  slow: "Too slow to be interactive",
+  oom: "Does not fit",
+  impossible: "Impossible topology",
+};
+
+/** Where a wait starts to be felt, and how fast people read. */
+const LONG_WAIT_MS = 10_000;
+const READING_TOK_S = 5;
+
+/**
+ * The four states are the predictor's, which calls any wait of up to ten minutes interactive.
+ * @param {Outcome} outcome
+ */
+function titleOf(outcome) {
+  const drags =
+    shownValue(outcome, WAIT) > LONG_WAIT_MS || shownValue(outcome, SPEED) < READING_TOK_S;
+  return (
+    STATE_TITLES[outcome.state] + (outcome.state === "fine" && drags ? ", if you can wait" : "")
+  );
+}
+
+/** @param {Outcome} outcome  One that runs. */
+function roomInWords({ facts, settings, estimates }) {
+  if (facts.running < settings.users)
+    return `Memory holds ${facts.running} of the ${settings.users} users, and the rest queue`;
+  return estimates[MEMORY].high > facts.usable_gb
+    ? "It probably fits, with little to spare"
+    : "It fits";
+}
+
+/** @param {Outcome} outcome */
+function reasonOf(outcome) {
+  const reason = capitalised(outcome.reason);
+  const isClose = outcome.estimates[MEMORY].low < outcome.facts.usable_gb;
+  if (outcome.state === "impossible") return `${reason}. Try another node count or topology.`;
+  if (outcome.state === "oom")
+    return `${reason}${isClose ? ": a close call" : ""}. Try fewer bits, more nodes or less context.`;
+  if (outcome.state === "slow")
+    return `By the estimate, ${outcome.reason}: fit for overnight jobs, not for a conversation.`;
+
+  const wait = shownValue(outcome, WAIT);
+  const isPrompt = wait <= LONG_WAIT_MS;
+  const isBrisk = shownValue(outcome, SPEED) >= READING_TOK_S;
+  const start = isPrompt ? `starts in ${duration(wait)}` : `takes ${duration(wait)} to start`;
+  const pace = `writes ${isBrisk ? "faster" : "more slowly"} than you read`;
+  return `${roomInWords(outcome)}. It ${start}, ${isBrisk === isPrompt ? "and" : "but"} ${pace}.`;
+}
+
+/** @param {Outcome} outcome */
+function showVerdict(outcome) {
+  document.body.dataset.state = outcome.state;
+  patch(byId("verdict-title"), titleOf(outcome));
+  patch(byId("verdict-reason"), ...withTerms(reasonOf(outcome)));
+}
