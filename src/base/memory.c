@@ -11,13 +11,18 @@
 
 static void (*on_exhaustion)(void);
 
-static void *checked(void *block)
+void memory_exhausted(void)
 {
-    if (block)
-        return block;
     if (on_exhaustion)
         on_exhaustion();
     abort();
+}
+
+static void *checked(void *block)
+{
+    if (!block)
+        memory_exhausted();
+    return block;
 }
 
 static void *allocate_for_jansson(size_t size)

@@ -3,14 +3,31 @@
 #include "base/file.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <ftw.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-char *scratch_make(struct error *error)
+static char *new_template(void)
 {
     const char *parent = getenv("TMPDIR");
-    char *folder = path_join(parent && *parent ? parent : "/tmp", "tokdyno-XXXXXX");
+    return path_join(parent && *parent ? parent : "/tmp", "tokdyno-XXXXXX");
+}
+
+int scratch_open_file(void)
+{
+    char *path = new_template();
+    int file = mkostemp(path, O_CLOEXEC);
+
+    if (file >= 0)
+        unlink(path);
+    free(path);
+    return file;
+}
+
+char *scratch_make(struct error *error)
+{
+    char *folder = new_template();
 
     if (mkdtemp(folder))
         return folder;

@@ -16,26 +16,6 @@ void stats_sort(double *values, size_t count)
         qsort(values, count, sizeof *values, compare);
 }
 
-void stats_sort_whole(uint32_t *values, size_t count)
-{
-    uint32_t *spare = memory_zeroed(count, sizeof *spare), *from = values, *to = spare;
-
-    for (int shift = 0; shift < 32; shift += 8) { /* an even number of passes ends in `values` */
-        size_t starts[257] = {0};
-        uint32_t *done = from;
-
-        for (size_t i = 0; i < count; i++)
-            starts[(from[i] >> shift & 0xFF) + 1]++;
-        for (size_t digit = 1; digit < COUNT_OF(starts); digit++)
-            starts[digit] += starts[digit - 1];
-        for (size_t i = 0; i < count; i++)
-            to[starts[from[i] >> shift & 0xFF]++] = from[i];
-        from = to;
-        to = done;
-    }
-    free(spare);
-}
-
 double stats_quantile(const double *sorted, size_t count, double share)
 {
     if (!count)

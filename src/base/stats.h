@@ -9,9 +9,6 @@ typedef ARRAY(double) numbers;
 
 void stats_sort(double *values, size_t count);
 
-/* In linear time, for a sample with a value for each streamed event. */
-void stats_sort_whole(uint32_t *values, size_t count);
-
 /* Interpolates linearly between the two nearest ranks; `share` is 0 to 1. */
 double stats_quantile(const double *sorted, size_t count, double share);
 

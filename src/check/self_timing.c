@@ -12,7 +12,7 @@ static json_t *compare(const struct window *window, const json_t *true_ttft_ms)
     numbers errors = {0};
 
     for (size_t i = 0; i < window->exchanges.count; i++) {
-        const struct exchange *exchange = &window->exchanges.items[i];
+        const struct exchange *exchange = window_exchange(window, i);
         json_t *request = figures_of_request(exchange, 0, false);
         double off =
             json_get_number(request, "ttft_ms") - json_get_number(true_ttft_ms, exchange->id);

@@ -19,9 +19,7 @@ static void prepare(struct target *target, const struct load_order *order, struc
 {
     size_t first = window->exchanges.count;
 
-    ARRAY_RESERVE(window->exchanges, first + batch->size);
-    window->exchanges.count += batch->size;
-    batch->exchanges = window->exchanges.items + first;
+    batch->exchanges = SPOOL_EXTEND(window->exchanges, batch->size);
     for (size_t i = 0; i < batch->size; i++) {
         struct lane *lane = client_lane(target->client, i);
         struct asking asking;

@@ -31,7 +31,7 @@ bool load_run(const struct load_type *type, struct target *target, const struct 
     window->client_cpu = clock_thread_cpu() - cpu;
     window->clock_stepped = target->client->time.stepped - stepped;
     for (size_t i = 0; ran && order->unmeasured && i < window->exchanges.count; i++)
-        count_unmeasured(target, &window->exchanges.items[i].outcome);
+        count_unmeasured(target, &window_exchange(window, i)->outcome);
     return ran;
 }
 

@@ -67,7 +67,7 @@ void visit_send(struct visit *visit, const struct load_order *order, struct lane
         reply_keep_answer(&lane->reply);
     lane_send(lane);
     visit->place = window->exchanges.count;
-    ARRAY_PUSH(window->exchanges, visit->exchange);
+    window_add(window, &visit->exchange);
 }
 
 struct exchange *visit_collect(struct visit *visit, struct lane *lane, struct window *window)

@@ -19,6 +19,36 @@ struct exchange exchange_of(const struct asking *asking)
     return exchange;
 }
 
+const struct exchange *window_exchange(const struct window *window, size_t index)
+{
+    return SPOOL_READ(window->exchanges, index, 1);
+}
+
+const uint32_t *window_gaps(const struct window *window, const struct exchange *exchange)
+{
+    return window->gaps.items ? SPOOL_READ(window->gaps, exchange->first_gap, exchange->gap_count)
+                              : NULL;
+}
+
+struct exchange *window_add(struct window *window, const struct exchange *exchange)
+{
+    struct exchange *added = SPOOL_EXTEND(window->exchanges, 1);
+
+    *added = *exchange;
+    return added;
+}
+
+void window_add_gaps(struct window *window, struct exchange *exchange, const uint32_t *gaps,
+                     size_t count)
+{
+    exchange->first_gap = window->gaps.count;
+    exchange->gap_count = count;
+
+    uint32_t *added = SPOOL_EXTEND(window->gaps, count);
+    if (count)
+        memcpy(added, gaps, count * sizeof *gaps);
+}
+
 void window_collect(struct window *window, struct exchange *exchange, struct lane *lane)
 {
     struct reply *reply = &lane->reply;
@@ -39,22 +69,19 @@ void window_collect(struct window *window, struct exchange *exchange, struct lan
     exchange->reused = lane->reused;
     exchange->resent = lane->resent;
     exchange->stamped = lane->stamped;
-    exchange->first_gap = window->gaps.count;
-    exchange->gap_count = reply->gaps.count;
-    ARRAY_RESERVE(window->gaps, window->gaps.count + reply->gaps.count);
-    memcpy(window->gaps.items + window->gaps.count, reply->gaps.items,
-           reply->gaps.count * sizeof *reply->gaps.items);
-    window->gaps.count += reply->gaps.count;
+    window_add_gaps(window, exchange, reply->gaps.items, reply->gaps.count);
     window->end = later(window->end, exchange->outcome.last_output);
 }
 
 void window_free(struct window *window)
 {
     for (size_t i = 0; i < window->exchanges.count; i++) {
-        free(window->exchanges.items[i].outcome.message);
-        free(window->exchanges.items[i].answer);
+        const struct exchange *exchange = window_exchange(window, i);
+
+        free(exchange->outcome.message);
+        free(exchange->answer);
     }
-    free(window->exchanges.items);
-    free(window->gaps.items);
+    SPOOL_FREE(window->exchanges);
+    SPOOL_FREE(window->gaps);
     *window = (struct window){0};
 }

@@ -1,13 +1,14 @@
 /* What happened to each request of one window. */
 #pragma once
 
+#include "base/spool.h"
 #include "workload/workload.h"
 
 struct exchange {
     struct outcome outcome;
     char id[48];
-    const char *prompt_id;
-    char *answer; /* owned; only if the order keeps them */
+    const char *prompt_id; /* borrowed from the prompts */
+    char *answer;          /* owned; only if the order keeps them */
     int64_t batch, conversation, turn;
     int64_t input_tokens, output_tokens, least_tokens, shared_tokens; /* as in struct asking */
     nanos due;
@@ -23,8 +24,8 @@ struct exchange {
 enum overload { OVERLOAD_NONE, OVERLOAD_QUEUE, OVERLOAD_CONNECTIONS };
 
 struct window {
-    ARRAY(struct exchange) exchanges;
-    ARRAY(uint32_t) gaps; /* microseconds */
+    SPOOL(struct exchange) exchanges;
+    SPOOL(uint32_t) gaps; /* microseconds */
     int64_t batches;      /* 0 unless the load has them */
     nanos start, end;     /* first send, last output; 0 if there was none */
     nanos busy;           /* the time that throughput is over */
@@ -45,6 +46,17 @@ static inline bool window_was_overloaded(const struct window *window)
 }
 
 struct exchange exchange_of(const struct asking *asking);
+
+/* A walk over a window goes through these two, so that a long one stays on the disk. */
+const struct exchange *window_exchange(const struct window *window, size_t index);
+const uint32_t *window_gaps(const struct window *window, const struct exchange *exchange);
+
+/* Appends a copy, which takes over what it owns, and is good until the next one. */
+struct exchange *window_add(struct window *window, const struct exchange *exchange);
+
+/* Gives an exchange of the window its gaps. */
+void window_add_gaps(struct window *window, struct exchange *exchange, const uint32_t *gaps,
+                     size_t count);
 
 /* Moves the outcome of a lane's request into an exchange of the window. */
 void window_collect(struct window *window, struct exchange *exchange, struct lane *lane);

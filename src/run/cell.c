@@ -29,11 +29,11 @@ static json_t *next_request(void *context, size_t index, const uint32_t **gaps, 
     if (!requests || index == requests->window->exchanges.count)
         return NULL;
 
-    const struct exchange *exchange = &requests->window->exchanges.items[index];
+    const struct exchange *exchange = window_exchange(requests->window, index);
     json_t *request = figures_of_request(exchange, requests->wall_offset, requests->buffered);
     if (requests->slo)
         json_put_bool(request, "slo_met", slo_is_met(requests->slo, exchange));
-    *gaps = requests->window->gaps.items + exchange->first_gap;
+    *gaps = window_gaps(requests->window, exchange);
     *gap_count = exchange->gap_count;
     return request;
 }
@@ -41,7 +41,7 @@ static json_t *next_request(void *context, size_t index, const uint32_t **gaps, 
 static bool any_failed(const struct window *window)
 {
     for (size_t i = 0; i < window->exchanges.count; i++)
-        if (window->exchanges.items[i].outcome.failure)
+        if (window_exchange(window, i)->outcome.failure)
             return true;
     return false;
 }

@@ -1,5 +1,6 @@
 #include "run/figures.h"
 
+#include "base/census.h"
 #include "base/json.h"
 #include "base/secret.h"
 #include "base/stats.h"
@@ -74,7 +75,7 @@ static void gather(const struct window *window, double (*figure)(const struct ex
 {
     values->count = 0;
     for (size_t i = 0; i < window->exchanges.count; i++) {
-        const struct exchange *exchange = &window->exchanges.items[i];
+        const struct exchange *exchange = window_exchange(window, i);
         double value = exchange->outcome.failure ? NAN : figure(exchange);
 
         if (isfinite(value))
@@ -83,38 +84,42 @@ static void gather(const struct window *window, double (*figure)(const struct ex
     stats_sort(values->items, values->count);
 }
 
-static void gather_gaps(const struct window *window, numbers *values)
+static const struct {
+    const char *name;
+    double share;
+} points[] = {{"p50", 0.5}, {"p90", 0.9}, {"p99", 0.99}, {"max", 1}};
+
+static void put_latency(json_t *cell, const char *name, const char *point, double milliseconds)
 {
-    uint32_t *gaps = memory_resize(NULL, window->gaps.count, sizeof *gaps);
-    size_t count = 0;
+    char key[32];
 
-    for (size_t i = 0; i < window->exchanges.count; i++) {
-        const struct exchange *exchange = &window->exchanges.items[i];
-
-        for (size_t j = 0; !exchange->outcome.failure && j < exchange->gap_count; j++)
-            gaps[count++] = window->gaps.items[exchange->first_gap + j];
-    }
-    stats_sort_whole(gaps, count);
-    ARRAY_RESERVE(*values, count);
-    for (values->count = 0; values->count < count; values->count++)
-        values->items[values->count] = gaps[values->count] / 1e3;
-    free(gaps);
+    snprintf(key, sizeof key, "%s_%s_ms", name, point);
+    json_put_number(cell, key, milliseconds);
 }
 
 static void put_distribution(json_t *cell, const char *name, const numbers *sorted)
 {
-    static const struct {
-        const char *suffix;
-        double share;
-    } points[] = {{"p50", 0.5}, {"p90", 0.9}, {"p99", 0.99}, {"max", 1}};
-    char key[32];
+    put_latency(cell, name, "mean", stats_mean(sorted->items, sorted->count));
+    for (size_t i = 0; i < COUNT_OF(points); i++)
+        put_latency(cell, name, points[i].name,
+                    stats_quantile(sorted->items, sorted->count, points[i].share));
+}
 
-    snprintf(key, sizeof key, "%s_mean_ms", name);
-    json_put_number(cell, key, stats_mean(sorted->items, sorted->count));
-    for (size_t i = 0; i < COUNT_OF(points); i++) {
-        snprintf(key, sizeof key, "%s_%s_ms", name, points[i].suffix);
-        json_put_number(cell, key, stats_quantile(sorted->items, sorted->count, points[i].share));
+static void put_gaps(json_t *cell, const struct window *window)
+{
+    struct census gaps = {0};
+
+    for (size_t i = 0; i < window->exchanges.count; i++) {
+        const struct exchange *exchange = window_exchange(window, i);
+
+        if (!exchange->outcome.failure)
+            census_add(&gaps, window_gaps(window, exchange), exchange->gap_count);
     }
+    census_close(&gaps);
+    put_latency(cell, "itl", "mean", census_mean(&gaps, 1e3));
+    for (size_t i = 0; i < COUNT_OF(points); i++)
+        put_latency(cell, "itl", points[i].name, census_quantile(&gaps, 1e3, points[i].share));
+    census_free(&gaps);
 }
 
 static void put_latencies(json_t *cell, const struct window *window)
@@ -140,9 +145,8 @@ static void put_latencies(json_t *cell, const struct window *window)
     }
     if (json_get_integer(cell, "concurrency") != 1) /* otherwise TTFT holds other prompts' time */
         json_put_number(cell, "prefill_tok_s_p50", NAN);
-    gather_gaps(window, &values);
-    put_distribution(cell, "itl", &values);
     free(values.items);
+    put_gaps(cell, window);
 }
 
 /* One unknown part makes a total unknown. */
@@ -164,9 +168,9 @@ void figures_of_cell(json_t *cell, const struct window *window, nanos wall_offse
     double wall_s = window->busy ? to_seconds(window->busy) : NAN;
 
     for (size_t i = 0; i < window->exchanges.count; i++) {
-        const struct outcome *outcome = &window->exchanges.items[i].outcome;
+        const struct outcome *outcome = &window_exchange(window, i)->outcome;
 
-        resent += window->exchanges.items[i].resent;
+        resent += window_exchange(window, i)->resent;
         if (outcome->failure)
             continue;
         succeeded++;

@@ -23,7 +23,7 @@ static void judge_errors(json_t *cell, const struct window *window, const struct
     const struct outcome *first = NULL, *fault = NULL;
 
     for (size_t i = 0; i < count; i++) {
-        const struct outcome *outcome = &window->exchanges.items[i].outcome;
+        const struct outcome *outcome = &window_exchange(window, i)->outcome;
 
         if (!outcome->failure ||
             (window_was_overloaded(window) && outcome->failure == FAILURE_TIMEOUT))
@@ -54,8 +54,8 @@ static void judge_lengths(json_t *cell, const struct window *window, bool forced
     const struct exchange *example = NULL;
 
     for (size_t i = 0; i < window->exchanges.count; i++) {
-        const struct outcome *outcome = &window->exchanges.items[i].outcome;
-        int64_t asked = window->exchanges.items[i].output_tokens;
+        const struct outcome *outcome = &window_exchange(window, i)->outcome;
+        int64_t asked = window_exchange(window, i)->output_tokens;
         bool guessed = outcome_tokens_estimated(outcome);
 
         if (outcome->failure)
@@ -69,7 +69,7 @@ static void judge_lengths(json_t *cell, const struct window *window, bool forced
                       asked
                 : outcome_tokens(outcome) != asked) {
             wrong++;
-            example = example ? example : &window->exchanges.items[i];
+            example = example ? example : window_exchange(window, i);
         }
     }
     if (forced && example)
@@ -90,13 +90,14 @@ static void judge_lengths(json_t *cell, const struct window *window, bool forced
 static bool was_held_back(const struct window *window, const struct exchange *exchange)
 {
     const struct outcome *outcome = &exchange->outcome;
+    const uint32_t *gaps = window_gaps(window, exchange);
     nanos span = outcome->last_output - outcome->first_output;
     size_t pieces = 1, in_first_piece = 1, in_piece = 1, in_largest_piece = 1;
 
     if (outcome->outputs < LONG_STREAM) /* many tokens in a few events, or not streamed at all */
         return span < SAME_PIECE;
     for (size_t i = 0; i < exchange->gap_count; i++) {
-        bool apart = window->gaps.items[exchange->first_gap + i] > SAME_PIECE / MICROSECOND;
+        bool apart = gaps[i] > SAME_PIECE / MICROSECOND;
 
         pieces += apart;
         in_first_piece += pieces == 1;
@@ -117,7 +118,7 @@ static void judge_buffering(json_t *cell, const struct window *window)
     size_t long_streams = 0, held = 0;
 
     for (size_t i = 0; i < window->exchanges.count; i++) {
-        const struct exchange *exchange = &window->exchanges.items[i];
+        const struct exchange *exchange = window_exchange(window, i);
         const struct outcome *outcome = &exchange->outcome;
 
         if (outcome->failure || !outcome->outputs ||
@@ -139,11 +140,11 @@ static void judge_tail(json_t *cell, const struct window *window)
     nanos tail = 0, e2e = 0;
 
     for (size_t i = 0; i < window->exchanges.count; i++) {
-        const struct outcome *outcome = &window->exchanges.items[i].outcome;
+        const struct outcome *outcome = &window_exchange(window, i)->outcome;
 
         if (outcome->failure)
             continue;
-        e2e += outcome->last_output - window->exchanges.items[i].sent;
+        e2e += outcome->last_output - window_exchange(window, i)->sent;
         if (outcome_tokens(outcome) >
             outcome->outputs + 1) /* the end token is counted, never sent */
             tail += later(0, outcome->finished - outcome->last_output);
@@ -159,7 +160,7 @@ static void judge_client(json_t *cell, const struct window *window)
     nanos ttft = 0, e2e = 0, doubt_first = 0, doubt_later = 0, count = 0, given_up = 0;
 
     for (size_t i = 0; i < window->exchanges.count; i++) {
-        const struct exchange *exchange = &window->exchanges.items[i];
+        const struct exchange *exchange = window_exchange(window, i);
 
         if (exchange->outcome.failure == FAILURE_TIMEOUT && exchange->sent)
             given_up += exchange->ended - exchange->sent;

@@ -17,7 +17,7 @@ static void judge_cap(json_t *cell, const struct window *window)
     size_t waited = 0;
 
     for (size_t i = 0; i < window->exchanges.count; i++)
-        waited += window->exchanges.items[i].free_to_go > window->exchanges.items[i].due;
+        waited += window_exchange(window, i)->free_to_go > window_exchange(window, i)->due;
     if (waited)
         verdict_raise(cell, FLAG_BEHIND_SCHEDULE,
                       "%zu of %zu requests waited for the concurrency cap, for up to %.0f ms",
@@ -30,17 +30,21 @@ struct delays {
     nanos middle;                         /* when its middle request was due */
 };
 
-static struct delays delays_of(const struct exchange *const *first, size_t count)
+/* `places` are in the window. */
+static struct delays delays_of(const struct window *window, const size_t *places, size_t count)
 {
     numbers values = {0};
 
-    for (size_t i = 0; i < count; i++)
-        ARRAY_PUSH(values, to_milliseconds(first[i]->outcome.first_output - first[i]->due));
+    for (size_t i = 0; i < count; i++) {
+        const struct exchange *exchange = window_exchange(window, places[i]);
+
+        ARRAY_PUSH(values, to_milliseconds(exchange->outcome.first_output - exchange->due));
+    }
     stats_sort(values.items, count);
 
-    struct delays delays = {stats_quantile(values.items, count, 0.25),
-                            stats_quantile(values.items, count, 0.5),
-                            stats_quantile(values.items, count, 0.75), first[count / 2]->due};
+    struct delays delays = {
+        stats_quantile(values.items, count, 0.25), stats_quantile(values.items, count, 0.5),
+        stats_quantile(values.items, count, 0.75), window_exchange(window, places[count / 2])->due};
     free(values.items);
     return delays;
 }
@@ -69,16 +73,16 @@ static void compare_thirds(json_t *cell, struct delays early, struct delays late
 /* Later turns are left out: their prompts are longer, so they wait longer on any server. */
 static void judge_growth(json_t *cell, const struct window *window, const struct load_order *order)
 {
-    ARRAY(const struct exchange *) answered = {0};
+    ARRAY(size_t) answered = {0};
 
     for (size_t i = 0; i < window->exchanges.count; i++)
-        if (!window->exchanges.items[i].turn && window->exchanges.items[i].outcome.outputs)
-            ARRAY_PUSH(answered, &window->exchanges.items[i]);
+        if (!window_exchange(window, i)->turn && window_exchange(window, i)->outcome.outputs)
+            ARRAY_PUSH(answered, i);
 
     size_t third = answered.count / 3;
     if (answered.count >= LEAST_REQUESTS)
-        compare_thirds(cell, delays_of(answered.items, third),
-                       delays_of(answered.items + answered.count - third, third),
+        compare_thirds(cell, delays_of(window, answered.items, third),
+                       delays_of(window, answered.items + answered.count - third, third),
                        rise_by_chance_ms(answered.count, order));
     free(answered.items);
 }

@@ -58,7 +58,7 @@ static struct sighting look_for(bool (*test)(const struct exchange *, struct pro
     struct sighting seen = {0};
 
     for (size_t i = 0; i < window->exchanges.count; i++) {
-        const struct exchange *exchange = &window->exchanges.items[i];
+        const struct exchange *exchange = window_exchange(window, i);
 
         seen.of += !exchange->outcome.failure;
         if (exchange->outcome.failure || !test(exchange, facts))

@@ -28,11 +28,12 @@ static double share_in(struct span span, const struct window *window,
                        const struct exchange *exchange)
 {
     const struct outcome *outcome = &exchange->outcome;
+    const uint32_t *gaps = window_gaps(window, exchange);
     nanos time = outcome->first_output;
     size_t inside = is_in(span, time);
 
     for (size_t i = 0; i < exchange->gap_count; i++) {
-        time += window->gaps.items[exchange->first_gap + i] * MICROSECOND;
+        time += gaps[i] * MICROSECOND;
         inside += is_in(span, earlier(time, outcome->last_output));
     }
     return outcome->outputs ? (double)inside / outcome->outputs : is_in(span, exchange->ended);
@@ -47,7 +48,7 @@ static void put_steady(json_t *cell, const struct window *window)
     if (!span.until)
         return;
     for (size_t i = 0; i < window->exchanges.count; i++) {
-        const struct exchange *exchange = &window->exchanges.items[i];
+        const struct exchange *exchange = window_exchange(window, i);
 
         if (exchange->outcome.failure)
             continue;
@@ -78,7 +79,7 @@ static void put_rates(json_t *cell, const struct window *window, int64_t turns)
     double gaps = -1;
 
     for (size_t i = 0; i < window->exchanges.count; i++) {
-        const struct exchange *exchange = &window->exchanges.items[i];
+        const struct exchange *exchange = window_exchange(window, i);
 
         if (exchange->turn || !exchange->sent)
             continue;
@@ -93,12 +94,47 @@ static void put_rates(json_t *cell, const struct window *window, int64_t turns)
                     gaps * (double)turns / to_seconds(sent.until - sent.from));
 }
 
+static void put_spread(json_t *cell, const struct window *window)
+{
+    struct span *sends = memory_zeroed((size_t)window->batches, sizeof *sends);
+    double widest = NAN;
+
+    for (size_t i = 0; i < window->exchanges.count; i++) {
+        const struct exchange *exchange = window_exchange(window, i);
+
+        if (!exchange->sent)
+            continue;
+
+        struct span *span = &sends[exchange->batch];
+        widen(span, exchange->sent);
+        widest = fmax(widest, to_milliseconds(span->until - span->from));
+    }
+    json_put_number(cell, "burst_spread_ms", widest);
+    free(sends);
+}
+
+/* Outputs that are read together share the stamp of the last, and so have no gap between them. */
+static void put_lost_stamps(json_t *cell, const struct window *window)
+{
+    double answered = 0, lost = 0;
+
+    for (size_t i = 0; i < window->exchanges.count; i++) {
+        const struct exchange *exchange = window_exchange(window, i);
+
+        if (!exchange->outcome.outputs)
+            continue;
+        answered++;
+        lost += !exchange->stamped || (exchange->gap_count && !window_gaps(window, exchange)[0]);
+    }
+    json_put_number(cell, "stamps_lost_pct", answered > 0 ? 100 * lost / answered : NAN);
+}
+
 void figures_of_load(json_t *cell, const struct window *window, const struct load_order *order)
 {
     nanos in_flight = 0;
 
     for (size_t i = 0; i < window->exchanges.count; i++) {
-        const struct exchange *exchange = &window->exchanges.items[i];
+        const struct exchange *exchange = window_exchange(window, i);
 
         if (exchange->sent)
             in_flight += later(0, earlier(exchange->ended, window->end) - exchange->sent);
@@ -108,6 +144,9 @@ void figures_of_load(json_t *cell, const struct window *window, const struct loa
     json_put_integer(cell, "max_in_flight", window->most_in_flight);
     if (json_get_text(cell, "arrivals"))
         put_rates(cell, window, brief_turns(&order->brief));
+    if (window->batches)
+        put_spread(cell, window);
+    put_lost_stamps(cell, window);
     put_steady(cell, window);
 }
 
@@ -119,7 +158,7 @@ bool figures_of_goodput(json_t *cell, const struct window *window, const struct 
     if (!slo_is_set(slo) || (buffered && (slo->ttft > 0 || slo->ttfo > 0 || slo->tpot > 0)))
         return false;
     for (size_t i = 0; i < window->exchanges.count; i++)
-        met += slo_is_met(slo, &window->exchanges.items[i]);
+        met += slo_is_met(slo, window_exchange(window, i));
     json_put_number(cell, "slo_met_pct", 100 * met / (double)window->exchanges.count);
     json_put_number(cell, "goodput_req_s", met > 0 ? met / to_seconds(window->busy) : 0);
     return true;

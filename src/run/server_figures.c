@@ -41,7 +41,7 @@ static struct speculation speculation_in_replies(const struct window *window)
     bool any = false;
 
     for (size_t i = 0; i < window->exchanges.count; i++) {
-        const struct outcome *outcome = &window->exchanges.items[i].outcome;
+        const struct outcome *outcome = &window_exchange(window, i)->outcome;
         const struct usage *usage = &outcome->usage;
 
         if (outcome->failure || usage->drafted < 0 || usage->accepted < 0)
@@ -126,9 +126,9 @@ static void judge_cache(const struct bench *bench, json_t *cell, const struct wi
         json_list_has(json_object_get(cell, "flags"), verdicts[FLAG_FOREIGN_LOAD].name))
         return;
     for (size_t i = 0; i < window->exchanges.count; i++) {
-        if (window->exchanges.items[i].outcome.failure)
+        if (window_exchange(window, i)->outcome.failure)
             continue;
-        own_text += (double)window->exchanges.items[i].least_tokens;
+        own_text += (double)window_exchange(window, i)->least_tokens;
         templates += (double)bench->probe.prompt_tokens;
     }
     if (share - templates / prompt > LEAST_CACHED_SHARE ||

@@ -153,7 +153,7 @@ static struct token_range tokens_of(const struct window *window, bool *any_unfin
     struct token_range range = {0, 0};
 
     for (size_t i = 0; i < window->exchanges.count; i++) {
-        const struct exchange *exchange = &window->exchanges.items[i];
+        const struct exchange *exchange = window_exchange(window, i);
         const struct outcome *outcome = &exchange->outcome;
         double tokens = (double)outcome_tokens(outcome), asked = (double)exchange->output_tokens;
 

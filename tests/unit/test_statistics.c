@@ -1,3 +1,4 @@
+#include "base/census.h"
 #include "base/random.h"
 #include "base/stats.h"
 #include "results/rows.h"
@@ -40,18 +41,30 @@ TEST(a_quantile_has_its_share_of_the_sample_below_it)
     }
 }
 
-TEST(the_two_sorts_agree)
+TEST(a_census_equals_the_sorted_sample_to_the_last_bit)
 {
+    static const double shares[] = {0, 0.5, 0.9, 0.99, 1};
     struct random random = {4};
-    uint32_t whole[3000];
-    double real[COUNT_OF(whole)];
+    double real[5000];
 
-    for (size_t i = 0; i < COUNT_OF(whole); i++)
-        real[i] = whole[i] = (uint32_t)random_next(&random) >> (i % 32);
-    stats_sort(real, COUNT_OF(real));
-    stats_sort_whole(whole, COUNT_OF(whole));
-    for (size_t i = 0; i < COUNT_OF(whole); i++)
-        assert_near(whole[i], real[i], 0);
+    for (size_t count = 1; count <= COUNT_OF(real); count += 1 + count / 8) {
+        struct census census = {0};
+
+        for (size_t i = 0; i < count; i++) { /* all distinct, or with many ties */
+            uint32_t whole = (uint32_t)random_next(&random) >> (count + i % 3) % 32;
+
+            census_add(&census, &whole, 1);
+            real[i] = whole / 1e3;
+        }
+        census_close(&census);
+        stats_sort(real, count);
+        assert_near(census_mean(&census, 1e3), stats_mean(real, count), 0);
+        for (size_t i = 0; i < COUNT_OF(shares); i++)
+            assert_near(census_quantile(&census, 1e3, shares[i]),
+                        stats_quantile(real, count, shares[i]), 0);
+        census_free(&census);
+        assert_true(isnan(census_mean(&census, 1)) && isnan(census_quantile(&census, 1, 0.5)));
+    }
 }
 
 TEST(students_t_matches_the_tables)
@@ -152,7 +165,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(quantiles_interpolate_linearly),
         cmocka_unit_test(a_quantile_has_its_share_of_the_sample_below_it),
-        cmocka_unit_test(the_two_sorts_agree),
+        cmocka_unit_test(a_census_equals_the_sorted_sample_to_the_last_bit),
         cmocka_unit_test(students_t_matches_the_tables),
         cmocka_unit_test(intervals_cover_the_truth_95_times_in_100),
         cmocka_unit_test(a_row_is_the_median_of_valid_repeats),

@@ -32,7 +32,7 @@ static struct exchange exchange_at(nanos due, nanos wait, nanos ttft)
 
 static void add(struct window *window, struct exchange exchange)
 {
-    ARRAY_PUSH(window->exchanges, exchange);
+    window_add(window, &exchange);
     window->start = START;
     window->end = later(window->end, exchange.ended);
     window->busy = window->elapsed = window->end - START;
