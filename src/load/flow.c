@@ -18,7 +18,7 @@
 enum {
     WRITTEN_AHEAD = 256,
     MOST_BYTES_AHEAD = 32 << 20,
-    MOST_STREAMS = 16384,
+    MOST_STREAMS = 25000, /* within the 28,232 ports that Linux gives one address */
     OTHER_FILES = 64,
     LONG_QUEUE = 32,
     LONGEST_QUEUE = 4096,

@@ -31,15 +31,23 @@ static struct lane *take_closed(struct lane_pool *pool)
                               : client_lane(pool->client, pool->client->lanes.count);
 }
 
+/* Sees to it that the top `count` are still open. Those below can wait until they are needed. */
+static void weed(struct lane_pool *pool, size_t count)
+{
+    size_t end = pool->open.count, from = end;
+
+    for (size_t found = 0; from && found < count;)
+        found += pool->open.items[--from]->state != LANE_CLOSED;
+    pool->open.count = from;
+    for (size_t i = from; i < end; i++)
+        lane_pool_give_back(pool, pool->open.items[i]);
+}
+
 /* New connections go to the bottom: in a server with a fixed pool of threads, one that has served
  * holds a thread already. */
 void lane_pool_open(struct lane_pool *pool, size_t count)
 {
-    size_t before = pool->open.count;
-
-    pool->open.count = 0;
-    for (size_t i = 0; i < before; i++)
-        lane_pool_give_back(pool, pool->open.items[i]);
+    weed(pool, count);
     if (pool->open.count >= count)
         return;
 

@@ -81,16 +81,19 @@ struct exchange *visit_collect(struct visit *visit, struct lane *lane, struct wi
     return exchange;
 }
 
+/* From the back, since each is due at about the time of the one before. */
 void visits_add(struct visits *visits, struct visit *visit)
 {
-    bool is_last = visits->first && visits->last->due <= visit->due;
-    struct visit **link = is_last ? &visits->last->next : &visits->first;
+    struct visit *previous = visits->last;
 
-    while (*link && (*link)->due <= visit->due)
-        link = &(*link)->next;
+    while (previous && previous->due > visit->due)
+        previous = previous->previous;
+
+    struct visit **link = previous ? &previous->next : &visits->first;
+    visit->previous = previous;
     visit->next = *link;
     *link = visit;
-    visits->last = visit->next ? visits->last : visit;
+    *(visit->next ? &visit->next->previous : &visits->last) = visit;
     visits->count++;
     visits->bytes += visit->request.length;
 }
@@ -100,6 +103,7 @@ struct visit *visits_take(struct visits *visits)
     struct visit *visit = visits->first;
 
     visits->first = visit->next;
+    *(visit->next ? &visit->next->previous : &visits->last) = NULL;
     visits->count--;
     visits->bytes -= visit->request.length;
     return visit;

@@ -12,7 +12,7 @@ struct visit {
     /* private */
     struct buffer history, prompt;
     size_t place; /* of its exchange in the window */
-    struct visit *next;
+    struct visit *previous, *next;
 };
 
 /* Each writes the visit's next request. The second takes the exchange that has just ended. */

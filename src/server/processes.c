@@ -6,8 +6,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { LARGEST_TABLE = 64 << 20 };
-
 struct process {
     int id, parent;
 };
@@ -18,23 +16,28 @@ static struct slice next_word(struct slice *line)
     return slice_split(line, ' ');
 }
 
-/* Appends " socket:[INODE] " for each listener on the port. */
-static void find_sockets(const char *table, int port, struct buffer *sockets)
+/* Appends " socket:[INODE] " for each listener on the port. Linux lists the listeners first, and
+ * after a heavy load the connections behind them take megabytes. */
+static void find_sockets(const char *path, int port, struct buffer *sockets)
 {
-    struct buffer text = {0};
-    struct error ignored;
+    FILE *table = fopen(path, "re");
+    char text[256];
 
-    file_read(table, LARGEST_TABLE, &text, &ignored);
-    for (struct slice rest = buffer_slice(&text); rest.length;) {
-        struct slice line = slice_split(&rest, '\n'), words[10];
+    for (int row = 0; table && fgets(text, sizeof text, table); row++) {
+        struct slice line = slice_of(text), words[10];
 
         for (size_t i = 0; i < COUNT_OF(words); i++)
             words[i] = next_word(&line);
         slice_split(&words[1], ':');
-        if (slice_is(words[3], "0A") && strtol(words[1].data, NULL, 16) == port)
+
+        bool listens = slice_is(words[3], "0A");
+        if (listens && strtol(words[1].data, NULL, 16) == port)
             buffer_printf(sockets, " socket:[%.*s] ", (int)words[9].length, words[9].data);
+        if (row && !listens && sockets->length)
+            break;
     }
-    buffer_free(&text);
+    if (table)
+        fclose(table);
 }
 
 static bool holds_socket(int id, const struct buffer *sockets)
