@@ -33,7 +33,9 @@ void slice_copy(struct slice slice, char *out, size_t size)
 
 void buffer_reserve(struct buffer *buffer, size_t more)
 {
-    buffer->data = memory_reserve(buffer->data, &buffer->capacity, buffer->length + more + 1, 1);
+    if (!buffer->data || buffer->length + more >= buffer->capacity)
+        buffer->data =
+            memory_reserve(buffer->data, &buffer->capacity, buffer->length + more + 1, 1);
     buffer->data[buffer->length] = '\0';
 }
 
@@ -58,7 +60,9 @@ void buffer_add_text(struct buffer *buffer, const char *text)
 
 void buffer_add_char(struct buffer *buffer, char c)
 {
-    buffer_add(buffer, &c, 1);
+    buffer_reserve(buffer, 1);
+    buffer->data[buffer->length++] = c;
+    buffer->data[buffer->length] = '\0';
 }
 
 void buffer_repeat(struct buffer *buffer, const char *text, size_t times)

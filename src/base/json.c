@@ -177,7 +177,7 @@ static void write_value(struct buffer *out, const json_t *value, int depth, int 
     } else if (json_is_string(value)) {
         write_string(out, json_string_value(value), json_string_length(value));
     } else if (json_is_integer(value)) {
-        buffer_printf(out, "%lld", (long long)json_integer_value(value));
+        text_add_integer(out, json_integer_value(value));
     } else if (json_is_real(value)) {
         text_add_number(out, json_real_value(value));
         if (!strpbrk(out->data + start, ".e"))

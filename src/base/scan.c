@@ -22,13 +22,13 @@ static bool give_up(struct scanner *s)
 char scan_peek(struct scanner *s)
 {
     for (; s->at < s->end; s->at++)
-        if (*s->at != ' ' && *s->at != '\n' && *s->at != '\t' && *s->at != '\r')
+        if (*s->at > ' ' || (*s->at != ' ' && *s->at != '\n' && *s->at != '\t' && *s->at != '\r'))
             return *s->at;
     return 0;
 }
 
 /* The cursor is on the opening quote. */
-static bool take_string(struct scanner *s, struct slice *escaped)
+static inline bool take_string(struct scanner *s, struct slice *escaped)
 {
     const char *start = s->at + 1;
 
@@ -36,7 +36,7 @@ static bool take_string(struct scanner *s, struct slice *escaped)
          quote++) {
         const char *slashes = quote;
 
-        while (slashes > start && slashes[-1] == '\\')
+        while (slashes[-1] == '\\') /* the opening quote ends them */
             slashes--;
         if ((quote - slashes) % 2 == 0) {
             *escaped = (struct slice){start, (size_t)(quote - start)};
@@ -89,7 +89,7 @@ static bool enter(struct scanner *s, char bracket)
     return ++s->depth <= DEEPEST || give_up(s);
 }
 
-static bool step(struct scanner *s, char closing)
+static inline bool step(struct scanner *s, char closing)
 {
     char next = scan_peek(s);
     bool first = s->just_opened;

@@ -130,10 +130,39 @@ bool text_to_count(struct slice text, int64_t most, int64_t *count)
     return true;
 }
 
+/* Of `places` decimals, those that are not trailing zeros. */
+static void add_scaled(struct buffer *out, long long scaled, int places)
+{
+    char digits[24], *end = digits + sizeof digits, *at = end;
+    unsigned long long rest = scaled < 0 ? -(unsigned long long)scaled : (unsigned long long)scaled;
+
+    for (; places && rest % 10 == 0; places--)
+        rest /= 10;
+    for (; rest || places >= 0; rest /= 10) {
+        *--at = (char)('0' + rest % 10);
+        if (--places == 0)
+            *--at = '.';
+    }
+    if (scaled < 0)
+        *--at = '-';
+    buffer_add(out, at, (size_t)(end - at));
+}
+
+void text_add_integer(struct buffer *out, long long integer)
+{
+    add_scaled(out, integer, 0);
+}
+
 void text_add_number(struct buffer *out, double number)
 {
+    double millionths = round(number * 1e6);
     char digits[32];
 
+    /* The same text as below, far sooner, for what most numbers are: times from a clock. */
+    if (fabs(number) >= 1e-4 && fabs(number) < 4e9 && millionths / 1e6 == number) {
+        add_scaled(out, (long long)millionths, 6);
+        return;
+    }
     for (int precision = 15; precision <= 17; precision++) {
         snprintf(digits, sizeof digits, "%.*g", precision, number);
         if (strtod(digits, NULL) == number)

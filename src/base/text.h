@@ -35,6 +35,8 @@ bool text_to_number(struct slice text, double *number);
 /* Parses a whole number from 0 to `most`, also when written as 12.0 or 1e3. */
 bool text_to_count(struct slice text, int64_t most, int64_t *count);
 
+void text_add_integer(struct buffer *out, long long integer);
+
 /* The shortest digits that read back as the same number. */
 void text_add_number(struct buffer *out, double number);
 

@@ -116,7 +116,7 @@ static struct curve curve_of(const json_t *summary, const json_t *cells, const j
         if (!strcmp(key.data, wanted.data))
             json_array_append(own, cell);
     }
-    details_each(summary, own, STORE_REQUESTS, take_request, &curve);
+    details_each(summary, own, STORE_LATENCIES, take_request, &curve);
     json_decref(own);
     buffer_free(&wanted);
     buffer_free(&key);

@@ -103,6 +103,19 @@ static bool export_lines(const struct folder *folder, const char *name, enum sto
     return written;
 }
 
+/* A million requests take many seconds, so they are not written again for nothing. */
+static bool export_details(struct folder *folder, struct error *error)
+{
+    long long revision = store_revision(folder->store);
+
+    if (revision != folder->exported_revision &&
+        !(export_lines(folder, "requests.jsonl", STORE_REQUESTS, error) &&
+          export_lines(folder, "power.jsonl", STORE_SENSORS, error)))
+        return false;
+    folder->exported_revision = revision;
+    return true;
+}
+
 bool folder_export(struct folder *folder, struct error *error)
 {
     nanos began = clock_now();
@@ -117,9 +130,7 @@ bool folder_export(struct folder *folder, struct error *error)
     json_decref(summary);
 
     bool written = export_text(folder, "summary.json", &json, error) &&
-                   export_text(folder, "cells.csv", &csv, error) &&
-                   export_lines(folder, "requests.jsonl", STORE_REQUESTS, error) &&
-                   export_lines(folder, "power.jsonl", STORE_SENSORS, error);
+                   export_text(folder, "cells.csv", &csv, error) && export_details(folder, error);
     buffer_free(&csv);
     folder->next_export = began + EXPORT_DUTY * (clock_now() - began);
     return written;

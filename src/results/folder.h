@@ -12,6 +12,7 @@ struct folder {
     int lock;
     bool made_here;
     nanos next_export;
+    long long exported_revision; /* of the store, when its details were last written */
 };
 
 /* Makes the folder if need be, and locks it. The lock dies with the process. */

@@ -179,9 +179,9 @@ struct store *store_open(const char *path, bool for_writing, struct error *error
 
     store->path = memory_copy_text(path);
     /* A reader may write too: it is the one to roll back what a killed run left half done. */
-    int result =
-        sqlite3_open_v2(plain_path, &store->database,
-                        SQLITE_OPEN_READWRITE | (for_writing ? SQLITE_OPEN_CREATE : 0), NULL);
+    int result = sqlite3_open_v2(
+        plain_path, &store->database,
+        SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX | (for_writing ? SQLITE_OPEN_CREATE : 0), NULL);
     free(plain_path);
     if (result == SQLITE_OK) {
         sqlite3_busy_timeout(store->database, BUSY_PATIENCE_MS);

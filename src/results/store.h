@@ -49,7 +49,11 @@ bool store_save_cell(struct store *store, json_t *cell, const json_t *variant,
                      const struct request_feed *requests, const json_t *sensors,
                      struct error *error);
 
-enum store_detail { STORE_REQUESTS, STORE_SENSORS };
+/* Above 0, and the same for as long as no cell is saved or superseded. */
+long long store_revision(const struct store *store);
+
+/* The latencies are the requests with `ok`, `ttft_ms` and `tpot_ms` alone. */
+enum store_detail { STORE_REQUESTS, STORE_LATENCIES, STORE_SENSORS };
 
 /* The details of the latest attempts, each with its cell's variant, repeat and axes. */
 bool store_each(struct store *store, enum store_detail detail,

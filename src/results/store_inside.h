@@ -10,6 +10,7 @@ struct store {
     char run_id[40];
     bool is_blank; /* killed before its tables were made */
     bool is_in_batch;
+    long long revision;
 };
 
 extern const struct field document_fields[], run_fields[];

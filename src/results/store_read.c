@@ -100,10 +100,11 @@ json_t *store_summary(struct store *store, struct error *error)
 bool store_each_of(struct store *store, enum store_detail detail, const json_t *cells,
                    void (*each)(json_t *record, void *context), void *context, struct error *error)
 {
-    bool requests = detail == STORE_REQUESTS;
+    bool requests = detail != STORE_SENSORS;
     struct buffer sql = {0}, key = {0};
 
-    buffer_printf(&sql, "SELECT " OF_CELL ", d.*" FROM_LATEST("%s") "%s",
+    buffer_printf(&sql, "SELECT " OF_CELL ", %s" FROM_LATEST("%s") "%s",
+                  detail == STORE_LATENCIES ? "d.ok, d.ttft_ms, d.tpot_ms" : "d.*",
                   requests ? "requests" : "sensors", cells ? " AND c.key IN (NULL" : "");
     for (size_t i = 0; i < json_array_size(cells); i++) {
         buffer_clear(&key);

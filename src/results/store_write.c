@@ -32,6 +32,7 @@ bool store_save_setup(struct store *store, const json_t *study, const json_t *va
 {
     int result = store_begin_transaction(store);
 
+    store->revision += afresh;
     result = result ? result : save_document(store, "UPDATE run SET record = ?", study, NULL);
     result = result ? result : save_variant(store, variant);
     if (!result && afresh)
@@ -117,6 +118,7 @@ bool store_save_cell(struct store *store, json_t *cell, const json_t *variant,
 {
     int result = store_begin_transaction(store);
 
+    store->revision++;
     result = result ? result : insert_cell(store, cell);
 
     long long id = sqlite3_last_insert_rowid(store->database);
@@ -124,4 +126,9 @@ bool store_save_cell(struct store *store, json_t *cell, const json_t *variant,
     result = result ? result : insert_sensors(store, id, sensors);
     result = result ? result : save_variant(store, variant);
     return store_finish_transaction(store, result, error);
+}
+
+long long store_revision(const struct store *store)
+{
+    return 1 + store->revision;
 }

@@ -119,9 +119,42 @@ TEST(urls_are_taken_apart_and_shown_without_secrets)
     buffer_free(&shown);
 }
 
+static void print_shortest(char *out, size_t size, double number)
+{
+    for (int precision = 15; precision <= 17; precision++) {
+        snprintf(out, size, "%.*g", precision, number);
+        if (strtod(out, NULL) == number)
+            return;
+    }
+}
+
+TEST(numbers_are_written_as_printf_writes_them)
+{
+    static const double units[] = {1, 1e3, -1e6, 1e6, 1e7};
+    struct random random = {9};
+    struct buffer text = {0};
+    char expected[64];
+
+    for (size_t i = 0; i < 50000; i++) {
+        long long whole = i ? (long long)(random_next(&random) >> i % 64) : INT64_MIN;
+        double number = (double)whole / units[i % COUNT_OF(units)];
+
+        buffer_clear(&text);
+        text_add_number(&text, number);
+        print_shortest(expected, sizeof expected, number);
+        assert_string_equal(text.data, expected);
+        buffer_clear(&text);
+        text_add_integer(&text, whole);
+        snprintf(expected, sizeof expected, "%lld", whole);
+        assert_string_equal(text.data, expected);
+    }
+    buffer_free(&text);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(numbers_are_written_as_printf_writes_them),
         cmocka_unit_test(the_scanner_refuses_broken_json),
         cmocka_unit_test(written_json_reads_back_the_same),
         cmocka_unit_test(csv_keeps_text_as_text),

@@ -203,6 +203,33 @@ TEST(lateness_is_weighed_against_the_requests_that_were_given_up_too)
     assert_verdict(&window, "overloaded", "overloaded");
 }
 
+TEST(a_burst_has_its_widest_spread_and_its_share_of_lost_stamps)
+{
+    static const struct {
+        int64_t batch, wait_ms;
+        bool stamped;
+        uint32_t first_gap;
+    } sends[] = {{0, 1, true, 9}, {1, 9, true, 0}, {0, 3, false, 9}, {1, 2, true, 1}};
+    struct window window = {.batches = 2};
+    json_t *cell = json_object();
+
+    for (size_t i = 0; i < COUNT_OF(sends); i++) {
+        struct exchange exchange =
+            exchange_at(START + sends[i].batch * SECOND, sends[i].wait_ms * MILLISECOND, SECOND);
+
+        exchange.batch = sends[i].batch;
+        exchange.stamped = sends[i].stamped;
+        window_add_gaps(&window, &exchange, (uint32_t[]){sends[i].first_gap, 0}, 2);
+        add(&window, exchange);
+    }
+    add(&window, (struct exchange){.outcome.failure = FAILURE_CONNECT});
+    figures_of_load(cell, &window, &(struct load_order){0});
+    assert_near(json_get_number(cell, "burst_spread_ms"), 7, 0);
+    assert_near(json_get_number(cell, "stamps_lost_pct"), 50, 0);
+    json_decref(cell);
+    window_free(&window);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -215,6 +242,7 @@ int main(void)
         cmocka_unit_test(the_longer_prefill_of_later_turns_is_no_queue),
         cmocka_unit_test(the_clients_own_backlog_is_no_finding_about_the_server),
         cmocka_unit_test(lateness_is_weighed_against_the_requests_that_were_given_up_too),
+        cmocka_unit_test(a_burst_has_its_widest_spread_and_its_share_of_lost_stamps),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
