@@ -6,10 +6,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#define CONNECT_TIMEOUT (16 * SECOND) /* past the fourth SYN, for short listen queues */
-#define FRAMING_TIMEOUT (SECOND / 4)  /* from [DONE] to the end of the body */
-#define USAGE_TIMEOUT (10 * SECOND)   /* from the finish reason to the usage event */
-#define STALE_CLOSE SECOND /* a later close means that the server had taken the request */
+#define FRAMING_TIMEOUT (SECOND / 4) /* from [DONE] to the end of the body */
+#define USAGE_TIMEOUT (10 * SECOND)  /* from the finish reason to the usage event */
+#define STALE_CLOSE SECOND           /* a later close means that the server had taken the request */
 #define PROMPT_CLOSE (250 * MILLISECOND) /* a close this soon is habit, not an idle timeout */
 
 enum { CACHE_LINE = 64 };
@@ -23,7 +22,12 @@ static bool is_waiting(enum lane_state state)
     return state != LANE_CLOSED && state != LANE_IDLE;
 }
 
-static void set_state(struct lane *lane, enum lane_state state)
+static bool is_dialling(enum lane_state state)
+{
+    return is_waiting(state) && state != LANE_BUSY;
+}
+
+void lane_set_state(struct lane *lane, enum lane_state state)
 {
     lane->client->waiting += is_waiting(state);
     lane->client->waiting -= is_waiting(lane->state);
@@ -41,7 +45,7 @@ static void set_unanswered(struct lane *lane, bool unanswered)
     lane->unanswered = unanswered;
 }
 
-static void watch(struct lane *lane, int events)
+void lane_watch(struct lane *lane, int events)
 {
     if (lane->watched != events)
         uv_poll_start(lane->poll, events, on_ready);
@@ -69,7 +73,7 @@ void lane_close(struct lane *lane)
     lane->unsent.length = 0;
     lane->has_served = lane->send_when_open = false;
     set_unanswered(lane, false);
-    set_state(lane, LANE_CLOSED);
+    lane_set_state(lane, LANE_CLOSED);
 }
 
 void lane_free(struct lane *lane)
@@ -81,75 +85,7 @@ void lane_free(struct lane *lane)
     free(lane);
 }
 
-static void fail_to_connect(struct lane *lane, const char *problem)
-{
-    bool had_request = lane->send_when_open;
-
-    lane_close(lane);
-    if (had_request)
-        reply_abandon(&lane->reply, FAILURE_CONNECT, "cannot connect to %s: %s",
-                      lane->client->url.authority, problem);
-    else
-        lane->connect_problem = memory_copy_text(problem);
-}
-
-static int start_socket(struct lane *lane)
-{
-    lane->fd = socket_connect(lane->address->ai_addr, lane->address->ai_addrlen);
-    if (lane->fd < 0)
-        return errno;
-
-    uv_poll_t *poll = memory_zeroed(1, sizeof *poll);
-    int cause = -uv_poll_init_socket(&lane->client->loop, poll, lane->fd);
-    if (cause) {
-        close(lane->fd);
-        free(poll);
-        return cause;
-    }
-    poll->data = lane;
-    lane->poll = poll;
-    lane->since = clock_now();
-    set_state(lane, LANE_CONNECTING);
-    watch(lane, UV_WRITABLE);
-    return 0;
-}
-
-/* Tries each of the host's addresses once, starting with the one that worked last. `cause` is
- * why the previous one failed, or 0 for the first. */
-static void try_next_address(struct lane *lane, int cause)
-{
-    const struct client *client = lane->client;
-    bool had_request = lane->send_when_open;
-    size_t count = 0;
-
-    for (const struct addrinfo *address = client->addresses; address; address = address->ai_next)
-        count++;
-    lane_close(lane);
-    lane->send_when_open = had_request;
-    if (!cause)
-        lane->addresses_tried = 0;
-    while (lane->addresses_tried < count) {
-        if (!lane->addresses_tried++)
-            lane->address = client->good_address;
-        else
-            lane->address = lane->address->ai_next ? lane->address->ai_next : client->addresses;
-
-        int refusal = start_socket(lane);
-        if (!refusal)
-            return;
-        if (cause != ECONNREFUSED) /* says more than a missing IPv6 route */
-            cause = refusal;
-    }
-    fail_to_connect(lane, strerror(cause));
-}
-
-void lane_connect(struct lane *lane)
-{
-    if (lane->state == LANE_CLOSED)
-        try_next_address(lane, 0);
-}
-
-static void flush(struct lane *lane)
+void lane_flush(struct lane *lane)
 {
     while (lane->unsent.length) {
         ssize_t sent = socket_send(lane->fd, lane->unsent.data, lane->unsent.length);
@@ -161,56 +97,20 @@ static void flush(struct lane *lane)
         else if (errno != EINTR)
             lane->unsent.length = 0; /* the read will tell, and may yet find a 413 */
     }
-    watch(lane, lane->unsent.length ? UV_READABLE | UV_WRITABLE : UV_READABLE);
+    lane_watch(lane, lane->unsent.length ? UV_READABLE | UV_WRITABLE : UV_READABLE);
 }
 
-/* Drops what has left already, so that TLS can append more. */
-static void compact_sealed(struct lane *lane)
+void lane_compact_sealed(struct lane *lane)
 {
     buffer_drop_front(&lane->sealed, lane->sealed.length - lane->unsent.length);
 }
 
-static void become_open(struct lane *lane)
+void lane_become_open(struct lane *lane)
 {
-    set_state(lane, LANE_IDLE);
-    flush(lane);
+    lane_set_state(lane, LANE_IDLE);
+    lane_flush(lane);
     if (lane->send_when_open)
         transmit(lane);
-}
-
-static void shake_hands(struct lane *lane)
-{
-    char problem[256];
-
-    compact_sealed(lane);
-    int result = tls_handshake(lane->tls, &lane->sealed);
-    lane->unsent = buffer_slice(&lane->sealed);
-    if (result == TLS_FAILED) {
-        tls_explain(lane->tls, problem, sizeof problem);
-        fail_to_connect(lane, problem);
-    } else if (result == TLS_NEEDS_MORE) {
-        flush(lane);
-    } else {
-        become_open(lane);
-    }
-}
-
-static void on_connected(struct lane *lane)
-{
-    struct client *client = lane->client;
-
-    client->good_address = lane->address;
-    if (!client->tls) {
-        become_open(lane);
-        return;
-    }
-    lane->tls = tls_new(client->tls, client->url.host);
-    if (!lane->tls) {
-        fail_to_connect(lane, "TLS could not start");
-        return;
-    }
-    set_state(lane, LANE_SHAKING_HANDS);
-    shake_hands(lane);
 }
 
 static void finish(struct lane *lane)
@@ -226,7 +126,7 @@ static void finish(struct lane *lane)
     }
     lane->has_served = true;
     lane->since = lane->last_read;
-    set_state(lane, LANE_IDLE);
+    lane_set_state(lane, LANE_IDLE);
 }
 
 static void transmit(struct lane *lane)
@@ -235,21 +135,21 @@ static void transmit(struct lane *lane)
 
     lane->send_when_open = false;
     lane->reused = lane->has_served;
-    set_state(lane, LANE_BUSY);
+    lane_set_state(lane, LANE_BUSY);
     /* A flowing load nearly always has some request waiting, and would never keep a connection. */
     set_unanswered(lane, !lane->has_served || !lane->owner);
     if (lane->tls) {
-        compact_sealed(lane);
+        lane_compact_sealed(lane);
         if (!tls_seal(lane->tls, buffer_slice(&lane->request), &lane->sealed)) {
             tls_explain(lane->tls, problem, sizeof problem);
             lane->send_when_open = true;
-            fail_to_connect(lane, problem);
+            dial_fail(lane, problem);
             return;
         }
     }
     lane->unsent = buffer_slice(lane->tls ? &lane->sealed : &lane->request);
     lane->sent = lane->last_read = clock_now();
-    flush(lane);
+    lane_flush(lane);
 }
 
 void lane_send(struct lane *lane)
@@ -265,7 +165,7 @@ void lane_send(struct lane *lane)
         char *problem = lane->connect_problem;
 
         lane->connect_problem = NULL;
-        fail_to_connect(lane, problem);
+        dial_fail(lane, problem);
         free(problem);
     } else {
         lane_connect(lane);
@@ -276,9 +176,8 @@ static void on_closed(struct lane *lane, const char *cause)
 {
     nanos now = clock_now();
 
-    if (lane->state == LANE_SHAKING_HANDS) {
-        fail_to_connect(lane, "the server hung up during the TLS handshake; if it speaks plain "
-                              "HTTP, use http://");
+    if (is_dialling(lane->state)) {
+        dial_on_closed(lane);
     } else if (lane->state == LANE_IDLE) {
         if (lane->has_served && lane->reply.max_tokens && !lane->reply.outcome.failure &&
             now - lane->since < PROMPT_CLOSE)
@@ -316,7 +215,7 @@ static void on_sealed(struct lane *lane, struct slice bytes, nanos arrival)
 
     tls_feed(lane->tls, bytes);
     if (lane->state == LANE_SHAKING_HANDS)
-        shake_hands(lane);
+        dial_shake_hands(lane);
     while (lane->state == LANE_BUSY || lane->state == LANE_IDLE) {
         ssize_t length = tls_read(lane->tls, client->plain, sizeof client->plain);
 
@@ -385,12 +284,7 @@ static void on_ready(uv_poll_t *poll, int status, int events)
         __builtin_prefetch((const char *)lane + offset);
     client_note_waking(poll->loop->data, true);
     if (lane->state == LANE_CONNECTING) {
-        int cause = socket_error(lane->fd);
-
-        if (cause || status)
-            try_next_address(lane, cause ? cause : ECONNRESET);
-        else
-            on_connected(lane);
+        dial_on_writable(lane, status != 0);
         return;
     }
     if (status) { /* libuv has stopped watching; what came before the error still counts */
@@ -401,7 +295,7 @@ static void on_ready(uv_poll_t *poll, int status, int events)
         return;
     }
     if (events & UV_WRITABLE)
-        flush(lane);
+        lane_flush(lane);
     for (int i = 0; (events & UV_READABLE) && i < READS_PER_TURN && lane->poll == poll; i++)
         if (!receive(lane))
             break;
@@ -412,13 +306,8 @@ void lane_check_deadline(struct lane *lane, nanos now)
     const struct client_settings *limits = &lane->client->settings;
     struct reply *reply = &lane->reply;
 
-    if (lane->state == LANE_CONNECTING || lane->state == LANE_SHAKING_HANDS) {
-        if (now - lane->since <= earlier(CONNECT_TIMEOUT, limits->first_output_timeout))
-            return;
-        if (lane->state == LANE_CONNECTING)
-            try_next_address(lane, ETIMEDOUT);
-        else
-            fail_to_connect(lane, "the TLS handshake timed out");
+    if (is_dialling(lane->state)) {
+        dial_check_deadline(lane, now);
     } else if (lane->state != LANE_BUSY) {
         return;
     } else if (reply->progressed) {

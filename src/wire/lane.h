@@ -1,10 +1,31 @@
-/* Between client.c and lane.c only. */
+/* Between client.c, lane.c (streaming) and dial.c (connecting) only. */
 #pragma once
 
 #include "wire/client.h"
 
+/* Starts the loop's turn if this is its first callback. */
+void client_note_waking(struct client *client, bool with_events);
+
+void lane_set_state(struct lane *lane, enum lane_state state);
+void lane_watch(struct lane *lane, int events);
+
+/* Sends what it can of `unsent`, and watches for the rest and for an answer. */
+void lane_flush(struct lane *lane);
+
+/* Drops what has left already, so that more can be appended to `sealed`. */
+void lane_compact_sealed(struct lane *lane);
+
+/* Also sends a request that was waiting for it. */
+void lane_become_open(struct lane *lane);
+
 void lane_check_deadline(struct lane *lane, nanos now);
 void lane_free(struct lane *lane);
 
-/* Starts the loop's turn if this is its first callback. */
-void client_note_waking(struct client *client, bool with_events);
+/* Events of a lane that is not open yet. */
+void dial_on_writable(struct lane *lane, bool is_broken);
+void dial_shake_hands(struct lane *lane);
+void dial_on_closed(struct lane *lane);
+void dial_check_deadline(struct lane *lane, nanos now);
+
+/* Closes the lane, and fails its request or else its next one. */
+void dial_fail(struct lane *lane, const char *problem);
