@@ -5,9 +5,14 @@
 
 #include <math.h>
 #include <sched.h>
+#include <stdlib.h>
 #include <sys/resource.h>
 #include <unistd.h>
 #include <uv.h>
+
+#ifdef __APPLE__
+#include <sys/sysctl.h>
+#endif
 
 long long host_raise_file_limit(void)
 {
@@ -21,6 +26,27 @@ long long host_raise_file_limit(void)
         if (!setrlimit(RLIMIT_NOFILE, &(struct rlimit){wanted, limit.rlim_max}))
             return (long long)wanted;
     return (long long)(limit.rlim_cur < plenty ? limit.rlim_cur : plenty);
+}
+
+struct port_range host_local_ports(void)
+{
+#ifdef __APPLE__
+    int first = 0, last = 0;
+
+    sysctlbyname(HOST_PORTS_SETTING, &first, &(size_t){sizeof first}, NULL, 0);
+    sysctlbyname("net.inet.ip.portrange.last", &last, &(size_t){sizeof last}, NULL, 0);
+#else
+    struct buffer text = {0};
+    struct error ignored;
+    char *rest = NULL;
+
+    file_read("/proc/sys/net/ipv4/ip_local_port_range", 4096, &text, &ignored);
+
+    long first = strtol(buffer_text(&text), &rest, 10), last = strtol(rest, NULL, 10);
+    buffer_free(&text);
+#endif
+    return first > 0 && last >= first ? (struct port_range){first, last, last - first + 1}
+                                      : (struct port_range){0};
 }
 
 long long host_usable_cores(void)

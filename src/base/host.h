@@ -6,6 +6,20 @@
 /* Raises the soft limit on open files as far as the system allows, and returns it. */
 long long host_raise_file_limit(void);
 
+/* The ports that connections leave from; all zeros if unknown. Each serves once for each pair of
+ * source address and peer. */
+struct port_range {
+    long long first, last, count;
+};
+
+struct port_range host_local_ports(void);
+
+#ifdef __APPLE__
+#define HOST_PORTS_SETTING "net.inet.ip.portrange.first"
+#else
+#define HOST_PORTS_SETTING "net.ipv4.ip_local_port_range"
+#endif
+
 /* The CPUs that this process may run on. */
 long long host_usable_cores(void);
 

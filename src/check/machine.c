@@ -26,18 +26,16 @@ static json_t *read_setting(const char *path)
 
 json_t *check_limits(void)
 {
-    json_t *limits = json_object(), *range = read_setting("/proc/sys/net/ipv4/ip_local_port_range");
-    char *rest = NULL;
-    long low = strtol(json_is_string(range) ? json_string_value(range) : "", &rest, 10);
-    long high = strtol(rest, NULL, 10), cores = sysconf(_SC_NPROCESSORS_ONLN);
+    json_t *limits = json_object();
+    struct port_range ports = host_local_ports();
 
     json_put_integer(limits, "open_files", host_raise_file_limit());
     json_object_set_new(limits, "local_port_range",
-                        high ? json_sprintf("%ld-%ld", low, high) : json_null());
-    json_put_count(limits, "local_ports", high ? high - low + 1 : -1);
-    json_put_count(limits, "cores", cores);
+                        ports.count ? json_sprintf("%lld-%lld", ports.first, ports.last)
+                                    : json_null());
+    json_put_count(limits, "local_ports", ports.count ? ports.count : -1);
+    json_put_count(limits, "cores", sysconf(_SC_NPROCESSORS_ONLN));
     json_put_count(limits, "usable_cores", host_usable_cores());
-    json_decref(range);
     return limits;
 }
 
@@ -74,7 +72,7 @@ static json_t *stamps_work(void)
     int door = socket(AF_INET, SOCK_STREAM, 0);
     bool open = door >= 0 && !bind(door, address, length) && !listen(door, 1) &&
                 !getsockname(door, address, &length);
-    int receiver = open ? socket_connect(address, length) : -1;
+    int receiver = open ? socket_connect(address, length, NULL) : -1;
     int sender = receiver >= 0 && is_readable(door) ? accept(door, NULL, NULL) : -1;
     json_t *answer = sender >= 0 ? try_stamps(sender, receiver) : json_null();
     const int used[] = {sender, receiver, door};

@@ -89,6 +89,7 @@ static json_t *describe(const struct bench *bench)
     url_show(&bench->study->url, &url);
     json_put_text(server, "url", url.data);
     buffer_free(&url);
+    json_put_text(server, "proxy", route_proxy(&bench->target.client->route));
     json_put_text(server, "model", probe->model);
     json_object_update(server, probe->identity.facts);
     json_object_update_new(server, json_pack("{sbsnsnsOsnsnsn}", "generates", probe->generated,

@@ -51,7 +51,7 @@ static void add_server(const json_t *server, size_t width, struct buffer *out)
     buffer_add_text(out, "\nServer\n");
     record_add_pairs(
         server,
-        "url engine engine_version model quant context_tokens slots generates streaming "
+        "url proxy engine engine_version model quant context_tokens slots generates streaming "
         "usage refused_fields ignore_eos chat_api completions_api",
         out);
     if (ignore_eos && strcmp(ignore_eos, "honoured") != 0)
@@ -72,7 +72,9 @@ void view_doctor(const json_t *record, size_t width, struct buffer *out)
     buffer_add_text(out, "\nLimits\n");
     record_add_pairs(json_object_get(record, "limits"),
                      "open_files local_port_range local_ports cores usable_cores", out);
-    record_add_prose("Each stream takes one open file and one local port.", width, out);
+    record_add_prose("Each stream takes one open file and one local port. Each of a study's "
+                     "source_addresses has that many ports.",
+                     width, out);
     buffer_add_text(out, "\nClock\n");
     record_add_pairs(clock, "source resolution_ns kernel_stamps", out);
     if (!json_get_bool(clock, "kernel_stamps"))

@@ -52,11 +52,17 @@ static bool open_client(struct bench *bench, struct error *error)
         .api_key = bench->api_key.length ? bench->api_key.data : NULL,
         .headers = is->headers,
         .ca_file = is->ca_file,
+        .source_addresses = is->source_addresses,
         .first_output_timeout = from_seconds(is->request_timeout_s),
         .stall_timeout = from_seconds(is->stall_timeout_s),
     };
     bench->target.client = client_new(&bench->study->url, &settings, error);
     return bench->target.client != NULL;
+}
+
+const char *bench_proxy(const struct bench *bench)
+{
+    return bench->target.client ? route_proxy(&bench->target.client->route) : NULL;
 }
 
 bool bench_connect(struct bench *bench, struct error *error)
@@ -75,6 +81,11 @@ bool bench_connect(struct bench *bench, struct error *error)
         open_client(bench, error) && probe_server(&bench->target, &wishes, &bench->probe, error);
     json_decref(required);
     json_decref(optional);
+    if (probed && bench_proxy(bench))
+        notify(&bench->observer->notices,
+               "requests pass through the proxy %s, whose delays count as the server's; to measure "
+               "without it, list the server in NO_PROXY",
+               bench_proxy(bench));
     if (probed)
         watch_open(bench);
     return probed;

@@ -43,3 +43,6 @@ bool bench_exercise(struct bench *bench, long long concurrency, long long output
                     nanos duration, struct error *error);
 
 void bench_announce(const struct bench *bench, const char *step);
+
+/* The host and port of the proxy that stands before the server, or NULL. */
+const char *bench_proxy(const struct bench *bench);

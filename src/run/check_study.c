@@ -79,6 +79,18 @@ static bool check_server(const struct study *variant, struct findings *findings,
     return good;
 }
 
+static bool check_connections(const struct study *variant, const plan *cells,
+                              struct findings *findings, struct error *error)
+{
+    long long highest = 0;
+
+    for (size_t i = 0; i < cells->count; i++)
+        highest = later(highest, cells->items[i].concurrency);
+    findings->highest_concurrency = later(findings->highest_concurrency, highest);
+    return findings->is_dry ||
+           route_check(&variant->url, variant->is.source_addresses, highest, error);
+}
+
 static bool note_conditions(struct campaign *campaign, size_t index, struct error *error)
 {
     struct study variant;
@@ -91,7 +103,7 @@ static bool note_conditions(struct campaign *campaign, size_t index, struct erro
     return opened;
 }
 
-/* All that can be checked without the network. */
+/* All that can be checked without the server. */
 static bool check_variant(struct campaign *campaign, size_t index, struct findings *findings,
                           struct error *error)
 {
@@ -105,14 +117,12 @@ static bool check_variant(struct campaign *campaign, size_t index, struct findin
         good = (meter_check(variant.is.power, error) || study_blame(&variant, "power", error)) &&
                check_goals(&variant, error) && campaign_plan(&variant, NULL, &cells, error) &&
                inputs_load(&campaign->inputs, &variant, &cells, error) &&
-               check_server(&variant, findings, error);
+               check_server(&variant, findings, error) &&
+               check_connections(&variant, &cells, findings, error);
         if (!good && study_count_variants(&variant) > 1)
             error_set(error, error->code, "%s (in the variant %s)", error->text, variant.variant);
     }
     good = good && (findings->is_dry || note_conditions(campaign, index, error));
-    for (size_t i = 0; i < cells.count; i++)
-        findings->highest_concurrency =
-            later(findings->highest_concurrency, cells.items[i].concurrency);
     free(cells.items);
     study_free(&variant);
     return good;

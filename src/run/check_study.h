@@ -1,4 +1,4 @@
-/* All that can be checked of a study without the network. For the files of this folder only. */
+/* All that can be checked of a study without its server. For the files of this folder only. */
 #pragma once
 
 #include "run/campaign.h"

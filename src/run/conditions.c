@@ -128,6 +128,7 @@ json_t *conditions_of_bench(const struct bench *bench, const json_t *fixed_keys,
     json_t *conditions = json_copy((json_t *)fixed_keys), *facts = bench->probe.identity.facts;
 
     json_put_text(conditions, "model", bench->probe.model);
+    json_put_text(conditions, "the proxy (HTTPS_PROXY)", bench_proxy(bench));
     json_object_set(conditions, "origin", json_object_get(bench->labels, "origin"));
     json_object_set(conditions, "the server's engine", json_object_get(facts, "engine"));
     json_object_set(conditions, "the server's engine_version",

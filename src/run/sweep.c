@@ -176,12 +176,21 @@ static bool check_process(struct sweep *sweep, struct error *error)
     return fail(error, EXIT_ENVIRONMENT, "the server's command has ended");
 }
 
+/* A search, or the server's slots, can add cells that the study's check did not see. */
+static bool check_limits(const struct sweep *sweep, struct error *error)
+{
+    const struct study *study = sweep->bench->study;
+    long long highest = 0;
+
+    for (size_t i = sweep->done; i < sweep->pending.count; i++)
+        highest = later(highest, sweep->pending.items[i].concurrency);
+    return sweep_check_connections(highest, error) &&
+           route_check(&study->url, study->is.source_addresses, highest, error);
+}
+
 static bool run_pending(struct sweep *sweep, struct error *error)
 {
-    for (size_t i = sweep->done; i < sweep->pending.count; i++)
-        if (!sweep_check_connections(sweep->pending.items[i].concurrency, error))
-            return false;
-    if (!warm_up_all(sweep, error) ||
+    if (!check_limits(sweep, error) || !warm_up_all(sweep, error) ||
         (sweep->pending.count && !sweep->done && !measure_idle(sweep, error)))
         return false;
     while (sweep->done < sweep->pending.count)

@@ -107,6 +107,7 @@ void variant_describe(struct bench *bench, const json_t *fixed_keys)
                                      "server", server, "sensors", json_object_get(meter, "sensors"),
                                      "client", client, "conditions",
                                      conditions_of_bench(bench, fixed_keys, meter)));
+    json_put_text(bench->variant, "proxy", bench_proxy(bench));
     for (size_t i = 0; i < COUNT_OF(lasting); i++)
         json_object_set_new(bench->variant, lasting[i], json_null());
     json_object_set_new(bench->variant, "crashes", json_array());

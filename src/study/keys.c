@@ -20,6 +20,7 @@ const struct option study_keys[] = {
     {KEY(extra_body, OBJECT), "JSON", "extra members for each request's body", .traits = KEY_FIXED},
     {KEY(ca_file, TEXT), "FILE", "trust this certificate authority instead of the system's",
      .traits = KEY_INPUT},
+    {KEY(source_addresses, TEXTS), "LIST", "addresses of this machine to connect from, in turn"},
     {KEY(metrics_url, TEXT), "URL", "its Prometheus page, or none (default: beside the API)"},
     {KEY(request_timeout_s, NUMBER), "S", "longest wait for the first output", "900",
      .least = 0.001, .most = WEEK},

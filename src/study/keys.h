@@ -14,7 +14,7 @@ enum key_trait {
 
 struct settings {
     const char *base_url, *model, *api, *api_key_env, *ca_file, *metrics_url;
-    const json_t *headers, *extra_body;
+    const json_t *headers, *extra_body, *source_addresses;
 
     const char *preset;
     const json_t *output_tokens, *input_tokens, *concurrency, *rate, *idle_gap_s;

@@ -44,6 +44,8 @@ bool study_check(struct study *study, struct error *error)
     for (size_t i = 0; i < json_array_size(is->headers); i++)
         if (!client_check_header(json_string_value(json_array_get(is->headers, i)), error))
             return study_blame(study, "headers", error);
+    if (!route_check_sources(is->source_addresses, error))
+        return study_blame(study, "source_addresses", error);
     return (check_extra_body(is->extra_body, error) || study_blame(study, "extra_body", error)) &&
            (check_key_variable(study, error) || study_blame(study, "api_key_env", error));
 }

@@ -6,7 +6,6 @@
 #include "wire/socket.h"
 
 #include <ctype.h>
-#include <openssl/evp.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -56,18 +55,18 @@ static void add_default_header(struct client *client, const char *name, const ch
 static bool write_headers(struct client *client, struct error *error)
 {
     const struct client_settings *settings = &client->settings;
-    const char *credentials = client->url.credentials;
-    unsigned char encoded[sizeof client->url.credentials * 2];
 
     add_default_header(client, "Host", "", client->url.authority);
     add_default_header(client, "User-Agent", "tokdyno/", TOKDYNO_VERSION);
     add_default_header(client, "Accept", "", "*/*");
     add_default_header(client, "Accept-Encoding", "", "identity");
     add_default_header(client, "Content-Type", "", "application/json");
-    if (*credentials) {
-        EVP_EncodeBlock(encoded, (const unsigned char *)credentials, (int)strlen(credentials));
-        secret_register(slice_of((const char *)encoded));
-        add_default_header(client, "Authorization", "Basic ", (const char *)encoded);
+    if (client->url.credentials[0]) {
+        struct buffer login = {0};
+
+        url_add_login(&client->url, &login);
+        add_default_header(client, "Authorization", "Basic ", login.data);
+        buffer_free(&login);
     } else if (settings->api_key) {
         if (has_line_break(settings->api_key))
             return fail(error, EXIT_USAGE, "the API key holds a line break or control character");
@@ -90,16 +89,12 @@ static bool write_headers(struct client *client, struct error *error)
     return true;
 }
 
-static bool resolve(struct client *client, struct error *error)
+static bool find_route(struct client *client, struct error *error)
 {
-    const struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV};
-    int cause = getaddrinfo(client->url.host, client->url.port, &hints, &client->addresses);
-
-    if (cause)
-        return fail(error, EXIT_ENVIRONMENT, "cannot find the host %s: %s; check the URL",
-                    client->url.host, gai_strerror(cause));
-    client->good_address = client->addresses;
-    client->is_local = socket_address_is_local(client->addresses->ai_addr);
+    if (!route_open(&client->route, &client->url, client->settings.source_addresses, error))
+        return false;
+    client->good_address = client->route.peers;
+    client->is_local = route_is_local(&client->route);
     return true;
 }
 
@@ -176,7 +171,7 @@ struct client *client_new(const struct url *url, const struct client_settings *s
     client->stamp_holder = socket_hold_stamps();
     if (write_headers(client, error) &&
         (!url->secure || (client->tls = tls_context_new(settings->ca_file, error))) &&
-        resolve(client, error) && start_loop(client, error))
+        find_route(client, error) && start_loop(client, error))
         return client;
     client_free(client);
     return NULL;
@@ -196,8 +191,7 @@ void client_free(struct client *client)
         uv_run(&client->loop, UV_RUN_DEFAULT);
         uv_loop_close(&client->loop);
     }
-    if (client->addresses)
-        freeaddrinfo(client->addresses);
+    route_free(&client->route);
     if (client->stamp_holder >= 0)
         close(client->stamp_holder);
     tls_context_free(client->tls);

@@ -4,12 +4,12 @@
 
 #include "base/alarm.h"
 #include "wire/reply.h"
+#include "wire/route.h"
 #include "wire/timekeeper.h"
 #include "wire/tls.h"
 #include "wire/url.h"
 
 #include <jansson.h>
-#include <netdb.h>
 #include <stdatomic.h>
 #include <uv.h>
 
@@ -17,11 +17,19 @@ struct client_settings {
     const char *api_key;   /* sent as a bearer token, or NULL */
     const json_t *headers; /* a list of "Name: value", or NULL */
     const char *ca_file;
+    const json_t *source_addresses; /* a list of texts, or NULL */
     nanos first_output_timeout, stall_timeout;
     const atomic_bool *cancel; /* ends a wait, in place of Ctrl-C; or NULL */
 };
 
-enum lane_state { LANE_CLOSED, LANE_CONNECTING, LANE_SHAKING_HANDS, LANE_IDLE, LANE_BUSY };
+enum lane_state {
+    LANE_CLOSED,
+    LANE_CONNECTING,
+    LANE_TUNNELLING,
+    LANE_SHAKING_HANDS,
+    LANE_IDLE,
+    LANE_BUSY,
+};
 
 struct lane {
     struct buffer request; /* the caller writes it before lane_send */
@@ -40,6 +48,7 @@ struct lane {
     int fd, watched;
     uv_poll_t *poll;
     SSL *tls;
+    struct http_parser *tunnel; /* while the proxy's answer is awaited */
     const struct addrinfo *address;
     size_t addresses_tried;
     struct buffer sealed;
@@ -53,6 +62,7 @@ struct client {
     struct url url;
     struct client_settings settings;
     struct buffer headers; /* the lines that every request carries */
+    struct route route;
     bool is_local;
     struct timekeeper time;
 
@@ -62,7 +72,6 @@ struct client {
     uv_prepare_t before_sleep;
     uv_check_t after_reads;
     bool woke_this_turn;
-    struct addrinfo *addresses;
     const struct addrinfo *good_address;
     SSL_CTX *tls;
     int stamp_holder;
@@ -76,7 +85,8 @@ struct client {
     char received[65536], plain[16384];
 };
 
-/* Resolves the host, but does not connect yet. NULL on failure. */
+/* Resolves the host, or the proxy that the environment names for it, but does not connect yet. NULL
+ * on failure. */
 struct client *client_new(const struct url *url, const struct client_settings *settings,
                           struct error *error);
 void client_free(struct client *client);

@@ -4,7 +4,6 @@
 
 #include <errno.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #define FRAMING_TIMEOUT (SECOND / 4) /* from [DONE] to the end of the body */
 #define USAGE_TIMEOUT (10 * SECOND)  /* from the finish reason to the usage event */
@@ -61,9 +60,10 @@ void lane_close(struct lane *lane)
 {
     if (lane->poll) {
         uv_close((uv_handle_t *)lane->poll, free_handle);
-        close(lane->fd);
+        route_hang_up(lane->fd);
     }
     tls_free(lane->tls);
+    dial_forget_tunnel(lane);
     free(lane->connect_problem);
     buffer_clear(&lane->sealed);
     lane->poll = NULL;
@@ -97,6 +97,8 @@ void lane_flush(struct lane *lane)
         else if (errno != EINTR)
             lane->unsent.length = 0; /* the read will tell, and may yet find a 413 */
     }
+    if (!lane->unsent.length)
+        buffer_free(&lane->sealed); /* a second copy of the request */
     lane_watch(lane, lane->unsent.length ? UV_READABLE | UV_WRITABLE : UV_READABLE);
 }
 
@@ -124,6 +126,8 @@ static void finish(struct lane *lane)
         lane_close(lane);
         return;
     }
+    if (lane->tls)
+        tls_rest(lane->tls);
     lane->has_served = true;
     lane->since = lane->last_read;
     lane_set_state(lane, LANE_IDLE);
@@ -196,8 +200,11 @@ static void on_closed(struct lane *lane, const char *cause)
 
 static void on_plain(struct lane *lane, struct slice bytes, nanos arrival)
 {
-    if (lane->state != LANE_BUSY) { /* unasked, as some servers announce an idle timeout */
-        lane_close(lane);
+    if (lane->state != LANE_BUSY) {
+        if (lane->state == LANE_TUNNELLING)
+            dial_on_proxy_answer(lane, bytes);
+        else
+            lane_close(lane); /* unasked, as some servers announce an idle timeout */
         return;
     }
     set_unanswered(lane, false);

@@ -23,9 +23,11 @@ void lane_free(struct lane *lane);
 
 /* Events of a lane that is not open yet. */
 void dial_on_writable(struct lane *lane, bool is_broken);
+void dial_on_proxy_answer(struct lane *lane, struct slice bytes);
 void dial_shake_hands(struct lane *lane);
 void dial_on_closed(struct lane *lane);
 void dial_check_deadline(struct lane *lane, nanos now);
 
 /* Closes the lane, and fails its request or else its next one. */
 void dial_fail(struct lane *lane, const char *problem);
+void dial_forget_tunnel(struct lane *lane);

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <ifaddrs.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <string.h>
@@ -41,14 +40,36 @@ int socket_hold_stamps(void)
     return open_socket(AF_INET, SOCK_DGRAM);
 }
 
-int socket_connect(const struct sockaddr *address, socklen_t length)
+static bool bind_to(int fd, const struct ip *source)
+{
+    struct sockaddr_storage address;
+    socklen_t length = ip_to_socket(source, &address);
+
+#ifdef IP_BIND_ADDRESS_NO_PORT
+    /* Leaves the port to connect, which may use one that serves another peer or has just closed. */
+    setsockopt(fd, IPPROTO_IP, IP_BIND_ADDRESS_NO_PORT, &on, sizeof on);
+#endif
+    return !bind(fd, (const struct sockaddr *)&address, length);
+}
+
+bool socket_can_bind(const struct ip *source)
+{
+    int fd = open_socket(source->family, SOCK_STREAM);
+    bool bound = fd >= 0 && bind_to(fd, source);
+
+    if (fd >= 0)
+        close(fd);
+    return bound;
+}
+
+int socket_connect(const struct sockaddr *address, socklen_t length, const struct ip *source)
 {
     int fd = open_socket(address->sa_family, SOCK_STREAM);
 
     if (fd < 0)
         return -1;
     setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
-    if (!connect(fd, address, length) || errno == EINPROGRESS)
+    if ((!source || bind_to(fd, source)) && (!connect(fd, address, length) || errno == EINPROGRESS))
         return fd;
 
     int cause = errno;
@@ -102,28 +123,4 @@ ssize_t socket_receive(int fd, void *data, size_t size, nanos *stamp)
     }
 #endif
     return length;
-}
-
-static const void *address_bytes(const struct sockaddr *address)
-{
-    if (address->sa_family == AF_INET)
-        return &((const struct sockaddr_in *)(const void *)address)->sin_addr;
-    return &((const struct sockaddr_in6 *)(const void *)address)->sin6_addr;
-}
-
-bool socket_address_is_local(const struct sockaddr *address)
-{
-    static const unsigned char unspecified[16];
-    const unsigned char *bytes = address_bytes(address);
-    size_t length = address->sa_family == AF_INET ? 4 : 16;
-    bool local = (length == 4 && bytes[0] == 127) || !memcmp(bytes, unspecified, length);
-    struct ifaddrs *interfaces = NULL;
-
-    if (local || getifaddrs(&interfaces))
-        return local;
-    for (const struct ifaddrs *own = interfaces; own && !local; own = own->ifa_next)
-        local = own->ifa_addr && own->ifa_addr->sa_family == address->sa_family &&
-                !memcmp(address_bytes(own->ifa_addr), bytes, length);
-    freeifaddrs(interfaces);
-    return local;
 }

@@ -2,12 +2,15 @@
 #pragma once
 
 #include "base/clock.h"
+#include "wire/ip.h"
 
 #include <stdbool.h>
 #include <sys/socket.h>
 
-/* Starts connecting. Returns the descriptor, or -1 with errno. */
-int socket_connect(const struct sockaddr *address, socklen_t length);
+/* Starts connecting, from `source` unless that is NULL. The descriptor, or -1 with errno. */
+int socket_connect(const struct sockaddr *address, socklen_t length, const struct ip *source);
+
+bool socket_can_bind(const struct ip *source);
 
 /* Sockets from socket_connect have asked already. */
 void socket_ask_for_stamps(int fd);
@@ -23,6 +26,3 @@ ssize_t socket_receive(int fd, void *data, size_t size, nanos *stamp);
 /* Linux stamps packets only while some socket asks for it, and takes a moment to start. Holding
  * this descriptor keeps stamping on between connections. -1 where there is no such thing. */
 int socket_hold_stamps(void);
-
-/* Whether the address is one of this machine's own. */
-bool socket_address_is_local(const struct sockaddr *address);

@@ -4,6 +4,27 @@
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
 
+/* Sessions are copied in and out, because OpenSSL spoils one that a connection has used, or has
+ * left without saying goodbye, and a whole batch must resume from the one that the probe got. */
+static int keep_session(SSL *tls, SSL_SESSION *session)
+{
+    SSL_CTX *context = SSL_get_SSL_CTX(tls);
+
+    SSL_SESSION_free(SSL_CTX_get_app_data(context));
+    SSL_CTX_set_app_data(context, SSL_SESSION_dup(session));
+    return 0;
+}
+
+static void offer_session(SSL *tls)
+{
+    const SSL_SESSION *kept = SSL_CTX_get_app_data(SSL_get_SSL_CTX(tls));
+    SSL_SESSION *copy = kept ? SSL_SESSION_dup(kept) : NULL;
+
+    if (copy)
+        SSL_set_session(tls, copy);
+    SSL_SESSION_free(copy);
+}
+
 SSL_CTX *tls_context_new(const char *ca_file, struct error *error)
 {
     SSL_CTX *context = SSL_CTX_new(TLS_client_method());
@@ -15,6 +36,9 @@ SSL_CTX *tls_context_new(const char *ca_file, struct error *error)
     SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
     SSL_CTX_set_options(context, SSL_OP_NO_RENEGOTIATION);
     SSL_CTX_set_verify(context, SSL_VERIFY_PEER, NULL);
+    SSL_CTX_set_mode(context, SSL_MODE_RELEASE_BUFFERS);
+    SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_CLIENT | SSL_SESS_CACHE_NO_INTERNAL);
+    SSL_CTX_sess_set_new_cb(context, keep_session);
     if (ca_file ? SSL_CTX_load_verify_file(context, ca_file)
                 : SSL_CTX_set_default_verify_paths(context))
         return context;
@@ -26,6 +50,8 @@ SSL_CTX *tls_context_new(const char *ca_file, struct error *error)
 
 void tls_context_free(SSL_CTX *context)
 {
+    if (context)
+        SSL_SESSION_free(SSL_CTX_get_app_data(context));
     SSL_CTX_free(context);
 }
 
@@ -37,6 +63,7 @@ SSL *tls_new(SSL_CTX *context, const char *host)
         return NULL;
     SSL_set_bio(tls, BIO_new(BIO_s_mem()), BIO_new(BIO_s_mem()));
     SSL_set_connect_state(tls);
+    offer_session(tls);
     /* An address is checked as an address, and must not be sent as a server name. */
     bool named = X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(tls), host) ||
                  (SSL_set1_host(tls, host) && SSL_set_tlsext_host_name(tls, host));
@@ -65,6 +92,22 @@ static void collect(SSL *tls, struct buffer *outgoing)
         buffer_add(outgoing, block, (size_t)length);
 }
 
+/* A memory BIO stays as large as the most that it ever held. */
+static void shrink(SSL *tls, BIO *old, void (*replace)(SSL *, BIO *))
+{
+    BIO *fresh = BIO_ctrl_pending(old) ? NULL : BIO_new(BIO_s_mem());
+
+    if (fresh)
+        replace(tls, fresh);
+}
+
+void tls_rest(SSL *tls)
+{
+    SSL_set_mode(tls, SSL_MODE_RELEASE_BUFFERS);
+    shrink(tls, SSL_get_rbio(tls), SSL_set0_rbio);
+    shrink(tls, SSL_get_wbio(tls), SSL_set0_wbio);
+}
+
 int tls_handshake(SSL *tls, struct buffer *outgoing)
 {
     int result = SSL_do_handshake(tls);
@@ -80,6 +123,8 @@ bool tls_seal(SSL *tls, struct slice plain, struct buffer *outgoing)
     bool sealed = SSL_write_ex(tls, plain.data, plain.length, &written);
 
     collect(tls, outgoing);
+    shrink(tls, SSL_get_wbio(tls), SSL_set0_wbio);
+    SSL_clear_mode(tls, SSL_MODE_RELEASE_BUFFERS); /* or each event would allocate */
     return sealed;
 }
 

@@ -8,7 +8,8 @@
 
 enum { TLS_NEEDS_MORE = -1, TLS_FAILED = -2 };
 
-/* Trusts `ca_file`, or with NULL the system's authorities. */
+/* Trusts `ca_file`, or with NULL the system's authorities. A context serves one host on one
+ * thread, and each of its connections resumes the latest session. */
 SSL_CTX *tls_context_new(const char *ca_file, struct error *error);
 void tls_context_free(SSL_CTX *context);
 
@@ -25,6 +26,9 @@ bool tls_seal(SSL *tls, struct slice plain, struct buffer *outgoing);
 
 /* The number of bytes, or 0 if the peer has closed. */
 ssize_t tls_read(SSL *tls, char *plain, size_t size);
+
+/* Nothing is expected until the next tls_seal, so the next tls_read gives its buffer back. */
+void tls_rest(SSL *tls);
 
 /* Why the last call failed, and what to do about it. */
 void tls_explain(SSL *tls, char *out, size_t size);

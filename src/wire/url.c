@@ -5,11 +5,20 @@
 
 #include <arpa/inet.h>
 #include <ctype.h>
+#include <openssl/evp.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
 
 #define EXAMPLE "http://localhost:8000/v1"
+
+/* Without a password, the name is a token. */
+static void register_password(struct slice credentials)
+{
+    if (memchr(credentials.data, ':', credentials.length))
+        slice_split(&credentials, ':');
+    secret_register(credentials);
+}
 
 static void take_credentials(struct slice text, struct url *url)
 {
@@ -25,8 +34,8 @@ static void take_credentials(struct slice text, struct url *url)
         }
         url->credentials[length++] = c;
     }
-    const char *colon = strchr(url->credentials, ':');
-    secret_register(slice_of(colon ? colon + 1 : url->credentials));
+    register_password(text);
+    register_password(slice_of(url->credentials));
 }
 
 static bool take_host(struct slice authority, struct url *url, struct error *error)
@@ -98,6 +107,17 @@ bool url_parse(const char *text, struct url *url, struct error *error)
         }
     }
     return take_host(authority, url, error);
+}
+
+void url_add_login(const struct url *url, struct buffer *out)
+{
+    char pair[sizeof url->credentials + 1], encoded[sizeof pair * 2];
+    int length = snprintf(pair, sizeof pair, "%s%s", url->credentials,
+                          strchr(url->credentials, ':') ? "" : ":");
+
+    EVP_EncodeBlock((unsigned char *)encoded, (const unsigned char *)pair, length);
+    secret_register(slice_of(encoded));
+    buffer_add_text(out, encoded);
 }
 
 void url_show(const struct url *url, struct buffer *out)

@@ -16,5 +16,8 @@ struct url {
 /* Fails with EXIT_USAGE. Registers the password and the query's values as secrets. */
 bool url_parse(const char *text, struct url *url, struct error *error);
 
+/* Appends the credentials in base64, for Basic authentication, and registers that as a secret. */
+void url_add_login(const struct url *url, struct buffer *out);
+
 /* Appends the URL with its credentials and the query's values masked. */
 void url_show(const struct url *url, struct buffer *out);
