@@ -182,6 +182,26 @@ static json_t *check_list(const struct option *option, const json_t *value, stru
     return good ? list : NULL;
 }
 
+static json_t *check_lines(const struct option *option, const json_t *list, struct error *error)
+{
+    struct buffer lines = {0};
+    bool good = json_array_size(list) > 0;
+
+    for (size_t i = 0; good && i < json_array_size(list); i++) {
+        const char *line = json_string_value(json_array_get(list, i));
+
+        good = line && *line;
+        buffer_printf(&lines, "%s%s", i ? "\n" : "", good ? line : "");
+    }
+
+    json_t *text = good ? json_text(buffer_slice(&lines)) : NULL;
+    if (!good) /* the value is not repeated: it may hold a credential */
+        error_set(error, EXIT_USAGE, "expected a %s in quotes, or a list of them",
+                  option->placeholder);
+    buffer_free(&lines);
+    return text;
+}
+
 /* A list inside it is spliced in, and a number is the word that it spells. */
 static bool add_words(json_t *words, const json_t *list)
 {
@@ -222,7 +242,8 @@ static json_t *check(const struct option *option, const json_t *value, struct er
 {
     switch (option->type) {
     case OPTION_TEXT:
-        return check_text(option, value, error);
+        return (option->takes_list && json_is_array(value) ? check_lines
+                                                           : check_text)(option, value, error);
     case OPTION_INTEGER:
     case OPTION_NUMBER:
         return check_number(option, value, error);

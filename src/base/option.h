@@ -28,6 +28,7 @@ struct option {
     const char *choices; /* "chat|completions" */
     const char *group;   /* starts a section of the help */
     double least, most;  /* a number whose `most` is INFINITY may be "inf" */
+    bool takes_list;     /* of a text: a list stands for its items, one a line */
     int traits;          /* for the table's owner */
 };
 

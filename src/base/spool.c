@@ -76,13 +76,19 @@ static bool file_oldest(struct spool *spool, char *items)
     return true;
 }
 
+static size_t kept_bytes(const struct spool *spool)
+{
+    size_t part = KEPT_BYTES / (spool->peers ? spool->peers : 1);
+    return part > MOST_ON_HEAP ? part : MOST_ON_HEAP;
+}
+
 void *spool_reserve(struct spool *spool, void *items, size_t used, size_t more)
 {
     if (used + more <= MOST_ON_HEAP && !spool->is_mapped)
         return memory_reserve(items, &spool->room, used + more, 1);
     if (used + more > spool->room)
         items = move(spool, items, used, used + more);
-    while (!spool->cannot_file && used - spool->filed > KEPT_BYTES)
+    while (!spool->cannot_file && used - spool->filed > kept_bytes(spool))
         spool->cannot_file = !file_oldest(spool, items);
     return items;
 }

@@ -6,9 +6,9 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/* In bytes. */
 struct spool {
-    size_t room, filed;
+    size_t room, filed; /* in bytes */
+    size_t peers;       /* if set, so many spools divide those 16 MB among them */
     int file;
     bool is_mapped, cannot_file;
 };

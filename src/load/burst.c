@@ -9,31 +9,32 @@ enum { MOST_SILENT_BATCHES = 3 };
 
 struct batch {
     struct exchange *exchanges;
-    size_t size;
-    nanos released, last_output;
-    size_t failed, excused, unreachable, timed_out;
+    size_t size, own; /* in all, and of this share */
+    nanos released;
+    struct report is; /* of this share, until the shares have met */
 };
 
 static void prepare(struct target *target, const struct load_order *order, struct window *window,
                     struct batch *batch)
 {
-    size_t first = window->exchanges.count;
-
-    batch->exchanges = SPOOL_EXTEND(window->exchanges, batch->size);
-    for (size_t i = 0; i < batch->size; i++) {
+    batch->exchanges = SPOOL_EXTEND(window->exchanges, batch->own);
+    for (size_t i = 0; i < batch->own; i++) {
         struct lane *lane = client_lane(target->client, i);
+        size_t index = (size_t)window->batches * batch->size + i * share_count(&target->share) +
+                       target->share.index;
         struct asking asking;
 
+        workload_seek(&target->workload, index);
         if (order->unmeasured)
             workload_unmeasured(&target->workload, order->brief.output.mean, &asking);
         else
-            workload_measured(&target->workload, &order->brief, first + i, 0, &asking);
+            workload_measured(&target->workload, &order->brief, index, 0, &asking);
         request_prepare(lane, &target->dialect, &asking.question);
         if (order->keeps_answers)
             reply_keep_answer(&lane->reply);
         batch->exchanges[i] = exchange_of(&asking);
         batch->exchanges[i].batch = window->batches;
-        batch->exchanges[i].conversation = (int64_t)(first + i);
+        batch->exchanges[i].conversation = (int64_t)index;
     }
 }
 
@@ -45,12 +46,12 @@ static bool open_lanes(struct client *client, size_t count, struct error *error)
     return client_wait(client, error);
 }
 
-/* Returns the time from the first send to the last. */
+/* Returns the time from the release to the last send. */
 static nanos release(struct client *client, struct batch *batch)
 {
-    nanos polled = batch->released = clock_now(), now = polled;
+    nanos polled = batch->released, now = polled;
 
-    for (size_t i = 0; i < batch->size; i++) {
+    for (size_t i = 0; i < batch->own; i++) {
         if (now - polled > READ_WHILE_SENDING) {
             client_poll(client);
             polled = clock_now();
@@ -64,35 +65,41 @@ static nanos release(struct client *client, struct batch *batch)
 static void collect(struct client *client, const struct slo *slo, struct window *window,
                     struct batch *batch)
 {
-    for (size_t i = 0; i < batch->size; i++) {
+    for (size_t i = 0; i < batch->own; i++) {
         struct exchange *exchange = &batch->exchanges[i];
 
         window_collect(window, exchange, client_lane(client, i));
         exchange->due = exchange->free_to_go = batch->released;
-        batch->last_output = later(batch->last_output, exchange->outcome.last_output);
-        batch->failed += exchange->outcome.failure != FAILURE_NONE;
-        batch->excused += slo_excuses(slo, &exchange->outcome);
-        batch->unreachable += exchange->outcome.failure == FAILURE_CONNECT;
-        batch->timed_out += exchange->outcome.failure == FAILURE_TIMEOUT;
+        batch->is.last_output = later(batch->is.last_output, exchange->outcome.last_output);
+        batch->is.failed += exchange->outcome.failure != FAILURE_NONE;
+        batch->is.excused += slo_excuses(slo, &exchange->outcome);
+        batch->is.unreachable += exchange->outcome.failure == FAILURE_CONNECT;
+        batch->is.timed_out += exchange->outcome.failure == FAILURE_TIMEOUT;
     }
-    window->most_in_flight = (int64_t)batch->size;
+}
+
+static void enter(struct window *window, const struct batch *batch)
+{
+    window->most_in_flight = (int64_t)batch->own;
+    window->held_up += batch->is.held_up;
+    window->end = later(window->end, batch->is.last_output);
     if (!window->batches++)
         window->start = batch->released;
-    if (batch->last_output)
-        window->busy += batch->last_output - batch->released;
+    if (batch->is.last_output)
+        window->busy += batch->is.last_output - batch->released;
 }
 
 static bool is_enough(const struct load_order *order, const struct window *window,
                       const struct batch *batch)
 {
-    if (order->requests && (int64_t)window->exchanges.count >= order->requests)
+    if (order->requests && window->batches * order->concurrency >= order->requests)
         return true;
     if (order->duration)
-        return clock_now() - window->start >= order->duration || batch->failed == batch->size;
+        return batch->is.now - window->start >= order->duration || batch->is.failed == batch->size;
     /* One fault makes the cell invalid, so filling its window would only waste hardware time. */
     return !order->requests &&
-           (batch->failed > batch->excused || batch->failed == batch->size || !batch->last_output ||
-            window->end - window->start >= order->min_window);
+           (batch->is.failed > batch->is.excused || batch->is.failed == batch->size ||
+            !batch->is.last_output || window->end - window->start >= order->min_window);
 }
 
 static nanos unusual(nanos delay, const struct batch *batch)
@@ -104,23 +111,29 @@ static bool run_burst(struct target *target, const struct load_order *order, str
                       struct error *error)
 {
     struct client *client = target->client;
+    struct share *share = &target->share;
 
     for (int silent_batches = 0;;) {
-        struct batch batch = {.size = (size_t)order->concurrency};
+        struct batch batch = {.size = (size_t)order->concurrency,
+                              .own = (size_t)share_of_users(share, order->concurrency)};
         nanos away = client->time.away;
 
         prepare(target, order, window, &batch);
         if (!interrupt_sleep_until(clock_now() + order->idle_gap, error) ||
-            !open_lanes(client, batch.size, error))
+            !open_lanes(client, batch.own, error) ||
+            !share_start_together(share, client, &batch.released, error))
             return false;
         if (window->batches && !order->idle_gap)
-            window->held_up += unusual(client->time.away - away, &batch);
-        window->held_up += unusual(release(client, &batch), &batch);
+            batch.is.held_up += unusual(client->time.away - away, &batch);
+        batch.is.held_up += unusual(release(client, &batch), &batch);
         if (!client_wait(client, error))
             return false;
         collect(client, &order->slo, window, &batch);
-        silent_batches = batch.timed_out == batch.size ? silent_batches + 1 : 0;
-        if (is_enough(order, window, &batch) || batch.unreachable == batch.size ||
+        if (!share_meet(share, client, &batch.is, error))
+            return false;
+        enter(window, &batch);
+        silent_batches = batch.is.timed_out == batch.size ? silent_batches + 1 : 0;
+        if (is_enough(order, window, &batch) || batch.is.unreachable == batch.size ||
             silent_batches == MOST_SILENT_BATCHES)
             return true;
     }

@@ -12,6 +12,7 @@
 #define NEAR_CONNECT (20 * MILLISECOND)  /* how long before its request a connection is opened */
 #define FAR_CONNECT (500 * MILLISECOND)
 #define REVIEW_INTERVAL (100 * MILLISECOND)
+#define NEWS_INTERVAL (5 * MILLISECOND)
 #define LEAST_QUEUE_AGE (2 * SECOND)
 #define SHED_PAUSE (100 * MILLISECOND) /* or a user who is turned away would ask without end */
 
@@ -33,13 +34,14 @@ struct flow {
     struct window *window;
     struct arrivals arrivals;
     struct lane_pool lanes;
-    struct visits coming; /* written ahead; due counts from the origin */
-    struct visits paused; /* begun, and thinking */
-    uint64_t written;
+    struct visits coming;          /* written ahead; due counts from the origin */
+    struct visits paused;          /* begun, and thinking */
+    struct news own, others;       /* this share's, and the sum of the rest */
+    uint64_t written;              /* or passed over, as another share's */
     int64_t cap, begun, in_flight; /* `begun` have not yet ended */
-    int64_t misses, failures_in_a_row;
+    int64_t failures_in_a_row;
     size_t sent_in_a_row; /* of those that were free to go at about `row_began` */
-    nanos row_began, origin, connected_at, reviewed_at;
+    nanos row_began, origin, connected_at, reviewed_at, traded_at;
     bool has_stopped; /* it begins no more conversations */
 };
 
@@ -62,7 +64,11 @@ static void write_one(struct flow *flow)
         return;
     }
 
-    struct visit *visit = visit_new(flow->target, flow->order, flow->written++);
+    uint64_t index = flow->written++;
+    if (!share_owns(&flow->target->share, flow->order->concurrency, index))
+        return;
+
+    struct visit *visit = visit_new(flow->target, flow->order, index);
     visit->due = due;
     visits_add(&flow->coming, visit);
 }
@@ -85,7 +91,7 @@ static void stop(struct flow *flow)
 /* When the next conversation may begin; 0 if there is none, or no room for it. */
 static nanos next_start(struct flow *flow)
 {
-    if (!flow->coming.first && can_write(flow))
+    while (!flow->coming.first && can_write(flow))
         write_one(flow);
     return flow->coming.first && flow->begun < flow->cap ? flow->origin + flow->coming.first->due
                                                          : 0;
@@ -101,7 +107,7 @@ static void send_turn(struct flow *flow, struct visit *visit)
         flow->row_began = free_to_go;
         flow->sent_in_a_row = 0;
     }
-    if (late > usual_delay(++flow->sent_in_a_row))
+    if (late > usual_delay(++flow->sent_in_a_row * share_count(&flow->target->share)))
         window->sent_late += late;
     window->most_in_flight = later(window->most_in_flight, ++flow->in_flight);
     visit_send(visit, flow->order, lane_pool_take(&flow->lanes), window);
@@ -133,23 +139,31 @@ static bool time_is_up(const struct flow *flow, const struct exchange *last)
     return !order->requests && end - later(flow->window->start, flow->origin) >= order->min_window;
 }
 
+static bool has_missed_too_many(const struct flow *flow)
+{
+    const struct load_order *order = flow->order;
+    double planned = (double)flow->arrivals.count * (double)brief_turns(&order->brief);
+
+    return is_scheduled(flow) && order->hopeless_share > 0 &&
+           (double)(flow->own.misses + flow->others.misses) >
+               order->hopeless_share * planned + 1e-6;
+}
+
 static bool is_hopeless(struct flow *flow, const struct exchange *exchange)
 {
     const struct load_order *order = flow->order;
     enum failure failure = exchange->outcome.failure;
     bool is_fault = failure && !slo_excuses(&order->slo, &exchange->outcome);
     bool is_silence = failure == FAILURE_CONNECT || failure == FAILURE_TIMEOUT;
-    double planned = (double)flow->arrivals.count * (double)brief_turns(&order->brief);
 
-    flow->misses += !slo_is_met(&order->slo, exchange);
+    flow->own.misses += !slo_is_met(&order->slo, exchange);
     flow->failures_in_a_row =
         is_silence || (is_fault && !order->requests) ? flow->failures_in_a_row + 1 : 0;
     /* One fault makes the cell invalid, so filling its window would only waste hardware time. */
     return (is_fault && !order->requests && !order->duration && !order->brief.replay) ||
            flow->failures_in_a_row >=
                FAILURES_A_USER * (is_scheduled(flow) ? SCHEDULE_USERS : flow->cap) ||
-           (is_scheduled(flow) && order->hopeless_share > 0 &&
-            (double)flow->misses > order->hopeless_share * planned + 1e-6);
+           has_missed_too_many(flow);
 }
 
 static void end_visit(struct flow *flow, struct visit *visit, const struct exchange *last)
@@ -183,7 +197,8 @@ static void on_reply(struct flow *flow, struct lane *lane)
         window->start = window->start ? earlier(window->start, exchange->sent) : exchange->sent;
     flow->in_flight--;
     lane_pool_give_back(&flow->lanes, lane);
-    if (is_hopeless(flow, exchange))
+    flow->own.is_hopeless |= is_hopeless(flow, exchange);
+    if (flow->own.is_hopeless)
         stop(flow);
 
     bool goes_on = !exchange->outcome.failure && !window->overload &&
@@ -277,14 +292,33 @@ static void review_backlog(struct flow *flow, nanos now)
         oldest = earlier(oldest, ((const struct visit *)lane->owner)->due);
     }
 
+    flow->own.queued = queued;
+    flow->own.overdue = overdue;
+    flow->own.queued_bytes = (int64_t)bytes;
+    queued += flow->others.queued;
+    overdue += flow->others.overdue;
+    bytes += (size_t)flow->others.queued_bytes;
+
     bool is_stale = now - oldest > LEAST_QUEUE_AGE && flow->coming.first;
     if ((is_stale && queued >= LONGEST_QUEUE) ||
         (flow->coming.first && bytes > MOST_QUEUED_BYTES) ||
         (flow->arrivals.patience && now - oldest > flow->arrivals.patience &&
          queued + overdue >= LONG_QUEUE))
         give_up(flow, OVERLOAD_QUEUE, queued + overdue);
-    else if (is_stale && flow->begun == flow->cap && flow->cap != flow->order->concurrency)
+    else if (is_stale && flow->begun == flow->cap && !flow->order->concurrency)
         give_up(flow, OVERLOAD_CONNECTIONS, queued + overdue);
+}
+
+/* What ends one share ends them all. */
+static void trade_news(struct flow *flow, nanos now)
+{
+    flow->traded_at = now;
+    flow->own.overload = flow->window->overload;
+    flow->others = share_trade_news(&flow->target->share, flow->own);
+    if (flow->others.overload && !flow->window->overload)
+        give_up(flow, (enum overload)flow->others.overload, 0);
+    else if (flow->others.is_hopeless || (flow->others.misses && has_missed_too_many(flow)))
+        stop(flow);
 }
 
 /* Uses the time until the next send. Returns whether there is more to do at once. */
@@ -296,6 +330,8 @@ static bool look_ahead(struct flow *flow, nanos next)
         connect_ahead(flow, now);
     if (is_scheduled(flow) && !flow->window->overload && now - flow->reviewed_at > REVIEW_INTERVAL)
         review_backlog(flow, now);
+    if (now - flow->traded_at > NEWS_INTERVAL)
+        trade_news(flow, now);
     while (wants_writing(flow) && clock_now() < until)
         write_one(flow);
     return flow->target->client->settled.count || (wants_writing(flow) && until > now);
@@ -307,10 +343,8 @@ static bool prepare(struct flow *flow, struct error *error)
         write_one(flow);
     flow->origin = clock_now();
     connect_ahead(flow, flow->origin);
-    if (!client_wait(flow->target->client, error))
-        return false;
-    flow->origin = clock_now();
-    return true;
+    return client_wait(flow->target->client, error) &&
+           share_start_together(&flow->target->share, flow->target->client, &flow->origin, error);
 }
 
 static bool run(struct flow *flow, struct error *error)
@@ -351,6 +385,15 @@ static void clear_up(struct flow *flow)
     visits_free(&flow->coming);
     visits_free(&flow->paused);
     lane_pool_free(&flow->lanes);
+    flow->own.queued = flow->own.overdue = flow->own.queued_bytes = 0;
+    flow->own.overload = flow->window->overload;
+    share_trade_news(&flow->target->share, flow->own);
+}
+
+static int64_t most_streams(const struct share *share)
+{
+    int64_t files = host_raise_file_limit() / later(1, (int64_t)share->in_process);
+    return later(1, earlier(MOST_STREAMS, files - OTHER_FILES));
 }
 
 bool flow_run(struct target *target, const struct load_order *order, struct arrivals arrivals,
@@ -358,13 +401,13 @@ bool flow_run(struct target *target, const struct load_order *order, struct arri
 {
     struct flow flow = {target, order, window, arrivals};
 
-    flow.cap = order->concurrency
-                   ? order->concurrency
-                   : later(1, earlier(MOST_STREAMS, host_raise_file_limit() - OTHER_FILES));
+    flow.cap = order->concurrency ? share_of_users(&target->share, order->concurrency)
+                                  : most_streams(&target->share);
     lane_pool_start(&flow.lanes, target->client);
 
     bool ran = prepare(&flow, error) && run(&flow, error);
-    window->start = window->start ? window->start : flow.origin;
+    if (!window->start && !target->share.index) /* the first share has the first request */
+        window->start = flow.origin;
     window->busy = window->end ? window->end - window->start : 0;
     clear_up(&flow);
     return ran;

@@ -19,6 +19,12 @@ static void count_unmeasured(struct target *target, const struct outcome *outcom
     target->unmeasured_tokens += outcome_tokens(outcome);
 }
 
+void target_count_unmeasured(struct target *target, const struct window *window)
+{
+    for (size_t i = 0; i < window->exchanges.count; i++)
+        count_unmeasured(target, &window_exchange(window, i)->outcome);
+}
+
 bool load_run(const struct load_type *type, struct target *target, const struct load_order *order,
               struct window *window, struct error *error)
 {
@@ -26,12 +32,13 @@ bool load_run(const struct load_type *type, struct target *target, const struct 
 
     nanos began = clock_now(), cpu = clock_thread_cpu(), stepped = target->client->time.stepped;
     *window = (struct window){0};
+    window->exchanges.spool.peers = window->gaps.spool.peers = target->share.in_process;
     bool ran = type->run(target, order, window, error);
     window->elapsed = clock_now() - began;
     window->client_cpu = clock_thread_cpu() - cpu;
     window->clock_stepped = target->client->time.stepped - stepped;
-    for (size_t i = 0; ran && order->unmeasured && i < window->exchanges.count; i++)
-        count_unmeasured(target, &window_exchange(window, i)->outcome);
+    if (ran && order->unmeasured)
+        target_count_unmeasured(target, window);
     return ran;
 }
 

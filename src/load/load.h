@@ -2,6 +2,7 @@
 #pragma once
 
 #include "load/schedule.h"
+#include "load/share.h"
 #include "load/slo.h"
 
 /* Everything needed to ask one server for tokens. */
@@ -10,6 +11,7 @@ struct target {
     struct dialect dialect;
     struct workload workload;
     long long unmeasured_requests, unmeasured_tokens; /* so that server counters can be matched */
+    struct share share;
 };
 
 struct load_order {
@@ -33,6 +35,7 @@ struct load_type {
     /* Fails only when interrupted. */
     bool (*run)(struct target *target, const struct load_order *order, struct window *window,
                 struct error *error);
+    bool is_scheduled;
 };
 
 const struct load_type *load_named(const char *name);
@@ -40,6 +43,8 @@ const struct load_type *load_named(const char *name);
 /* Runs the load and notes what the client itself did meanwhile. Free the window either way. */
 bool load_run(const struct load_type *type, struct target *target, const struct load_order *order,
               struct window *window, struct error *error);
+
+void target_count_unmeasured(struct target *target, const struct window *window);
 
 /* That `requests` makes, in whole conversations; 0 if it is not set. */
 uint64_t load_conversations(const struct load_order *order);

@@ -35,4 +35,4 @@ static bool run_rate(struct target *target, const struct load_order *order, stru
     return flow_run(target, order, arrivals, window, error);
 }
 
-const struct load_type rate_load = {"rate", run_rate};
+const struct load_type rate_load = {"rate", run_rate, .is_scheduled = true};

@@ -24,4 +24,4 @@ static bool run_trace(struct target *target, const struct load_order *order, str
     return flow_run(target, order, arrivals, window, error);
 }
 
-const struct load_type trace_load = {"trace", run_trace};
+const struct load_type trace_load = {"trace", run_trace, .is_scheduled = true};

@@ -14,6 +14,8 @@ static void write_turn(struct visit *visit, struct target *target, const struct 
 {
     struct asking asking;
 
+    workload_seek(&target->workload,
+                  visit->index * (uint64_t)brief_turns(&order->brief) + (uint64_t)turn);
     workload_measured(&target->workload, &order->brief, visit->index, turn, &asking);
     asking.question.history = buffer_slice(&visit->history);
     request_write(&visit->request, target->client, &target->dialect, &asking.question);

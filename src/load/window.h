@@ -36,7 +36,9 @@ struct window {
     nanos clock_stepped, client_cpu, elapsed;
     int64_t most_in_flight;
     enum overload overload;
-    int64_t backlog; /* the requests that were waiting then */
+    int64_t backlog;   /* the requests that were waiting then */
+    size_t shares;     /* that the load was divided into; 0 if it was not */
+    nanos clock_doubt; /* how far the clocks of its processes may have disagreed; 0 with one */
 };
 
 /* A server that gave no output at all is hung, which says nothing of its capacity. */

@@ -1,5 +1,7 @@
 #include "run/bench.h"
 
+#include "run/spread.h"
+
 #include <math.h>
 #include <stdlib.h>
 
@@ -77,8 +79,9 @@ bool bench_connect(struct bench *bench, struct error *error)
     workload_start(&bench->target.workload, &bench->inputs.prompts, study->is.fresh_prompts);
     choose_fields(study, required, optional);
 
-    bool probed =
-        open_client(bench, error) && probe_server(&bench->target, &wishes, &bench->probe, error);
+    bool probed = open_client(bench, error) &&
+                  probe_server(&bench->target, &wishes, &bench->probe, error) &&
+                  replicas_connect(bench, &wishes, error);
     json_decref(required);
     json_decref(optional);
     if (probed && bench_proxy(bench))
@@ -95,6 +98,7 @@ void bench_free(struct bench *bench)
 {
     watch_close(&bench->watch);
     meter_close(&bench->meter);
+    replicas_free(bench);
     probe_free(&bench->probe);
     client_free(bench->target.client);
     workload_free(&bench->target.workload);
@@ -127,7 +131,7 @@ bool bench_exercise(struct bench *bench, long long concurrency, long long output
                                .unmeasured = true,
                                .min_window = duration};
     struct window window;
-    bool ran = load_run(load_named("burst"), &bench->target, &order, &window, error);
+    bool ran = spread_load(bench, load_named("burst"), &order, &window, error);
 
     window_free(&window);
     return ran;

@@ -5,6 +5,7 @@
 #include "results/folder.h"
 #include "run/foresight.h"
 #include "run/inputs.h"
+#include "run/replicas.h"
 #include "run/run.h"
 #include "run/watch.h"
 #include "server/probe.h"
@@ -18,6 +19,7 @@ struct bench {
     struct inputs inputs;
     struct target target;
     struct probe probe;
+    ARRAY(struct replica) replicas;
     struct tokens tokens;
     struct meter meter;
     process_ids server_processes;

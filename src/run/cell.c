@@ -10,6 +10,7 @@
 #include "run/metering.h"
 #include "run/order.h"
 #include "run/server_figures.h"
+#include "run/spread.h"
 #include "run/variant.h"
 
 /* Past this many sensor reaches, the edge at a window's end is too small a part to matter. */
@@ -49,17 +50,16 @@ static bool any_failed(const struct window *window)
 static bool measure(struct bench *bench, const struct planned_cell *planned,
                     const struct load_order *order, struct window *window, struct error *error)
 {
-    struct target *target = &bench->target;
     struct padding padding = metering_padding(bench, planned);
 
     for (long long i = 0; i < bench->study->is.warmup; i++)
-        if (!target_ask(target, &target->dialect, WAKE_TOKENS, error))
+        if (!replicas_wake(bench, WAKE_TOKENS, error))
             return false;
     if (padding.before &&
         !bench_exercise(bench, planned->concurrency, planned->output_tokens, padding.before, error))
         return false;
     watch_before(bench, padding.before);
-    if (!load_run(load_named(planned->phase->is.load), target, order, window, error))
+    if (!spread_load(bench, load_named(planned->phase->is.load), order, window, error))
         return false;
     if (any_failed(window) || window->end - window->start > LONG_WINDOW_REACHES * padding.after)
         padding.after = 0;
@@ -127,7 +127,8 @@ static bool judge_and_save(struct bench *bench, const struct planned_cell *plann
     json_t *sensors = metering_apply(bench, cell, window);
     server_figures_apply(bench, cell, window, &order->brief,
                          ran_out_of_prompts(bench, window, &order->brief));
-    judge_prediction(cell, planned, &bench->foresight);
+    if (!bench->replicas.count) /* a prediction is of one server */
+        judge_prediction(cell, planned, &bench->foresight);
     variant_count_unmeasured(bench);
 
     bool saved = store_save_cell(bench->folder->store, cell, bench->variant,

@@ -1,4 +1,5 @@
 #include "run/check_study.h"
+#include "run/spread.h"
 
 #include "base/interrupt.h"
 #include "results/record.h"
@@ -87,8 +88,7 @@ static bool check_connections(const struct study *variant, const plan *cells,
     for (size_t i = 0; i < cells->count; i++)
         highest = later(highest, cells->items[i].concurrency);
     findings->highest_concurrency = later(findings->highest_concurrency, highest);
-    return findings->is_dry ||
-           route_check(&variant->url, variant->is.source_addresses, highest, error);
+    return findings->is_dry || spread_check_ports(variant, highest, error);
 }
 
 static bool note_conditions(struct campaign *campaign, size_t index, struct error *error)

@@ -98,6 +98,8 @@ json_t *conditions_of_study(const struct study *study, const struct inputs *inpu
     json_put_text(conditions, "the prompts' content", inputs->prompts.digest);
     if (inputs->replay.arrivals.count)
         json_put_text(conditions, "the trace's content", inputs->replay.digest);
+    json_put_count(conditions, "the number of replicas",
+                   study->other_urls.count ? (long long)study->other_urls.count + 1 : -1);
     server_add_conditions(study, conditions);
     json_decref(shown);
     return conditions;
@@ -164,7 +166,8 @@ bool conditions_check_resume(const json_t *now, const json_t *stored, const char
 
     if (then) { /* a key that came with a later version had its default */
         options_fill(study_keys, then);
-        json_object_update_missing_new(then, json_pack("{sn}", "the server's command"));
+        json_object_update_missing_new(
+            then, json_pack("{snsn}", "the server's command", "the number of replicas"));
     }
     json_object_foreach((json_t *)now, name, value)
     {

@@ -180,6 +180,9 @@ static void judge_client(json_t *cell, const struct window *window)
         verdict_raise(cell, FLAG_CLIENT_BOUND,
                       "the system clock stepped by %.1f ms during the window",
                       to_milliseconds(window->clock_stepped));
+    else if ((double)window->clock_doubt > TOLERANCE * (double)(window->end - window->start))
+        verdict_raise(cell, FLAG_CLIENT_BOUND, "the clocks of the ranks agree only within %.1f ms",
+                      to_milliseconds(window->clock_doubt));
     else if (cpu_pct > SATURATED_CPU_PCT && window->elapsed > SECOND / 2)
         verdict_raise(cell, FLAG_CLIENT_BOUND, "the client used %.0f%% of a core", cpu_pct);
     else if ((double)window->held_up > TOLERANCE * (double)(window->end - window->start))

@@ -142,6 +142,9 @@ void figures_of_load(json_t *cell, const struct window *window, const struct loa
     json_put_number(cell, "achieved_concurrency",
                     window->busy ? (double)in_flight / (double)window->busy : NAN);
     json_put_integer(cell, "max_in_flight", window->most_in_flight);
+    json_put_integer(cell, "n_shares", later(1, (int64_t)window->shares));
+    json_put_number(cell, "clock_uncertainty_ms",
+                    window->clock_doubt ? to_milliseconds(window->clock_doubt) : NAN);
     if (json_get_text(cell, "arrivals"))
         put_rates(cell, window, brief_turns(&order->brief));
     if (window->batches)

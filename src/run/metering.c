@@ -16,6 +16,11 @@
 
 enum { USUAL_PERIODS = 5 };
 
+static const struct url *replica_url(const struct study *study, size_t index)
+{
+    return index ? &study->other_urls.items[index - 1] : &study->url;
+}
+
 static bool open_mock_sensor(struct bench *bench, const struct meter_settings *settings,
                              struct error *error)
 {
@@ -32,7 +37,7 @@ static bool open_meter(struct bench *bench, struct error *error)
 {
     const struct settings *is = &bench->study->is;
     const struct notices *notices = &bench->observer->notices;
-    bool automatic = meter_is_automatic(is->power), local = bench->target.client->is_local;
+    bool automatic = meter_is_automatic(is->power), local = !replicas_remote(bench);
 
     if (json_list_has(is->power, "none"))
         return true;
@@ -43,8 +48,8 @@ static bool open_meter(struct bench *bench, struct error *error)
         return true;
     }
     bench_announce(bench, "starting the meter");
-    if (local)
-        processes_behind_port((int)strtol(bench->study->url.port, NULL, 10),
+    for (size_t i = 0; local && i <= bench->replicas.count; i++)
+        processes_behind_port((int)strtol(replica_url(bench->study, i)->port, NULL, 10),
                               &bench->server_processes);
 
     struct meter_settings settings = {
@@ -52,7 +57,8 @@ static bool open_meter(struct bench *bench, struct error *error)
         bench->server_processes.count, *notices};
     if (automatic &&
         !strcmp(json_get_text_or(bench->probe.identity.facts, "engine", ""), MOCK_ENGINE))
-        return open_mock_sensor(bench, &settings, error);
+        return bench->replicas.count || /* whose simulated sensors would pass for one */
+               open_mock_sensor(bench, &settings, error);
     if (!meter_open(&bench->meter, is->power, &settings, error))
         return false;
     if (automatic && !meter_is_on(&bench->meter))

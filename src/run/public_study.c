@@ -41,6 +41,29 @@ static void mask_url(json_t *text)
     buffer_free(&shown);
 }
 
+static json_t *public_url(const struct url *url)
+{
+    struct buffer shown = {0};
+
+    url_show(url, &shown);
+
+    json_t *text = json_text(buffer_slice(&shown));
+    buffer_free(&shown);
+    return text;
+}
+
+/* One text, or a list for replicas. */
+static json_t *public_base_url(const struct study *study)
+{
+    if (!study->other_urls.count)
+        return public_url(&study->url);
+
+    json_t *list = json_pack("[o]", public_url(&study->url));
+    for (size_t i = 0; i < study->other_urls.count; i++)
+        json_array_append_new(list, public_url(&study->other_urls.items[i]));
+    return list;
+}
+
 /* Each with the keys in which it differs from the study. */
 static json_t *public_phases(const struct study *study)
 {
@@ -65,14 +88,11 @@ static json_t *public_phases(const struct study *study)
 json_t *variant_public_study(const struct study *study)
 {
     json_t *shown = json_object();
-    struct buffer url = {0};
 
     for (const struct option *key = study_keys; key->name; key++)
         json_object_set_new(shown, key->name,
                             json_deep_copy(json_object_get(study->values, key->name)));
-    url_show(&study->url, &url);
-    json_put_text(shown, "base_url", url.data);
-    buffer_free(&url);
+    json_object_set_new(shown, "base_url", public_base_url(study));
     mask_url(json_object_get(shown, "metrics_url"));
     if (strcmp(study->is.api_key_env, "OPENAI_API_KEY") != 0 && !getenv(study->is.api_key_env))
         json_put_text(shown, "api_key_env", SECRET_MASK); /* it may be the key itself */

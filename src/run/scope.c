@@ -181,9 +181,9 @@ void scope_judge(const struct bench *bench, json_t *cell, const struct window *w
 
     bool at_idle_power = json_get_number(cell, "avg_power_w") <
                          1.05 * json_get_number(bench->variant, "idle_power_w");
-    if (survey.any_local && !survey.any_remote && !bench->target.client->is_local)
+    if (survey.any_local && !survey.any_remote && replicas_remote(bench))
         verdict_raise(cell, FLAG_METER_SCOPE, "this machine was metered, but the server is at %s",
-                      bench->study->url.host);
+                      replicas_remote(bench)->url.host);
     else if (is->nodes > 1 && !survey.any_remote)
         verdict_raise(cell, FLAG_METER_SCOPE,
                       "the study has %lld nodes, but only this one was metered", is->nodes);

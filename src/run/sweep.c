@@ -8,6 +8,7 @@
 #include "run/metering.h"
 #include "run/outlook.h"
 #include "run/pending.h"
+#include "run/spread.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -16,9 +17,9 @@ enum { FILES_BESIDE_CONNECTIONS = 32 };
 
 bool sweep_check_connections(long long concurrency, struct error *error)
 {
-    long long limit = host_raise_file_limit();
+    long long limit = host_raise_file_limit(), processes = (long long)spread_processes();
 
-    return concurrency + FILES_BESIDE_CONNECTIONS <= limit ||
+    return (concurrency + processes - 1) / processes + FILES_BESIDE_CONNECTIONS <= limit ||
            fail(
                error, EXIT_ENVIRONMENT,
                "concurrency %lld needs more open files than this process's limit of %lld; raise it "
@@ -45,8 +46,7 @@ static bool check_server(struct sweep *sweep, struct fatal_load load, struct err
 {
     struct bench *bench = sweep->bench;
 
-    if (probe_recovery(&bench->target, &bench->probe, sweep->server, &bench->observer->notices,
-                       error))
+    if (replicas_recover(bench, sweep->server, error))
         return true;
     *sweep->fatal = load;
     note_loss(sweep);
@@ -184,8 +184,7 @@ static bool check_limits(const struct sweep *sweep, struct error *error)
 
     for (size_t i = sweep->done; i < sweep->pending.count; i++)
         highest = later(highest, sweep->pending.items[i].concurrency);
-    return sweep_check_connections(highest, error) &&
-           route_check(&study->url, study->is.source_addresses, highest, error);
+    return sweep_check_connections(highest, error) && spread_check_ports(study, highest, error);
 }
 
 static bool run_pending(struct sweep *sweep, struct error *error)

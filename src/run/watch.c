@@ -67,7 +67,7 @@ void watch_open(struct bench *bench)
     struct error error;
 
     watch_close(&bench->watch);
-    if (named && !strcmp(named, "none"))
+    if (named ? !strcmp(named, "none") : bench->replicas.count > 0) /* one's page tells a part */
         return;
     if (!open_scraper(bench, &error)) {
         warn_once(bench, error.text);
@@ -97,7 +97,7 @@ void watch_begin(struct bench *bench)
 
     watch->seen = (struct server_view){metrics_unknown(), NAN, NAN, NAN, NAN, NAN, NAN};
     watch->before.asked = watch->after.asked = 0;
-    if (server->is_local)
+    if (server->is_local && !bench->replicas.count)
         footprint_start(&watch->footprint, (int)strtol(server->url.port, NULL, 10),
                         bench->server_root);
     scraper_start(&watch->scraper);

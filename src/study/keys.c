@@ -8,8 +8,8 @@
 enum { WEEK = 7 * 86400, BILLION = 1000000000, PER_PHASE = KEY_FIXED | KEY_PHASE };
 
 const struct option study_keys[] = {
-    {KEY(base_url, TEXT), "URL", "the server, with or without /v1", .alias = "url",
-     .group = "Server"},
+    {KEY(base_url, TEXT), "URL", "the server, with or without /v1; URL,URL loads replicas",
+     .alias = "url", .takes_list = true, .group = "Server"},
     {KEY(model, TEXT), "NAME", "the name to send (default: the server's only model)"},
     {KEY(api, TEXT), "API", "chat or completions", "chat", .choices = "chat|completions",
      .traits = KEY_FIXED},
@@ -69,6 +69,9 @@ const struct option study_keys[] = {
     {KEY(load, TEXT), "KIND",
      "burst: batch after batch; closed: always N in flight; rate or trace: on a schedule", "burst",
      .choices = "burst|closed|rate|trace", .group = "Load", .traits = PER_PHASE},
+    {KEY(threads, INTEGER), "N",
+     "that send and read (default: one, or more for thousands of streams)", .least = 1,
+     .most = 1024},
     {KEY(burstiness, NUMBER), "X",
      "shape of a rate's gaps: 1 is Poisson, less is burstier, inf is even", "1", .least = 0.01,
      .most = INFINITY, .traits = PER_PHASE},

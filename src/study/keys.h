@@ -19,7 +19,7 @@ struct settings {
     const char *preset;
     const json_t *output_tokens, *input_tokens, *concurrency, *rate, *idle_gap_s;
     bool up_to_slots, shuffle;
-    long long repeats, seed, requests, requests_per_user, warmup, max_cells, launches;
+    long long repeats, seed, requests, requests_per_user, warmup, max_cells, launches, threads;
     double min_window_s, duration_s, budget_s;
 
     const char *load, *ramp, *trace;

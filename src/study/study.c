@@ -307,6 +307,7 @@ void study_free(struct study *study)
     for (size_t i = 0; i < study->phases.count; i++)
         phase_free(&study->phases.items[i]);
     free(study->phases.items);
+    free(study->other_urls.items);
     json_decref(study->values);
     json_decref(study->chosen);
     json_decref(study->model_files);

@@ -24,8 +24,9 @@ struct study {
     json_t *values; /* every key */
     json_t *chosen; /* the keys that the user set, each with where: "a.toml:3" or "--flag" */
     struct url url;
-    ARRAY(struct phase) phases; /* at least one; a key that a phase may set is read from there */
-    json_t *model_files;        /* the paths among the command's words */
+    ARRAY(struct url) other_urls; /* of replicas */
+    ARRAY(struct phase) phases;   /* at least one; a key that a phase may set is read from there */
+    json_t *model_files;          /* the paths among the command's words */
     bool passes_length, passes_sequences; /* the server is told max_model_len, max_num_seqs */
 
     /* private */

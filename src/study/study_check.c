@@ -2,6 +2,7 @@
 #include "wire/client.h"
 
 #include <ctype.h>
+#include <strings.h>
 
 /* These would make a cell measure something other than its record says. */
 static bool check_extra_body(const json_t *body, struct error *error)
@@ -28,6 +29,37 @@ static bool check_key_variable(const struct study *study, struct error *error)
     return true;
 }
 
+/* A comma may be part of a URL, so it parts two only in front of a scheme. */
+static size_t first_url_length(const char *text)
+{
+    size_t length = 0;
+
+    while (text[length] && text[length] != '\n' && strncasecmp(text + length, ",http://", 8) != 0 &&
+           strncasecmp(text + length, ",https://", 9) != 0)
+        length++;
+    return length;
+}
+
+static bool parse_urls(struct study *study, struct error *error)
+{
+    struct buffer text = {0};
+    bool good = true;
+
+    for (const char *at = study->is.base_url; good && *at; at += *at != 0) {
+        bool is_first = at == study->is.base_url;
+        struct url url;
+
+        buffer_clear(&text);
+        buffer_add(&text, at, first_url_length(at));
+        at += text.length;
+        good = url_parse(buffer_text(&text), is_first ? &study->url : &url, error);
+        if (good && !is_first)
+            ARRAY_PUSH(study->other_urls, url);
+    }
+    buffer_free(&text);
+    return good;
+}
+
 bool study_check(struct study *study, struct error *error)
 {
     const struct settings *is = &study->is;
@@ -36,7 +68,7 @@ bool study_check(struct study *study, struct error *error)
         return fail(error, EXIT_USAGE,
                     "no server is named; pass --url http://HOST:PORT, or give the study a base_url "
                     "or a [server]");
-    if (!url_parse(is->base_url, &study->url, error))
+    if (!parse_urls(study, error))
         return study_blame(study, "base_url", error);
     if (is->metrics_url && strcmp(is->metrics_url, "none") != 0 &&
         !url_parse(is->metrics_url, &(struct url){0}, error))

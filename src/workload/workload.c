@@ -48,6 +48,13 @@ static uint64_t next_mark(struct workload *workload)
     return workload->mark = (workload->mark + MARK_STRIDE) % MARK_RANGE;
 }
 
+void workload_pass(struct workload *workload, uint64_t requests)
+{
+    workload->asked += requests;
+    for (uint64_t step = MARK_STRIDE; requests; requests /= 2, step = 2 * step % MARK_RANGE)
+        workload->mark = (workload->mark + requests % 2 * step) % MARK_RANGE;
+}
+
 static void add_mark(struct buffer *out, uint64_t mark)
 {
     buffer_printf(out, "%s%012" PRIu64 ":", out->length ? " " : "", mark % MARK_RANGE);
@@ -155,17 +162,23 @@ static void add_fitted(struct draft_prompt *draft, int64_t until)
     }
 }
 
+const struct prompt *workload_prompt(const struct workload *workload, const struct brief *brief,
+                                     uint64_t index)
+{
+    const struct prompts *prompts = workload->prompts;
+    return &prompts->list.items[(brief->first_prompt + index) % prompts->list.count];
+}
+
 /* A conversation with too few turns of its own goes on with the next prompts. */
 static void add_prompt(struct draft_prompt *draft, struct asking *asking)
 {
-    const struct prompts *prompts = draft->workload->prompts;
-    uint64_t position = draft->brief->first_prompt + draft->index;
-    const struct prompt *prompt = &prompts->list.items[position % prompts->list.count];
+    const struct prompt *prompt = workload_prompt(draft->workload, draft->brief, draft->index);
     const struct buffer *text =
         !draft->turn ? &prompt->text
         : (size_t)draft->turn <= prompt->follow_ups.count
             ? &prompt->follow_ups.items[draft->turn - 1]
-            : &prompts->list.items[(position + (uint64_t)draft->turn) % prompts->list.count].text;
+            : &workload_prompt(draft->workload, draft->brief, draft->index + (uint64_t)draft->turn)
+                   ->text;
 
     add_as_it_is(draft->workload, buffer_slice(text), draft->workload->fresh && !draft->turn);
     asking->prompt_id = prompt->id;

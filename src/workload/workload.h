@@ -29,6 +29,8 @@ struct workload {
     /* private */
     uint64_t invocation; /* random, so that a second invocation repeats no mark and no id */
     uint64_t asked, mark;
+    bool is_branch;
+    uint64_t asked_before, mark_before; /* when it branched */
     uint64_t salt; /* keeps one cell's shared prefixes from serving another's */
     struct ruler words, pool;
     struct token_counter counter;
@@ -49,6 +51,17 @@ struct asking {
 void workload_start(struct workload *workload, const struct prompts *prompts, bool fresh);
 void workload_free(struct workload *workload);
 
+/* A copy for one share of a load, which borrows the prompts. Once it has sought a request's number
+ * in the load, it gives that request the id and the mark that the original would have; seeking
+ * does nothing to the original, which must afterwards pass over as many as the load used. */
+void workload_branch(struct workload *branch, const struct workload *original);
+void workload_seek(struct workload *workload, uint64_t request);
+void workload_pass(struct workload *workload, uint64_t requests);
+
+/* All but the prompts, for another process. The copy counts no tokens. */
+void workload_pack(const struct workload *workload, struct buffer *out);
+void workload_unpack(struct workload *workload, struct slice *bytes, const struct prompts *prompts);
+
 bool brief_needs_counts(const struct brief *brief);
 
 static inline int64_t brief_turns(const struct brief *brief)
@@ -60,6 +73,10 @@ static inline int64_t brief_turns(const struct brief *brief)
  * number is not known, and `counter` may be NULL unless the brief needs counts. */
 void workload_ready(struct workload *workload, const struct brief *brief, uint64_t conversations,
                     const struct token_counter *counter);
+
+/* The one that the conversation opens with, where prompts are sent as they are. */
+const struct prompt *workload_prompt(const struct workload *workload, const struct brief *brief,
+                                     uint64_t index);
 
 /* One turn of the cell's conversation number `index`. Uses no network. */
 void workload_measured(struct workload *workload, const struct brief *brief, uint64_t index,

@@ -1,0 +1,22 @@
+/* Runs a load on as many threads, replicas and processes as it calls for. */
+#pragma once
+
+#include "load/crew.h"
+#include "run/bench.h"
+
+/* The other processes of a job, which tokdyno-mpi supplies. */
+struct ranks {
+    size_t count, hosts; /* with this one */
+    /* Runs the task on all of them, and adds each window to `window`. */
+    bool (*run)(struct task *task, struct window *window, struct error *error);
+};
+
+void spread_over(const struct ranks *ranks);
+size_t spread_processes(void);
+
+/* As route_check, for this host's part of the connections to one replica. */
+bool spread_check_ports(const struct study *study, long long concurrency, struct error *error);
+
+/* As load_run. */
+bool spread_load(struct bench *bench, const struct load_type *type, const struct load_order *order,
+                 struct window *window, struct error *error);
