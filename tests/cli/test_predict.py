@@ -79,6 +79,12 @@ def test_what_bounds_it(tokdyno, flags, bound):
     assert cell(tokdyno, flags)["bound"] == bound
 
 
+def test_a_hybrid_models_cost_for_a_user_is_not_charged_to_dense_ones(tokdyno):
+    flags = "--model Llama-3.1-8B --hardware h100 --input-tokens 128 --concurrency 1,256"
+    alone, many = column(cells(tokdyno, flags), "throughput_tok_s")
+    assert many > 50 * alone
+
+
 def test_what_cannot_run_says_why(tokdyno):
     flags = "--model Kimi-K2.5 --hardware m3-ultra --topology single,tp3,tp2"
     too_large, uneven, fine = cells(tokdyno, flags)

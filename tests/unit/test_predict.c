@@ -153,6 +153,16 @@ TEST(users_share_the_weights_until_memory_or_slots_run_out)
     assert_near(answer_to(question).fitness, FITS_NOT_MEMORY, 0);
 }
 
+TEST(starting_a_request_delays_its_own_user_and_no_other)
+{
+    struct question quick = ideal("Llama-3.1-8B", "single", 100), slow;
+
+    quick.demand.users = 256;
+    slow = quick;
+    slow.calibration.constants.request_ms = 100;
+    assert_near(answer_to(slow).e2e_p50_ms.value - answer_to(quick).e2e_p50_ms.value, 100, 1e-6);
+}
+
 TEST(replicas_add_up_and_speculation_multiplies)
 {
     struct question one = ideal("Llama-3.1-8B", "single", 100),
@@ -331,6 +341,7 @@ int main(void)
         cmocka_unit_test(each_kind_of_attention_keeps_its_own_cache),
         cmocka_unit_test(a_batch_hits_as_many_experts_as_drawing_them_does),
         cmocka_unit_test(users_share_the_weights_until_memory_or_slots_run_out),
+        cmocka_unit_test(starting_a_request_delays_its_own_user_and_no_other),
         cmocka_unit_test(replicas_add_up_and_speculation_multiplies),
         cmocka_unit_test(whole_experts_fall_unevenly_for_one_user_and_evenly_for_many),
         cmocka_unit_test(topologies_are_read_or_refused),

@@ -4,6 +4,10 @@
 
 enum { ACTIVATION_BYTES = 2 };
 
+/* Updating a linear layer's state takes as long as reading it this many times: it is decayed,
+ * corrected and queried. The figure is from one ladder, of vLLM on an A100. */
+enum { STATE_READINGS = 6 };
+
 /* What the device and the link really deliver, a second. */
 struct rates {
     double bytes, flops, attention_flops, unpacked, link_bytes;
@@ -132,7 +136,8 @@ static void add_attention(struct pass *pass, const struct question *question,
                         ? users * sizes_cached(sizes, model, fmin(context, model->indexer_top))
                         : cached;
     double queries = 1 + question->demand.draft_tokens;
-    double others = (cached * sizes->index_bytes + 2 * users * sizes->state_bytes) / rates.bytes;
+    double others =
+        (cached * sizes->index_bytes + STATE_READINGS * users * sizes->state_bytes) / rates.bytes;
     double reading = chosen * sizes->cache_bytes / rates.bytes, computing = 0;
 
     if (model->kv_rank > 0) {
@@ -252,13 +257,12 @@ struct pass pass_of_prompt(const struct question *question, const struct sizes *
     pass.parts[PART_OVERHEAD] += is->request_ms / 1e3;
     pass = for_one_device(pass, question, chunks / (turns * stages));
 
-    /* Beside other users, a short prompt rides on steps that read the weights anyway. */
+    /* Beside other users, a short prompt rides on steps that read the weights anyway, and the host
+     * starts the request while the device works for them. */
     double riding =
         2 * products / rates.flops + attending + linking - within_stages(question, sizes, rates, 0);
     double busy = riding + (chunks - 1) * scaled(chunk, 1).total;
 
-    pass.occupancy =
-        fmin(pass.total,
-             is->request_ms / 1e3 + busy / (question->engine.overlaps_stages > 0 ? stages : 1));
+    pass.occupancy = fmin(pass.total, busy / (question->engine.overlaps_stages > 0 ? stages : 1));
     return pass;
 }
