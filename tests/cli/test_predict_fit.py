@@ -7,7 +7,7 @@ import tomllib
 
 import pytest
 
-from harness import ROOT, reference
+from harness import ROOT, column, reference
 from test_predict import NEW, QWEN, ask, cell, cells, width
 
 LLAMA = f"--model Llama-3.1-8B {NEW} --engine llama.cpp"
@@ -130,6 +130,19 @@ def test_a_held_out_model_cannot_help_itself(tokdyno):
     assert (score["n_models"], errors(score)["n_rows"]) == (4, 24)
     assert errors(score)["max_error_pct"] == pytest.approx(50, abs=4)
     assert errors(score)["median_error_pct"] < 10
+
+
+def test_a_large_source_is_fitted_on_some_rows_of_every_kind(tokdyno):
+    lengths = ",".join(map(str, range(100, 1600)))
+    flags = f"{LLAMA} --input-tokens {lengths} --quant"
+    slow = as_measured(cells(tokdyno, f"{flags} Q4_0"), 0.7)
+    usual = as_measured(cells(tokdyno, f"{flags} F16"), 0.9)
+    write_rows(tokdyno, [row for pair in zip(slow, usual, strict=True) for row in pair])
+    after = cells(tokdyno, f"{LLAMA} --input-tokens 100 --quant Q4_0,F16 --calibrate rows.csv")
+    assert after[0]["constants"] == "calibrated on 3000 rows"
+    assert column(after, "decode_tok_s_p50") == pytest.approx(
+        column([slow[0], usual[0]], "decode_tok_s_p50"), rel=0.03
+    )
 
 
 def test_fitted_constants_serve_as_a_catalogue(tokdyno):

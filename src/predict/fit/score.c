@@ -54,48 +54,66 @@ static json_t *errors_of(const trials *tried, enum measure measure)
     return record;
 }
 
-static bool differ_at_most_in_topology(const struct setup *a, const struct setup *b)
+/* For samples of one engine. Those that differ at most in topology have the same. */
+static const char *setting_key(struct buffer *key, const struct sample *sample)
 {
-    const struct demand *first = &a->question.demand, *second = &b->question.demand;
+    const struct setup *setup = &sample->setup;
+    const struct demand *demand = &setup->question.demand;
 
-    return setups_share_system(a, b) && !strcmp(a->model, b->model) &&
-           !strcmp(a->quant, b->quant) && first->input_tokens == second->input_tokens &&
-           first->users == second->users && first->output_tokens == second->output_tokens &&
-           first->draft_tokens == second->draft_tokens;
+    buffer_clear(key);
+    buffer_printf(key, "%s\n%s\n%s\n%.0f %.0f %.0f %.0f ", setup->hardware, setup->model,
+                  setup->quant, demand->input_tokens, demand->output_tokens, demand->users,
+                  demand->draft_tokens);
+    return key->data;
+}
+
+/* Of the trials of one setting. */
+struct contest {
+    const struct trial *fastest, *picked;
+    bool has_rivals;
+};
+
+static bool share_topology(const struct trial *a, const struct trial *b)
+{
+    return !strcmp(a->sample->setup.topology, b->sample->setup.topology);
+}
+
+static void enter(struct contest *contest, const struct trial *trial)
+{
+    if (!contest->fastest)
+        *contest = (struct contest){trial, trial};
+    contest->has_rivals |= !share_topology(trial, contest->fastest);
+    if (trial->sample->measured[MEASURE_DECODE] >
+        contest->fastest->sample->measured[MEASURE_DECODE])
+        contest->fastest = trial;
+    if (trial->answer.decode_tok_s_p50.value > contest->picked->answer.decode_tok_s_p50.value)
+        contest->picked = trial;
 }
 
 /* Each setting that was measured under several topologies is one comparison. */
 static void judge_topologies(const trials *tried, json_t *record)
 {
-    bool *is_done = memory_zeroed(tried->count + 1, sizeof *is_done);
+    struct contest *contests = memory_zeroed(tried->count + 1, sizeof *contests);
+    json_t *places = json_object();
+    struct buffer key = {0};
     long long compared = 0, right = 0;
 
     for (size_t i = 0; i < tried->count; i++) {
-        const struct trial *first = &tried->items[i], *fastest = first, *picked = first;
-        bool has_rival = false;
-
-        if (is_done[i] || isnan(first->sample->measured[MEASURE_DECODE]))
+        if (isnan(tried->items[i].sample->measured[MEASURE_DECODE]))
             continue;
-        for (size_t j = i + 1; j < tried->count; j++) {
-            const struct trial *other = &tried->items[j];
-
-            if (isnan(other->sample->measured[MEASURE_DECODE]) ||
-                !differ_at_most_in_topology(&first->sample->setup, &other->sample->setup))
-                continue;
-            is_done[j] = true;
-            has_rival |= strcmp(other->sample->setup.topology, first->sample->setup.topology) != 0;
-            if (other->sample->measured[MEASURE_DECODE] > fastest->sample->measured[MEASURE_DECODE])
-                fastest = other;
-            if (other->answer.decode_tok_s_p50.value > picked->answer.decode_tok_s_p50.value)
-                picked = other;
-        }
-        compared += has_rival;
-        right +=
-            has_rival && !strcmp(picked->sample->setup.topology, fastest->sample->setup.topology);
+        if (!json_object_get(places, setting_key(&key, tried->items[i].sample)))
+            json_object_set_new_nocheck(places, key.data, json_integer((json_int_t)i));
+        enter(&contests[json_get_integer(places, key.data)], &tried->items[i]);
+    }
+    for (size_t i = 0; i < tried->count; i++) {
+        compared += contests[i].has_rivals;
+        right += contests[i].has_rivals && share_topology(contests[i].picked, contests[i].fastest);
     }
     json_put_integer(record, "topology_comparisons", compared);
     json_put_integer(record, "topology_right", right);
-    free(is_done);
+    json_decref(places);
+    buffer_free(&key);
+    free(contests);
 }
 
 /* Frees the trials. */
@@ -144,7 +162,7 @@ static void score_as_shipped(json_t *records, const selection *samples, const ch
 
 static void score_held_out(json_t *records, const selection *samples, enum fold_by by)
 {
-    folds all = folds_of(samples, by);
+    folds all = folds_to_hold_out(samples, by);
     trials tried = {0};
 
     if (by == BY_MODEL ? all.count < FEWEST_MODELS : all.count < 2) {
@@ -187,26 +205,38 @@ static void score_blind(json_t *records, folds *families)
     families_free(&fits);
 }
 
-static bool is_among(const struct sample *sample, const selection *others)
+static const char *configuration_key(struct buffer *key, const struct sample *sample)
 {
+    setting_key(key, sample);
+    buffer_add_text(key, sample->setup.topology);
+    return key->data;
+}
+
+/* A new selection of the samples whose setting and topology none of the others has. */
+static selection unlike(const selection *samples, const selection *others)
+{
+    json_t *seen = json_object();
+    struct buffer key = {0};
+    selection rest = {0};
+
     for (size_t i = 0; i < others->count; i++)
-        if (differ_at_most_in_topology(&sample->setup, &others->items[i]->setup) &&
-            !strcmp(sample->setup.topology, others->items[i]->setup.topology))
-            return true;
-    return false;
+        json_object_set_new_nocheck(seen, configuration_key(&key, others->items[i]), json_true());
+    for (size_t i = 0; i < samples->count; i++)
+        if (!json_object_get(seen, configuration_key(&key, samples->items[i])))
+            ARRAY_PUSH(rest, samples->items[i]);
+    json_decref(seen);
+    buffer_free(&key);
+    return rest;
 }
 
 static void score_calibrated(json_t *records, const selection *samples,
                              const struct evidence *calibration)
 {
     struct setup setup = samples->items[0]->setup;
-    selection known = evidence_select(calibration, &setup), unseen = {0};
+    selection known = evidence_select(calibration, &setup), unseen = unlike(samples, &known);
     struct buffer text = {0};
     trials tried = {0};
 
-    for (size_t i = 0; i < samples->count; i++)
-        if (!is_among(samples->items[i], &known))
-            ARRAY_PUSH(unseen, samples->items[i]);
     if (known.count) {
         calibrate(&setup, &known);
         try_samples(&tried, &unseen, &setup.question.calibration);

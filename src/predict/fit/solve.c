@@ -3,14 +3,16 @@
 #include "base/matrix.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 #define NUDGE 1e-4   /* of a logarithm, for a derivative */
 #define SETTLED 1e-3 /* a smaller gain, in half a chi square, ends the search */
 #define LONGEST 1.5  /* step of a logarithm */
 #define AMPLE_GB 1e6
+#define GOLDEN_RATIO 1.6180339887498949
 
 enum { MOST_TERMS = sizeof(struct constants) / sizeof(double) };
-enum { MOST_STEPS = 60, MOST_HALVINGS = 8, TELLING_CONTEXT = 512 };
+enum { MOST_STEPS = 60, MOST_HALVINGS = 8, MOST_SAMPLES = 500, TELLING_CONTEXT = 512 };
 
 _Static_assert((int)MOST_TERMS <= (int)MATRIX_MOST, "the matrix is too small");
 
@@ -266,15 +268,27 @@ static struct constants staying(const selection *samples)
                               .kv_factor = !has_context};
 }
 
+/* More would only take longer. The golden ratio keeps step with no period that rows may have. */
+static selection enough_of(const selection *samples)
+{
+    selection some = {0};
+
+    for (size_t i = 0; i < samples->count; i++)
+        if (fmod((double)i * GOLDEN_RATIO, 1) * (double)samples->count < MOST_SAMPLES)
+            ARRAY_PUSH(some, samples->items[i]);
+    return some;
+}
+
 void solve(const selection *samples, const struct belief *belief, struct constants *constants,
            struct constants *learnt)
 {
     static const struct constants of_power = {
         .power_floor = 1, .power_memory = 1, .power_compute = 1, .power_cap = 1};
-    struct constants stays = staying(samples), shares = {0};
+    selection some = enough_of(samples);
+    struct constants stays = staying(&some), shares = {0};
 
     for (int of_power_now = 0; of_power_now < 2; of_power_now++) {
-        struct problem problem = {samples, belief, of_power_now};
+        struct problem problem = {&some, belief, of_power_now};
 
         for (const struct member *term = constant_members; term->name; term++) {
             if (member_of(term, &stays) > 0)
@@ -286,4 +300,5 @@ void solve(const selection *samples, const struct belief *belief, struct constan
     }
     if (learnt)
         *learnt = shares;
+    free(some.items);
 }

@@ -8,7 +8,7 @@
 #define NORMAL_90 1.644854
 #define FORMER_WEIGHT 3.0 /* an earlier interval counts as this many misses */
 
-enum { MOST_FOLDS = 10, ENOUGH_FOR_A_QUANTILE = 20 };
+enum { ROW_FOLDS = 10, MOST_FOLDS = 16, ENOUGH_FOR_A_QUANTILE = 20 };
 
 static bool share_fold(const struct setup *a, const struct setup *b, enum fold_by by)
 {
@@ -33,7 +33,7 @@ folds folds_of(const selection *samples, enum fold_by by)
     folds all = {0};
 
     for (size_t i = 0; i < samples->count; i++) {
-        size_t at = by == BY_ROW ? i % MOST_FOLDS : 0;
+        size_t at = by == BY_ROW ? i % ROW_FOLDS : 0;
 
         while (by != BY_ROW && at < all.count &&
                !share_fold(&all.items[at].items[0]->setup, &samples->items[i]->setup, by))
@@ -41,6 +41,20 @@ folds folds_of(const selection *samples, enum fold_by by)
         if (at == all.count)
             ARRAY_PUSH(all, (selection){0});
         ARRAY_PUSH(all.items[at], samples->items[i]);
+    }
+    return all;
+}
+
+folds folds_to_hold_out(const selection *samples, enum fold_by by)
+{
+    folds all = folds_of(samples, by);
+
+    while (all.count > MOST_FOLDS) {
+        selection last = all.items[--all.count];
+
+        for (size_t i = 0; i < last.count; i++)
+            ARRAY_PUSH(all.items[all.count % MOST_FOLDS], last.items[i]);
+        free(last.items);
     }
     return all;
 }
@@ -176,7 +190,7 @@ void trust_back(struct trust *trust, const selection *samples)
 struct misses cross_validate(const selection *samples, enum fold_by by, const struct belief *belief,
                              const struct constants *fitted)
 {
-    folds all = folds_of(samples, by);
+    folds all = folds_to_hold_out(samples, by);
     struct misses misses = {0};
 
     for (size_t i = 0; all.count > 1 && i < all.count; i++) {

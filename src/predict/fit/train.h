@@ -16,6 +16,9 @@ typedef ARRAY(selection) folds;
 folds folds_of(const selection *samples, enum fold_by by);
 void folds_free(folds *all);
 
+/* The same, but joined if there are many, since each costs a fit. */
+folds folds_to_hold_out(const selection *samples, enum fold_by by);
+
 /* A new selection of all the samples but those of one fold. */
 selection folds_without(const folds *all, size_t left_out);
 
