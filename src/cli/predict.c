@@ -189,6 +189,14 @@ static bool read_measurements(struct task *task, struct error *error)
                        &task->calibration, error);
 }
 
+static bool has_scored(const json_t *scores)
+{
+    for (size_t i = 0; i < json_array_size(scores); i++)
+        if (json_get_integer(json_array_get(scores, i), "n_rows"))
+            return true;
+    return false;
+}
+
 static bool score(struct task *task, struct error *error)
 {
     const struct evidence *evidence = &task->subject.evidence;
@@ -199,6 +207,13 @@ static bool score(struct task *task, struct error *error)
         return false;
 
     json_t *scores = score_evidence(evidence, task->flags.hold_out, task->survey.calibration);
+    if (!has_scored(scores)) {
+        json_decref(scores);
+        return fail(error, EXIT_USAGE,
+                    "--score: every row is calibrated on, so none is left to score; "
+                    "choose some with --calibrate-where");
+    }
+
     json_t *record = json_pack("{sosOsO}", "scores", scores, "left_out", evidence->left_out,
                                "assumed", evidence->assumed);
     if (is_format(task, "json")) {

@@ -132,6 +132,14 @@ def test_a_held_out_model_cannot_help_itself(tokdyno):
     assert errors(score)["median_error_pct"] < 10
 
 
+def test_a_score_owns_up_to_rows_that_the_constants_may_have_seen(tokdyno):
+    write_rows(tokdyno, as_measured(cells(tokdyno, f"{QWEN} --quant Q4,Q8"), 0.9))
+    both = "--score rows.csv --calibrate rows.csv"
+    (score,) = scores(tokdyno, f"{both} --calibrate-where quant=Q4")
+    assert score["n_rows"] == 1 and "may have been fitted" in score["constants"]
+    ask(tokdyno, both).refuses(2, "none is left", "--calibrate-where")
+
+
 def test_a_large_source_is_fitted_on_some_rows_of_every_kind(tokdyno):
     lengths = ",".join(map(str, range(100, 1600)))
     flags = f"{LLAMA} --input-tokens {lengths} --quant"

@@ -1,5 +1,6 @@
 #include "predict/fit/score.h"
 
+#include "base/text.h"
 #include "predict/fit/calibrate.h"
 #include "predict/fit/pool.h"
 
@@ -240,8 +241,11 @@ static void score_calibrated(json_t *records, const selection *samples,
     if (known.count) {
         calibrate(&setup, &known);
         try_samples(&tried, &unseen, &setup.question.calibration);
-        buffer_printf(&text, "calibrated on %zu other row%s", known.count,
-                      known.count == 1 ? "" : "s");
+        buffer_printf(&text, "calibrated on %zu other row%s%s", known.count,
+                      plural((long long)known.count),
+                      setup.footing == FOOTING_DEVICE
+                          ? ", from the catalogue's, which may have been fitted to these rows"
+                          : "");
         add_record(records, samples, text.data, &tried);
     } else {
         score_as_shipped(records, samples, "no row to calibrate on is of this engine and device");
