@@ -94,6 +94,7 @@ static const char *take_demand(const json_t *row, const json_t *variant, double 
                                struct demand *demand, json_t *assumed)
 {
     double input = first_of(row, "prompt_tokens_mean", "input_tokens");
+    double output = first_of(row, "generated_tokens_mean", "output_tokens");
     double accepted = json_get_number(row, "spec_accept_len");
     double drafts = or_else(json_get_number(row, "draft_tokens"),
                             100 * (accepted - 1) / json_get_number(row, "spec_accept_pct"));
@@ -101,8 +102,8 @@ static const char *take_demand(const json_t *row, const json_t *variant, double 
     if (isnan(input) && !isnan(assumed_input))
         json_put_bool(assumed, "no prompt length is stated, so it is that of --input-tokens", true);
     demand->input_tokens = round(or_else(input, assumed_input));
-    demand->output_tokens = round(
-        or_else(first_of(row, "generated_tokens_mean", "output_tokens"), demand->output_tokens));
+    /* A test of the prompt alone ends with the first token. */
+    demand->output_tokens = output == 0 ? 1 : round(or_else(output, demand->output_tokens));
     demand->users = or_else(json_get_number(row, "concurrency"), 1);
     demand->in_bursts = !strcmp(json_get_text_or(row, "load", ""), "burst");
     demand->slots = or_else(json_get_number(json_object_get(variant, "server"), "slots"), 0);
@@ -149,21 +150,39 @@ static bool take_measures(const json_t *row, struct sample *sample)
     return any;
 }
 
+/* No constants explain such a row, and it would only bend them. */
+static const char *why_inexplicable(const struct sample *sample)
+{
+    struct answer answer;
+
+    predict_values(&sample->setup.question, &answer);
+    if (answer.fitness == FITS_NOT_TOPOLOGY)
+        return "the formulas refuse their topology for that model";
+    for (enum measure measure = 0; measure < MEASURE_COUNT; measure++)
+        if (fabs(log10(measure_in(&answer, measure).value / sample->measured[measure])) > 3)
+            return "a figure is over 1,000 times off its prediction; check its unit";
+    return NULL;
+}
+
+/* `row` is the sample's, amended. Returns NULL, or why it is left out. */
 static const char *make_sample(struct labels *labels, const json_t *row, struct sample *sample,
                                json_t *assumed)
 {
     const char *why = why_unusable(row);
-    double input = labels->stand_in.input_tokens;
 
     sample->has_length = !isnan(first_of(sample->row, "prompt_tokens_mean", "input_tokens"));
-    why = why ? why : labels_resolve(labels, row, &sample->setup, assumed);
-    why = why ? why
-              : take_demand(row, sample->variant, input, &sample->setup.question.demand, assumed);
+    if (!why)
+        why = labels_resolve(labels, row, &sample->setup, assumed);
+    if (!why)
+        why = take_demand(row, sample->variant, labels->stand_in.input_tokens,
+                          &sample->setup.question.demand, assumed);
+    if (why)
+        return why;
     if (!strcmp(json_get_text_or(row, "origin", ""), "simulated"))
         json_put_bool(assumed, "they are simulated, not measured", true);
-    if (!why && !take_measures(sample->is_oom ? NULL : row, sample) && !sample->is_oom)
-        why = "they have no figure that is predicted";
-    return why;
+    if (!take_measures(sample->is_oom ? NULL : row, sample) && !sample->is_oom)
+        return "they have no figure that is predicted";
+    return why_inexplicable(sample);
 }
 
 static void add_sample(struct labels *labels, struct sample sample, struct evidence *evidence)

@@ -1,5 +1,6 @@
 #include "predict/survey.h"
 
+#include "base/text.h"
 #include "predict/cells.h"
 #include "predict/fit/calibrate.h"
 #include "predict/planner.h"
@@ -7,6 +8,7 @@
 #include <stdlib.h>
 
 #define TELLING_MISS_PCT 15.0
+#define TELLING_SHARE 1.15 /* of the bandwidth */
 
 struct progress {
     const struct catalogue *catalogue;
@@ -62,12 +64,16 @@ static void calibrate_system(const struct evidence *evidence, struct setup *syst
 
     if (samples.count) {
         double miss_pct = calibrate(system, &samples);
+        double share = system->question.calibration.constants.bandwidth_share;
 
         buffer_printf(words, "calibrated on %zu row%s", samples.count,
-                      samples.count == 1 ? "" : "s");
+                      plural((long long)samples.count));
         if (miss_pct > TELLING_MISS_PCT)
-            buffer_printf(words, ", and still miss by %.0f%%; check the model, format and device",
-                          miss_pct);
+            buffer_printf(words, ", and still miss by %.0f%%", miss_pct);
+        else if (share > TELLING_SHARE)
+            buffer_printf(words, ", and need %.0f%% of the device's bandwidth", 100 * share);
+        if (miss_pct > TELLING_MISS_PCT || share > TELLING_SHARE)
+            buffer_add_text(words, "; check the model, format and device");
     }
     free(samples.items);
 }

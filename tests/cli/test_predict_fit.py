@@ -69,6 +69,21 @@ def test_a_row_that_the_device_cannot_give_is_not_swallowed(tokdyno):
     assert "still miss by" in after["constants"] and width(after) > width(cell(tokdyno, LLAMA))
 
 
+def test_a_surprising_row_leaves_more_doubt_and_one_past_the_bandwidth_says_so(tokdyno):
+    after = {}
+    for factor in (1, 0.35, 1.7):
+        write_rows(tokdyno, as_measured([cell(tokdyno, LLAMA)], factor))
+        after[factor] = cell(tokdyno, f"{LLAMA} --calibrate rows.csv")
+    assert width(after[0.35]) > 1.3 * width(after[1])
+    assert "of the device's bandwidth; check" in after[1.7]["constants"]
+
+
+def test_a_row_of_a_prompt_with_no_output_calibrates(tokdyno):
+    write_rows(tokdyno, [{"input_tokens": 1024, "output_tokens": 0, "prefill_tok_s_p50": 900}])
+    after = cell(tokdyno, f"{LLAMA} --calibrate rows.csv")
+    assert after["prefill_tok_s_p50"] == pytest.approx(900, rel=0.03)
+
+
 def test_the_question_stands_in_for_what_the_rows_do_not_say(tokdyno):
     flags = f"{LLAMA} --quant Q8_0 --input-tokens 200"
     before = cell(tokdyno, flags)
@@ -96,6 +111,8 @@ def test_the_question_stands_in_for_what_the_rows_do_not_say(tokdyno):
         ({"input_tokens": ""}, ["--input-tokens"]),
         ({"concurrency": 0}, ["out of range"]),
         ({"devices": 4}, ["no topology"]),
+        ({"topology": "tp3"}, ["refuse their topology"]),
+        ({"decode_tok_s_p50": 1e300}, ["check its unit"]),
         ({"spec_accept_len": 2}, ["draft tokens"]),
     ],
 )

@@ -6,6 +6,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#define STAYING_SURPRISE 0.5
+
 /* Of a device with no rating, the most that it was seen to draw. */
 static double watts_seen(const selection *samples)
 {
@@ -29,81 +31,119 @@ static struct constants deviation_for(const struct setup *setup)
     return deviation;
 }
 
-/* What one row leaves of the doubt about an unknown device. */
-static void narrow_for_one_row(struct trust *trust, unsigned backed, bool has_decode)
+/* The median size of the errors of one measure, as a logarithm; NAN if no sample has it. */
+static double median_miss(const selection *samples, const struct calibration *calibration,
+                          enum measure measure)
 {
-    static const struct trust after = {0.25, 0.4, 0.1, 0.25, 0.3, 0.45, 0.1};
-    const bool narrows[] = {has_decode, backed & 1U << SUBJECT_PREFILL,
-                            backed & 1U << SUBJECT_MEMORY, backed & 1U << SUBJECT_POWER};
+    numbers misses = {0};
+    struct answer answer;
 
-    for (size_t i = 0; i < TRUST_INTERVALS; i++)
-        if (narrows[i % COUNT_OF(narrows)])
-            *member_in(&trust_members[i], trust) =
-                fmin(member_of(&trust_members[i], trust), member_of(&trust_members[i], &after));
+    for (size_t i = 0; i < samples->count; i++) {
+        sample_predict(samples->items[i], calibration, &answer);
+        if (isfinite(sample_error(samples->items[i], &answer, measure)))
+            ARRAY_PUSH(misses, fabs(sample_error(samples->items[i], &answer, measure)));
+    }
+
+    double median = stats_median(misses.items, misses.count);
+    free(misses.items);
+    return median;
+}
+
+/* The intervals that a measure bears on, for one device and for several. */
+struct intervals {
+    double *single, *split;
+};
+
+static struct intervals intervals_of(struct trust *trust, enum measure measure)
+{
+    switch (measure) {
+    case MEASURE_PREFILL:
+        return (struct intervals){&trust->prefill, &trust->split_prefill};
+    case MEASURE_MEMORY:
+        return (struct intervals){&trust->memory, &trust->split_memory};
+    case MEASURE_POWER:
+        return (struct intervals){&trust->power, &trust->power};
+    default:
+        return (struct intervals){&trust->decode, &trust->split_decode};
+    }
+}
+
+/* One row settles most of the doubt about an unknown device. But it cannot tell which constant was
+ * wrong, so a share of its surprise stays. The constants are still those from before. */
+static void narrow_for_one_row(struct calibration *calibration, const selection *samples)
+{
+    struct trust usual = {0.25, 0.4, 0.1, 0.25, 0.3, 0.45, 0.1}, seen = {0};
+
+    trust_back(&seen, samples);
+    for (enum measure measure = 0; measure < MEASURE_COUNT; measure++) {
+        struct intervals own = intervals_of(&calibration->trust, measure);
+        struct intervals after = intervals_of(&usual, measure);
+        double surprise = median_miss(samples, calibration, measure);
+        bool lacks_lengths =
+            measure == MEASURE_PREFILL && !((unsigned)seen.backed & 1U << SUBJECT_PREFILL);
+
+        if (isnan(surprise) || lacks_lengths)
+            continue;
+        *own.single = fmin(*own.single, fmax(*after.single, STAYING_SURPRISE * surprise));
+        *own.split = fmin(*own.split, fmax(*after.split, STAYING_SURPRISE * surprise));
+    }
 }
 
 /* Rows that no believable constants explain leave more doubt than their number suggests. Returns
  * the median miss of the speeds, in percent. */
 static double allow_for_misfit(struct calibration *calibration, const selection *samples)
 {
-    struct trust *trust = &calibration->trust;
-    double *const intervals[MEASURE_COUNT][2] = {
-        [MEASURE_DECODE] = {&trust->decode, &trust->split_decode},
-        [MEASURE_THROUGHPUT] = {&trust->decode, &trust->split_decode},
-        [MEASURE_PREFILL] = {&trust->prefill, &trust->split_prefill},
-        [MEASURE_MEMORY] = {&trust->memory, &trust->split_memory},
-        [MEASURE_POWER] = {&trust->power, &trust->power}};
     double worst = NAN;
 
     for (enum measure measure = 0; measure < MEASURE_COUNT; measure++) {
-        numbers misses = {0};
-        struct answer answer;
+        struct intervals own = intervals_of(&calibration->trust, measure);
+        double miss = median_miss(samples, calibration, measure);
 
-        for (size_t i = 0; i < samples->count; i++) {
-            sample_predict(samples->items[i], calibration, &answer);
-            if (isfinite(sample_error(samples->items[i], &answer, measure)))
-                ARRAY_PUSH(misses, fabs(sample_error(samples->items[i], &answer, measure)));
-        }
-
-        double median = stats_median(misses.items, misses.count);
-        for (int i = 0; i < 2; i++)
-            *intervals[measure][i] = fmax(*intervals[measure][i], 2 * median);
-        worst = measure <= MEASURE_PREFILL ? fmax(worst, median) : worst;
-        free(misses.items);
+        *own.single = fmax(*own.single, 2 * miss);
+        *own.split = fmax(*own.split, 2 * miss);
+        if (measure != MEASURE_MEMORY && measure != MEASURE_POWER)
+            worst = fmax(worst, miss);
     }
     return 100 * expm1(worst);
+}
+
+/* Rows of the asked model vouch for it, and so do those of many others. A few others count as one.
+ */
+static void settle_on_held_out(struct setup *setup, const selection *samples,
+                               const struct belief *belief)
+{
+    struct calibration *calibration = &setup->question.calibration;
+    bool has_many = count_folds(samples, BY_MODEL) >= FEWEST_MODELS, has_model = false;
+
+    for (size_t i = 0; i < samples->count; i++)
+        has_model |= !strcmp(samples->items[i]->setup.model, setup->model);
+
+    struct misses misses = cross_validate(samples, has_many && !has_model ? BY_MODEL : BY_ROW,
+                                          belief, &calibration->constants);
+    misses_settle(&misses, has_model || has_many ? INFINITY : 1, &calibration->trust);
 }
 
 double calibrate(struct setup *setup, const selection *samples)
 {
     struct calibration *calibration = &setup->question.calibration;
     struct belief belief = {calibration->constants, deviation_for(setup)};
-    struct sample *own = memory_zeroed(samples->count, sizeof *own);
-    struct trust seen = {0};
-    selection rated = {0};
-    bool has_model = false, has_decode = false;
+    struct sample *copies = memory_zeroed(samples->count, sizeof *copies);
+    selection rated = {0}; /* with the device's watts */
 
     if (isnan(setup->question.device.watts))
         setup->question.device.watts = watts_seen(samples);
     for (size_t i = 0; i < samples->count; i++) {
-        own[i] = *samples->items[i];
-        own[i].setup.question.device.watts = setup->question.device.watts;
-        has_model |= !strcmp(own[i].setup.model, setup->model);
-        has_decode |=
-            !isnan(fmax(own[i].measured[MEASURE_DECODE], own[i].measured[MEASURE_THROUGHPUT]));
-        ARRAY_PUSH(rated, &own[i]);
+        copies[i] = *samples->items[i];
+        copies[i].setup.question.device.watts = setup->question.device.watts;
+        ARRAY_PUSH(rated, &copies[i]);
     }
+    narrow_for_one_row(calibration, &rated);
     solve(&rated, &belief, &calibration->constants, NULL);
-    trust_back(&seen, &rated);
-    narrow_for_one_row(&calibration->trust, (unsigned)seen.backed, has_decode);
-
-    bool has_many = count_folds(&rated, BY_MODEL) >= FEWEST_MODELS;
-    struct misses misses = cross_validate(&rated, has_many && !has_model ? BY_MODEL : BY_ROW,
-                                          &belief, &calibration->constants);
-    misses_settle(&misses, has_model || has_many ? INFINITY : 1, &calibration->trust);
+    settle_on_held_out(setup, &rated, &belief);
     trust_back(&calibration->trust, &rated);
+
     double miss_pct = allow_for_misfit(calibration, &rated);
     free(rated.items);
-    free(own);
+    free(copies);
     return miss_pct;
 }
