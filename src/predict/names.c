@@ -100,21 +100,44 @@ static bool is_called(enum kind kind, const json_t *entry, const struct word *ke
     return is;
 }
 
+/* The user's entries come last. */
+static const json_t *last_called(const json_t *list, enum kind kind, const char *name,
+                                 const char *formats)
+{
+    struct word key = key_of(kind, name);
+
+    for (size_t i = json_array_size(list); i-- > 0;)
+        if (is_among(json_array_get(list, i), formats) &&
+            is_called(kind, json_array_get(list, i), &key))
+            return json_array_get(list, i);
+    return NULL;
+}
+
+/* A remark may tell one entry from another, as in "A100 (40GB)". */
+static struct word without_brackets(const char *name)
+{
+    struct word plain;
+
+    slice_copy(slice_of(name), plain.text, sizeof plain.text);
+    for (char *at = plain.text; (at = strpbrk(at, "()"));)
+        *at = ' ';
+    return plain;
+}
+
 const json_t *names_find(const struct catalogue *catalogue, enum kind kind, const char *name,
                          const char *formats)
 {
     const json_t *list = catalogue->lists[kind];
-    struct word key = key_of(kind, name);
 
     for (size_t i = 0; i < json_array_size(list); i++)
         if (is_among(json_array_get(list, i), formats) &&
             !strcmp(json_get_text(json_array_get(list, i), "name"), name))
             return json_array_get(list, i);
-    for (size_t i = json_array_size(list); i-- > 0;) /* the user's come last */
-        if (is_among(json_array_get(list, i), formats) &&
-            is_called(kind, json_array_get(list, i), &key))
-            return json_array_get(list, i);
-    return NULL;
+
+    const json_t *remarked = kind == KIND_HARDWARE && strchr(name, '(')
+                                 ? last_called(list, kind, without_brackets(name).text, formats)
+                                 : NULL;
+    return remarked ? remarked : last_called(list, kind, name, formats);
 }
 
 static const char *nearest_name(const json_t *list, enum kind kind, const char *name,

@@ -164,6 +164,11 @@ def test_report_and_compare_read_predictions(tokdyno, form):
     assert pair["subject"] == pytest.approx(answer["decode_tok_s_p50"]) and pair["ratio"] > 1.5
 
 
+def test_a_remark_in_brackets_counts_where_it_picks_a_device(tokdyno):
+    found = cells(tokdyno, "--model Qwen3-8B --hardware 'A100 (40GB),H100 (PCIe),L4 (rack 2)'")
+    assert column(found, "hardware") == ["NVIDIA A100-SXM4-40GB", "NVIDIA H100 PCIe", "NVIDIA L4"]
+
+
 def test_two_spellings_are_one_cell(tokdyno):
     assert len(cells(tokdyno, f"{QWEN} --quant Q4,q4,4bit --topology tp2,TP2")) == 1
 
