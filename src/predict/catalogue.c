@@ -26,7 +26,7 @@ static const struct form {
     struct option keys[MOST_KEYS];
     const struct member *members[2];
 } forms[KIND_COUNT] = {
-    {"model", {NAMED, {"repository", OPTION_TEXT}}, {architecture_members}},
+    {"model", {NAMED, {"repository", OPTION_TEXT}, {"quant", OPTION_TEXT}}, {architecture_members}},
     {"quant", {NAMED, {"formats", OPTION_TEXT, .traits = IS_NEEDED}}, {quant_members}},
     {"hardware",
      {NAMED,

@@ -179,7 +179,7 @@ bool model_file_read(const char *path, struct model_file *model, struct error *e
 
 struct model_file model_of_entry(const json_t *entry)
 {
-    struct model_file model = {0};
+    struct model_file model = {.released_quant = json_get_text(entry, "quant")};
     const char *ignored = NULL;
 
     catalogue_fill(architecture_members, entry, &model.architecture);

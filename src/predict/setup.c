@@ -149,24 +149,52 @@ static bool take_model(const struct catalogue *catalogue, const char *name, bool
     return true;
 }
 
-/* A GGUF file's own tensors say more than the name of its format. A checkpoint in another engine's
- * format would be converted. */
+static void name_engine_with(const struct catalogue *catalogue, const char *quant,
+                             struct error *error)
+{
+    const json_t *engines = catalogue->lists[KIND_ENGINE];
+
+    for (size_t i = 0; i < json_array_size(engines); i++) {
+        const json_t *engine = json_array_get(engines, i);
+
+        if (names_find(catalogue, KIND_QUANT, quant, json_get_text(engine, "formats"))) {
+            error_set(error, EXIT_USAGE, "%s. --engine %s has it", error->text,
+                      json_get_text(engine, "name"));
+            return;
+        }
+    }
+}
+
+/* Where none is asked for: the format that the model's file states, or its name, or the one that it
+ * was released in. A checkpoint in another engine's format would be converted. */
+static const char *usual_quant(const struct catalogue *catalogue, const char *name,
+                               const struct model_file *model, const json_t *engine)
+{
+    const char *formats = json_get_text(engine, "formats"), *stated = model->quant_name;
+    const json_t *in_name = names_quant_in(catalogue, name, formats);
+    const char *released = model->released_quant;
+    bool is_foreign = !model->is_gguf && names_find(catalogue, KIND_QUANT, stated, NULL) &&
+                      !names_find(catalogue, KIND_QUANT, stated, formats);
+
+    if (*stated && !is_foreign)
+        return stated;
+    if (in_name)
+        return json_get_text(in_name, "name");
+    if (released && names_find(catalogue, KIND_QUANT, released, formats))
+        return released;
+    return json_get_text(engine, "quant");
+}
+
+/* A GGUF file's own tensors say more than the name of its format. */
 static bool take_quant(const struct catalogue *catalogue, const struct wish *wish,
                        const struct model_file *model, struct setup *setup, struct error *error)
 {
-    const char *formats = json_get_text(setup->engine_entry, "formats");
-    bool is_foreign = !model->is_gguf &&
-                      names_find(catalogue, KIND_QUANT, model->quant_name, NULL) &&
-                      !names_find(catalogue, KIND_QUANT, model->quant_name, formats);
-    const char *name = wish->quant                         ? wish->quant
-                       : *model->quant_name && !is_foreign ? model->quant_name
-                                                           : NULL;
-    const json_t *entry = name ? NULL : names_quant_in(catalogue, wish->model, formats);
+    const json_t *engine = setup->engine_entry;
+    const char *name =
+        wish->quant ? wish->quant : usual_quant(catalogue, wish->model, model, engine);
+    const json_t *entry =
+        names_need(catalogue, KIND_QUANT, name, json_get_text(engine, "formats"), error);
 
-    if (!entry)
-        entry =
-            names_need(catalogue, KIND_QUANT,
-                       name ? name : json_get_text(setup->engine_entry, "quant"), formats, error);
     if (model->quant.bits > 0 &&
         (!wish->quant || names_agree(KIND_QUANT, wish->quant, model->quant_name))) {
         setup->question.quant = model->quant;
@@ -175,6 +203,8 @@ static bool take_quant(const struct catalogue *catalogue, const struct wish *wis
     } else if (entry) {
         catalogue_fill(quant_members, entry, &setup->question.quant);
         copy_name(setup->quant, json_get_text(entry, "name"));
+    } else {
+        name_engine_with(catalogue, name, error);
     }
     return *setup->quant;
 }

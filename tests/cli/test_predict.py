@@ -169,6 +169,13 @@ def test_a_remark_in_brackets_counts_where_it_picks_a_device(tokdyno):
     assert column(found, "hardware") == ["NVIDIA A100-SXM4-40GB", "NVIDIA H100 PCIe", "NVIDIA L4"]
 
 
+def test_a_model_keeps_the_format_that_it_was_released_in(tokdyno):
+    flags = "--model deepseek-ai/DeepSeek-R1 --hardware h200 --topology tp8"
+    released, converted = cells(tokdyno, f"{flags} --engine vllm,llama.cpp")
+    assert (released["quant"], released["status"], converted["quant"]) == ("FP8", "ok", "Q4_K_M")
+    assert cell(tokdyno, flags.replace("R1", "R1-AWQ"))["quant"] == "INT4"
+
+
 def test_two_spellings_are_one_cell(tokdyno):
     assert len(cells(tokdyno, f"{QWEN} --quant Q4,q4,4bit --topology tp2,TP2")) == 1
 
@@ -212,7 +219,7 @@ def test_a_plan_never_assumes_quality_and_may_come_up_empty(tokdyno):
         ("--model Qwen2.5-32B --hardware m3-ulta", ["nearest is m3-ultra", "--memory-gb"]),
         ("--model Qwen2.5-32B --hardware mine --memory-gb 24", ["--bandwidth-gb-s"]),
         (f"{QWEN} --engine vlm", ["nearest is vllm"]),
-        (f"{QWEN} --quant Q4_K_M", ["Q4_K_M", "mlx", "nearest is Q4"]),
+        (f"{QWEN} --quant Q4_K_M", ["Q4_K_M", "mlx", "nearest is Q4", "--engine llama.cpp has it"]),
         (f"{QWEN} --link thunderbolt", ["nearest is thunderbolt"]),
         (f"{QWEN} --topology 2x", ["2x", "tp2pp2"]),
         (f"{QWEN} --concurrency 0", ["--concurrency"]),
