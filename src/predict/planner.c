@@ -18,24 +18,11 @@ json_t *planner_hardware(const struct catalogue *catalogue)
     return names;
 }
 
-json_t *planner_quants(const struct catalogue *catalogue, const struct survey *survey,
-                       const struct setup *system)
+json_t *planner_quants(const struct setup *system)
 {
-    const char *formats = json_get_text(system->engine_entry, "formats");
-
-    if (!survey->quants)
-        return system->has_own_quant
-                   ? NULL
-                   : json_incref(json_object_get(system->engine_entry, "usual_quants"));
-
-    json_t *names = json_array();
-    for (size_t i = 0; i < json_array_size(survey->quants); i++) {
-        json_t *name = json_array_get(survey->quants, i);
-
-        if (names_find(catalogue, KIND_QUANT, json_string_value(name), formats))
-            json_array_append(names, name);
-    }
-    return names;
+    return system->has_own_quant
+               ? NULL
+               : json_incref(json_object_get(system->engine_entry, "usual_quants"));
 }
 
 json_t *planner_topologies(void)

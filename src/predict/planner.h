@@ -3,11 +3,10 @@
 
 #include "predict/survey.h"
 
-/* New lists of names. The formats are those asked for that the engine has, or else its usual ones;
- * NULL for a GGUF file, which has its own. */
+/* New lists of names. The formats are the engine's usual ones; NULL for a GGUF file, which has its
+ * own. */
 json_t *planner_hardware(const struct catalogue *catalogue);
-json_t *planner_quants(const struct catalogue *catalogue, const struct survey *survey,
-                       const struct setup *system);
+json_t *planner_quants(const struct setup *system);
 json_t *planner_topologies(void);
 
 /* Whether the engine, which may be NULL for its usual one, runs on that catalogue device. */

@@ -14,6 +14,7 @@ struct progress {
     const struct catalogue *catalogue;
     const struct survey *survey;
     json_t *cells, *seen;
+    json_t *quants; /* for each that is asked for, true once a system has it; until then why not */
     bool has_calibrated;
 };
 
@@ -92,19 +93,56 @@ static bool is_new(struct progress *progress, const struct setup *setup)
     return is;
 }
 
+/* A new list of the asked formats that this engine has, or NULL if none is asked for. */
+static json_t *quants_had(struct progress *progress, struct wish wish)
+{
+    const json_t *asked = progress->survey->quants;
+    json_t *had = asked ? json_array() : NULL;
+    struct setup setup;
+    struct error error;
+
+    for (size_t i = 0; i < json_array_size(asked); i++) {
+        wish.quant = text_at(asked, i);
+        if (setup_make(progress->catalogue, &wish, &setup, &error)) {
+            json_array_append(had, json_array_get(asked, i));
+            json_put_bool(progress->quants, wish.quant, true);
+        } else if (!json_object_get(progress->quants, wish.quant)) {
+            json_put_text(progress->quants, wish.quant, error.text);
+        }
+    }
+    return had;
+}
+
+static bool has_every_quant(const struct progress *progress, struct error *error)
+{
+    const char *name = NULL;
+    json_t *why_not = NULL;
+
+    json_object_foreach(progress->quants, name, why_not)
+    {
+        if (json_is_string(why_not))
+            return fail(error, EXIT_USAGE, "%s", json_string_value(why_not));
+    }
+    return true;
+}
+
 static bool add_system(struct progress *progress, struct wish wish, struct error *error)
 {
     const struct survey *survey = progress->survey;
+    json_t *quants = quants_had(progress, wish);
     struct buffer constants = {0};
     struct setup system, setup;
 
-    wish.quant = survey->order ? NULL : text_at(survey->quants, 0);
-    if (!setup_make(progress->catalogue, &wish, &system, error))
+    /* Only a plan passes over a system that has none of them. */
+    wish.quant = text_at(json_array_size(quants) || survey->order ? quants : survey->quants, 0);
+    if (!setup_make(progress->catalogue, &wish, &system, error)) {
+        json_decref(quants);
         return false;
-
+    }
+    if (survey->order && !quants)
+        quants = planner_quants(&system);
     calibrate_system(survey->calibration, &system, &constants);
-    json_t *quants = survey->order ? planner_quants(progress->catalogue, survey, &system)
-                                   : json_incref((json_t *)survey->quants);
+
     json_t *topologies = survey->order && !survey->topologies
                              ? planner_topologies()
                              : json_incref((json_t *)survey->topologies);
@@ -129,7 +167,7 @@ static bool add_system(struct progress *progress, struct wish wish, struct error
 json_t *survey_answer(const struct catalogue *catalogue, const struct survey *survey,
                       struct error *error)
 {
-    struct progress progress = {catalogue, survey, json_array(), json_object()};
+    struct progress progress = {catalogue, survey, json_array(), json_object(), json_object()};
     json_t *hardware =
         survey->hardware ? json_incref((json_t *)survey->hardware) : planner_hardware(catalogue);
     json_t *summary = NULL;
@@ -142,6 +180,7 @@ json_t *survey_answer(const struct catalogue *catalogue, const struct survey *su
         if (survey->hardware || planner_may_pair(catalogue, wish.hardware, wish.engine))
             good = add_system(&progress, wish, error);
     }
+    good = good && has_every_quant(&progress, error);
     if (good && survey->calibration && !progress.has_calibrated)
         good = evidence_refuse(survey->calibration, "--calibrate", error);
     if (good && !json_array_size(progress.cells))
@@ -154,5 +193,6 @@ json_t *survey_answer(const struct catalogue *catalogue, const struct survey *su
     json_decref(hardware);
     json_decref(progress.cells);
     json_decref(progress.seen);
+    json_decref(progress.quants);
     return summary;
 }

@@ -176,6 +176,11 @@ def test_a_model_keeps_the_format_that_it_was_released_in(tokdyno):
     assert cell(tokdyno, flags.replace("R1", "R1-AWQ"))["quant"] == "INT4"
 
 
+def test_each_engine_takes_its_own_of_the_formats(tokdyno):
+    found = cells(tokdyno, "--model Qwen3-8B --hardware h100 --engine llama.cpp,vllm --quant Q4_0,FP8")
+    assert [(one["engine"], one["quant"]) for one in found] == [("llama.cpp", "Q4_0"), ("vllm", "FP8")]
+
+
 def test_two_spellings_are_one_cell(tokdyno):
     assert len(cells(tokdyno, f"{QWEN} --quant Q4,q4,4bit --topology tp2,TP2")) == 1
 
@@ -220,6 +225,9 @@ def test_a_plan_never_assumes_quality_and_may_come_up_empty(tokdyno):
         ("--model Qwen2.5-32B --hardware mine --memory-gb 24", ["--bandwidth-gb-s"]),
         (f"{QWEN} --engine vlm", ["nearest is vllm"]),
         (f"{QWEN} --quant Q4_K_M", ["Q4_K_M", "mlx", "nearest is Q4", "--engine llama.cpp has it"]),
+        (f"{QWEN} --quant Q4,Q44", ["Q44", "nearest is Q4"]),
+        (f"{QWEN},h100 --quant FP8", ["FP8", "mlx"]),
+        ("--model Qwen3-8B --order cost --quant Q4,Q44", ["Q44"]),
         (f"{QWEN} --link thunderbolt", ["nearest is thunderbolt"]),
         (f"{QWEN} --topology 2x", ["2x", "tp2pp2"]),
         (f"{QWEN} --concurrency 0", ["--concurrency"]),
