@@ -55,12 +55,21 @@ static const struct {
      "have no known power"},
 };
 
+/* A server that already queues users for memory would only queue more. */
+static bool surely_fits(const json_t *cell)
+{
+    long long running = json_get_integer(cell, "running");
+    double most = json_get_number(cell, "peak_memory_gb_high");
+    double of_others = json_get_number(cell, "kv_gb") * (1 - 1 / (double)running);
+    bool is_queueing = running < json_get_integer(cell, "concurrency");
+
+    return most - (is_queueing ? of_others : 0) <= json_get_number(cell, "usable_gb");
+}
+
 /* Returns NULL, or what becomes of such configurations. */
 static const char *judge(const struct limits *limits, json_t *cell)
 {
-    bool surely =
-        json_get_number(cell, "peak_memory_gb_high") <= json_get_number(cell, "usable_gb") ||
-        json_get_integer(cell, "running") > 1;
+    bool surely = surely_fits(cell);
     char bad_end[64];
 
     if (!json_get_bool(cell, "valid"))
@@ -90,10 +99,26 @@ static double unknown_last(double key)
     return isnan(key) ? INFINITY : key;
 }
 
-/* By its last cell, which has the heaviest load. At one price, the cheaper tokens come first. */
+static double load_of(const json_t *cell)
+{
+    return json_get_number(cell, "concurrency") *
+           (json_get_number(cell, "input_tokens") + json_get_number(cell, "output_tokens"));
+}
+
+static const json_t *heaviest_of(const json_t *cells)
+{
+    const json_t *heaviest = json_array_get(cells, 0);
+
+    for (size_t i = 1; i < json_array_size(cells); i++)
+        if (load_of(json_array_get(cells, i)) > load_of(heaviest))
+            heaviest = json_array_get(cells, i);
+    return heaviest;
+}
+
+/* By its heaviest load. At one price, the cheaper tokens come first. */
 static struct candidate candidate_of(json_t *cells, const char *order, size_t place)
 {
-    const json_t *cell = json_array_get(cells, json_array_size(cells) - 1);
+    const json_t *cell = heaviest_of(cells);
     const char *field = !strcmp(order, "price")  ? "price"
                         : !strcmp(order, "cost") ? "cost_per_mtok"
                                                  : "j_per_token";

@@ -208,6 +208,18 @@ def test_a_plan_lists_just_what_meets_the_limits_in_order(tokdyno, order, key):
     assert {"surely", "probably"} == set(column(plan, "meets_limits"))
 
 
+def test_a_plan_is_not_sure_of_a_tight_fit_for_several_users(tokdyno):
+    flags = "--model Qwen2.5-32B --hardware rtx-4090 --topology single --concurrency 2 --order price"
+    roomy, tight = cells(tokdyno, f"{flags} --quant Q2_K,Q5_K_S")
+    assert (roomy["meets_limits"], tight["meets_limits"]) == ("surely", "probably")
+
+
+def test_a_plans_order_does_not_follow_that_of_a_list(tokdyno):
+    flags = "--model Qwen3-8B --hardware m4-max,h100,rtx-4090 --order cost --concurrency"
+    rising, falling = (cells(tokdyno, f"{flags} {levels}") for levels in ("1,64", "64,1"))
+    assert column(rising, "variant") == column(falling, "variant")
+
+
 def test_a_plan_never_assumes_quality_and_may_come_up_empty(tokdyno):
     flags = "--model Qwen2.5-32B --max-perplexity-loss-pct 5"
     assert {(one["engine"], one["quant"]) for one in cells(tokdyno, flags)} == {
