@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import shlex
 import subprocess
 
@@ -94,7 +95,7 @@ def test_what_cannot_run_says_why(tokdyno):
     assert uneven["reason"] == "64 attention heads do not divide among 3 tensor ranks"
     shown = ask(tokdyno, flags).ends(0).out
     assert too_large["reason"] in shown and uneven["reason"] in shown
-    assert "the model is dense" in cell(tokdyno, f"{QWEN} --topology ep2")["reason"]
+    assert "all 64 layers are dense" in cell(tokdyno, f"{QWEN} --topology ep2")["reason"]
     slow = cell(
         tokdyno, "--model llama-405b --hardware m3-ultra --topology tp2 --input-tokens 128k"
     )
@@ -154,9 +155,9 @@ def test_report_and_compare_read_predictions(tokdyno, form):
     assert (row["origin"], report.err) == ("predicted", "")
     assert row["decode_tok_s_p50_low"] == pytest.approx(answer["decode_tok_s_p50_low"])
     shown = tokdyno("report", f"Q4.{form}", "--metric", "decode_tok_s_p50").ends(0).out
-    assert (
-        "Nothing here was measured" in shown and f"({answer['decode_tok_s_p50_low']:.0f}–" in shown
-    )
+    assert "Nothing here was measured" in shown
+    low = float(re.search(r"\(([\d.]+)–", shown)[1])
+    assert low == pytest.approx(answer["decode_tok_s_p50_low"], abs=0.5)
     flags = ["--metric", "decode_tok_s_p50", "--format", "json"]
     (pair,) = json.loads(tokdyno("compare", f"Q8.{form}", f"Q4.{form}", *flags).ends(0).out)[
         "pairs"
@@ -177,8 +178,13 @@ def test_a_model_keeps_the_format_that_it_was_released_in(tokdyno):
 
 
 def test_each_engine_takes_its_own_of_the_formats(tokdyno):
-    found = cells(tokdyno, "--model Qwen3-8B --hardware h100 --engine llama.cpp,vllm --quant Q4_0,FP8")
-    assert [(one["engine"], one["quant"]) for one in found] == [("llama.cpp", "Q4_0"), ("vllm", "FP8")]
+    found = cells(
+        tokdyno, "--model Qwen3-8B --hardware h100 --engine llama.cpp,vllm --quant Q4_0,FP8"
+    )
+    assert [(one["engine"], one["quant"]) for one in found] == [
+        ("llama.cpp", "Q4_0"),
+        ("vllm", "FP8"),
+    ]
 
 
 def test_two_spellings_are_one_cell(tokdyno):
@@ -209,7 +215,9 @@ def test_a_plan_lists_just_what_meets_the_limits_in_order(tokdyno, order, key):
 
 
 def test_a_plan_is_not_sure_of_a_tight_fit_for_several_users(tokdyno):
-    flags = "--model Qwen2.5-32B --hardware rtx-4090 --topology single --concurrency 2 --order price"
+    flags = (
+        "--model Qwen2.5-32B --hardware rtx-4090 --topology single --concurrency 2 --order price"
+    )
     roomy, tight = cells(tokdyno, f"{flags} --quant Q2_K,Q5_K_S")
     assert (roomy["meets_limits"], tight["meets_limits"]) == ("surely", "probably")
 

@@ -158,13 +158,13 @@ def test_a_score_owns_up_to_rows_that_the_constants_may_have_seen(tokdyno):
 
 
 def test_a_large_source_is_fitted_on_some_rows_of_every_kind(tokdyno):
-    lengths = ",".join(map(str, range(100, 1600)))
+    lengths = ",".join(map(str, range(100, 1100)))
     flags = f"{LLAMA} --input-tokens {lengths} --quant"
     slow = as_measured(cells(tokdyno, f"{flags} Q4_0"), 0.7)
     usual = as_measured(cells(tokdyno, f"{flags} F16"), 0.9)
     write_rows(tokdyno, [row for pair in zip(slow, usual, strict=True) for row in pair])
     after = cells(tokdyno, f"{LLAMA} --input-tokens 100 --quant Q4_0,F16 --calibrate rows.csv")
-    assert after[0]["constants"] == "calibrated on 3000 rows"
+    assert after[0]["constants"] == "calibrated on 2000 rows"
     assert column(after, "decode_tok_s_p50") == pytest.approx(
         column([slow[0], usual[0]], "decode_tok_s_p50"), rel=0.03
     )

@@ -8,6 +8,7 @@
 #define NUDGE 1e-4   /* of a logarithm, for a derivative */
 #define SETTLED 1e-3 /* a smaller gain, in half a chi square, ends the search */
 #define LONGEST 1.5  /* step of a logarithm */
+#define SHARED_DOUBT 4
 #define AMPLE_GB 1e6
 #define GOLDEN_RATIO 1.6180339887498949
 
@@ -24,11 +25,14 @@ const struct constants narrow_deviation = {.bandwidth_share = 0.05,
                                            .unpack_ops = 0.4,
                                            .group_base = 0.25,
                                            .group_step = 0.25,
+                                           .state_readings = 0.4,
                                            .unfused_factor = 0.25,
                                            .expert_tile = 0.3,
                                            .step_us = 0.3,
                                            .layer_us = 0.3,
                                            .expert_us = 0.3,
+                                           .indexer_us = 0.3,
+                                           .scan_us = 0.5,
                                            .sequence_us = 1,
                                            .request_ms = 1,
                                            .sync_factor = 0.15,
@@ -50,11 +54,14 @@ const struct constants wide_deviation = {.bandwidth_share = 0.15,
                                          .unpack_ops = 1,
                                          .group_base = 0.5,
                                          .group_step = 1,
+                                         .state_readings = 0.8,
                                          .unfused_factor = 0.4,
                                          .expert_tile = 0.8,
                                          .step_us = 0.8,
                                          .layer_us = 0.7,
                                          .expert_us = 1,
+                                         .indexer_us = 1,
+                                         .scan_us = 1.5,
                                          .sequence_us = 1.2,
                                          .request_ms = 1.5,
                                          .sync_factor = 0.7,
@@ -108,6 +115,15 @@ struct residuals {
     double of[MEASURE_COUNT];
 };
 
+/* Among several users, the median one's speed depends on whether the scheduler makes it wait before
+ * its first token or after. The total does not, so that is believed first. */
+static double noise_of(const struct sample *sample, enum measure measure)
+{
+    bool is_shared = measure == MEASURE_DECODE && !isnan(sample->measured[MEASURE_THROUGHPUT]);
+
+    return measure_noise[measure] * (is_shared ? SHARED_DOUBT : 1);
+}
+
 static struct residuals residuals_of(const struct problem *problem, const struct sample *sample,
                                      struct question *question)
 {
@@ -121,7 +137,7 @@ static struct residuals residuals_of(const struct problem *problem, const struct
         double error = sample_error(sample, &answer, measure);
 
         if (isfinite(error) && problem->is_of_power == (measure == MEASURE_POWER))
-            residuals.of[measure] = error / measure_noise[measure];
+            residuals.of[measure] = error / noise_of(sample, measure);
     }
     return residuals;
 }

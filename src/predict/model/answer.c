@@ -123,7 +123,9 @@ static void serve(const struct question *question, const struct sizes *sizes, do
     struct pass step =
         pass_of_step(question, sizes, running, demand->input_tokens + demand->output_tokens / 2);
     double later_tokens = demand->output_tokens - 1, token = step.total / demand->accept_len;
-    double others = (running - 1) * prompt.occupancy, decoding = later_tokens * token;
+    double stalls = fmin(running - 1, later_tokens / demand->accept_len); /* one a step at most */
+    double others = (running - 1) * prompt.occupancy + stalls * prompt.stall;
+    double decoding = later_tokens * token;
     double cycle = prompt.total + others + decoding;
 
     bool bursts = demand->in_bursts > 0;

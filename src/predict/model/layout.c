@@ -65,8 +65,8 @@ bool layout_is_impossible(const struct architecture *model, const struct engine 
         double among;
         const char *whom;
     } faults[] = {
-        {spreads && model->experts == 0, 0, "experts", "cannot be spread over", layout.expert,
-         "ranks: the model is dense"},
+        {spreads && model->experts == 0, layout.expert, "expert ranks", "need experts, and all",
+         model->layers, "layers are dense"},
         {spreads && !divides(layout.expert, model->experts), model->experts, "experts",
          "do not divide among", layout.expert, "ranks"},
         {spreads && layout.expert != ranks * layout.data, layout.expert, "expert ranks",

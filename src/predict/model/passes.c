@@ -4,10 +4,6 @@
 
 enum { ACTIVATION_BYTES = 2 };
 
-/* Updating a linear layer's state takes as long as reading it this many times: it is decayed,
- * corrected and queried. The figure is from one ladder, of vLLM on an A100. */
-enum { STATE_READINGS = 6 };
-
 /* What the device and the link really deliver, a second. */
 struct rates {
     double bytes, flops, attention_flops, unpacked, link_bytes;
@@ -136,8 +132,8 @@ static void add_attention(struct pass *pass, const struct question *question,
                         ? users * sizes_cached(sizes, model, fmin(context, model->indexer_top))
                         : cached;
     double queries = 1 + question->demand.draft_tokens;
-    double others =
-        (cached * sizes->index_bytes + STATE_READINGS * users * sizes->state_bytes) / rates.bytes;
+    double states = question->calibration.constants.state_readings * users * sizes->state_bytes;
+    double others = (cached * sizes->index_bytes + states) / rates.bytes;
     double reading = chosen * sizes->cache_bytes / rates.bytes, computing = 0;
 
     if (model->kv_rank > 0) {
@@ -152,6 +148,24 @@ static void add_attention(struct pass *pass, const struct question *question,
     }
     pass->reading += reading + others;
     pass->computing += computing;
+}
+
+/* An indexer scores every cached token and sorts out the best, once there are too many to keep. */
+static void add_indexing(struct pass *pass, const struct question *question,
+                         const struct sizes *sizes, struct rates rates, double tokens,
+                         double context)
+{
+    const struct architecture *model = &question->model;
+
+    if (model->indexer_top == 0 || context <= model->indexer_top)
+        return;
+
+    double scoring = 2 * model->indexer_heads * model->indexer_size * tokens *
+                     sizes_cached(sizes, model, context) / rates.attention_flops;
+
+    pass->parts[PART_KV] += scoring;
+    pass->computing += scoring;
+    pass->parts[PART_OVERHEAD] += model->layers * question->calibration.constants.indexer_us / 1e6;
 }
 
 /* As multi-token prediction and EAGLE do it: one layer and the output head for each token. */
@@ -200,6 +214,7 @@ struct pass pass_of_step(const struct question *question, const struct sizes *si
     add_weights(&pass, sizes, rates, busiest_experts(question, sizes, tokens),
                 tokens * (multiplied(question, sizes) + sizes->head.count));
     add_attention(&pass, question, sizes, rates, batch, context);
+    add_indexing(&pass, question, sizes, rates, tokens, context);
     if (question->demand.draft_tokens > 0)
         add_drafting(&pass, question, sizes, rates, batch);
     pass.parts[PART_OVERHEAD] += launching(question, sizes) +
@@ -254,7 +269,8 @@ struct pass pass_of_prompt(const struct question *question, const struct sizes *
     double turns = (chunks + stages - 1) / stages;
     struct pass pass = scaled(chunk, turns);
 
-    pass.parts[PART_OVERHEAD] += is->request_ms / 1e3;
+    pass.stall = question->model.linear_layers * is->scan_us / 1e6;
+    pass.parts[PART_OVERHEAD] += is->request_ms / 1e3 + pass.stall;
     pass = for_one_device(pass, question, chunks / (turns * stages));
 
     /* Beside other users, a short prompt rides on steps that read the weights anyway, and the host

@@ -9,6 +9,7 @@ struct pass {
     double parts[PART_COUNT], total;
     double reading, computing; /* one device's memory at its peak; its arithmetic at work */
     double occupancy;          /* of a prompt: by how much it delays the other users */
+    double stall; /* of a prompt: what it adds to a step, however many prompts share that */
 };
 
 /* Gives each of `users` of one replica its next token, or under speculation its next few. */

@@ -36,8 +36,8 @@ struct engine {
 /* Fitted for an engine on a device. All are positive. */
 struct constants {
     double bandwidth_share, compute_share, attention_share, unpack_ops;
-    double group_base, group_step, unfused_factor, expert_tile;
-    double step_us, layer_us, expert_us, sequence_us, request_ms;
+    double group_base, group_step, state_readings, unfused_factor, expert_tile;
+    double step_us, layer_us, expert_us, indexer_us, scan_us, sequence_us, request_ms;
     double sync_factor, sync_growth, hop_factor, link_share;
     double base_gb, kv_factor, loading_layers, score_factor;
     double power_floor, power_memory, power_compute, power_cap;
