@@ -1,7 +1,9 @@
 cmake_minimum_required(VERSION 3.21)
 project(tokdyno VERSION 0.1.0 LANGUAGES C CXX)
 
+option(TOKDYNO_WERROR "Stop at a warning" ON)
 option(TOKDYNO_TESTS "Build the unit tests, their stand-ins and the benchmark's tools" OFF)
+option(TOKDYNO_PACKAGE "Prepare for CPack, on Debian or Ubuntu" OFF)
 option(TOKDYNO_FUZZ "Build the libFuzzer driver; needs clang" OFF)
 option(TOKDYNO_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 
@@ -17,7 +19,8 @@ endif()
 
 add_compile_definitions(_GNU_SOURCE _DARWIN_C_SOURCE)
 # Tables leave out the members that they do not need, and messages are cut to fit on purpose.
-add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Werror -Wno-missing-field-initializers
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers
+  $<$<BOOL:${TOKDYNO_WERROR}>:-Werror>
   "$<$<COMPILE_LANGUAGE:C>:-Wconversion;-Wstrict-prototypes;-Wmissing-prototypes;-Wvla>"
   "$<$<COMPILE_LANG_AND_ID:C,GNU>:-Wno-format-truncation>")
 if(TOKDYNO_SANITIZE)
@@ -53,8 +56,7 @@ set_source_files_properties(src/device/native_kernels.c PROPERTIES
 add_executable(tokdyno src/cli/main.c)
 target_link_libraries(tokdyno PRIVATE tokdyno_core)
 
-include(GNUInstallDirs)
-install(TARGETS tokdyno)
+include(cmake/install.cmake)
 
 if(TOKDYNO_TESTS OR TOKDYNO_FUZZ)
   enable_testing()

@@ -96,6 +96,7 @@ const struct command bench_command = {
                 "--request-rate 4\n"
                 "  tokdyno bench serve --request-rate 8 --goodput ttft:200 tpot:50 --power auto\n",
     .options = {serve_options, serve_unbound_options},
+    .operand_choices = "serve",
     .reads_own_flags = true,
     .run = bench,
 };

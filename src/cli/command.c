@@ -6,7 +6,7 @@
 
 enum { HELP_COLUMN = 30 };
 
-static void add_flag(struct buffer *out, const char *name)
+void flag_add_name(struct buffer *out, const char *name)
 {
     for (; *name; name++)
         buffer_add(out, *name == '_' ? "-" : name, 1);
@@ -31,7 +31,7 @@ static bool refuse_flag(const struct command *command, struct slice typed, struc
     nearest_offer(&nearest, "help");
     for (size_t i = 0; i < MOST_OPTION_TABLES && command->options[i]; i++)
         nearest_offer(&nearest, option_nearest(command->options[i], name));
-    add_flag(&flag, nearest.best);
+    flag_add_name(&flag, nearest.best);
     error_set(error, EXIT_USAGE,
               "unknown flag %.*s; the nearest is --%s, and `tokdyno %s --help` has all",
               (int)typed.length, typed.data, flag.data, command->name);
@@ -127,23 +127,52 @@ json_t *arguments_split_lists(const json_t *lists)
     return names;
 }
 
+const struct option *command_next_option(const struct command *command, const struct option *option)
+{
+    bool is_next = !option;
+
+    for (size_t i = 0; i < MOST_OPTION_TABLES && command->options[i]; i++) {
+        for (const struct option *row = command->options[i]; row->name; row++) {
+            if (is_next)
+                return row;
+            is_next = row == option;
+        }
+    }
+    return NULL;
+}
+
+bool flag_is_negatable(const struct option *option)
+{
+    return option->type == OPTION_BOOLEAN && option->fallback;
+}
+
+void flag_add_usage(struct buffer *out, const struct option *option)
+{
+    buffer_add_text(out, flag_is_negatable(option) ? "--[no-]" : "--");
+    flag_add_name(out, option->name);
+    if (option->alias)
+        buffer_printf(out, ", --%s", option->alias);
+    if (option->placeholder)
+        buffer_printf(out, " %s", option->placeholder);
+}
+
+void flag_add_help(struct buffer *out, const struct option *option)
+{
+    buffer_add_text(out, option->help);
+    if (option->fallback)
+        buffer_printf(out, " (default: %s)", option->fallback);
+}
+
 static void add_option_help(const struct option *option, size_t width, struct buffer *out)
 {
     static const char indent[] = "                              ";
     struct buffer flag = {0}, help = {0}, wrapped = {0};
-    bool negatable = option->type == OPTION_BOOLEAN && option->fallback;
 
     if (option->group)
         buffer_printf(out, "\n%s:\n", option->group);
-    buffer_add_text(&flag, negatable ? "  --[no-]" : "  --");
-    add_flag(&flag, option->name);
-    if (option->alias)
-        buffer_printf(&flag, ", --%s", option->alias);
-    if (option->placeholder)
-        buffer_printf(&flag, " %s", option->placeholder);
-    buffer_add_text(&help, option->help);
-    if (option->fallback)
-        buffer_printf(&help, " (default: %s)", option->fallback);
+    buffer_add_text(&flag, "  ");
+    flag_add_usage(&flag, option);
+    flag_add_help(&help, option);
     paragraph_write(buffer_slice(&help), TABLE_PLAIN, width - HELP_COLUMN, "", &wrapped);
     buffer_printf(out, "%s%s", flag.data, flag.length < HELP_COLUMN - 1 ? "" : "\n");
 
@@ -165,8 +194,7 @@ void command_add_help(const struct command *command, struct buffer *out)
     width = width > 100 ? 100 : width < 60 ? 60 : width;
     buffer_printf(out, "usage: tokdyno %s %s\n\n%s.\n", command->name, command->usage,
                   command->summary);
-    for (size_t i = 0; i < MOST_OPTION_TABLES && command->options[i]; i++)
-        for (const struct option *option = command->options[i]; option->name; option++)
-            add_option_help(option, width, out);
+    for (const struct option *option = NULL; (option = command_next_option(command, option));)
+        add_option_help(option, width, out);
     buffer_printf(out, "\nExamples:\n%s", command->examples);
 }

@@ -1,7 +1,10 @@
-/* A command: its help, its options and what it does. Each has a file, and a line in main.c. */
+/* A command: its help, its options and what it does. Each has a file, and a place in commands.c. */
 #pragma once
 
 #include "base/option.h"
+
+#define PURPOSE                                                                                    \
+    "Measures the speed and energy of an LLM server, and says whether to believe the result"
 
 enum { MOST_OPTION_TABLES = 2 };
 
@@ -18,6 +21,7 @@ struct command {
     const char *examples;
     const struct option *options[MOST_OPTION_TABLES];
     size_t most_operands;
+    const char *operand_choices; /* for completion, as "bash|zsh"; otherwise operands are files */
     bool takes_program;
     bool reads_own_flags; /* it gets every word as `after_dashes`; its options are only for help */
 
@@ -29,6 +33,25 @@ extern const struct command run_command, demo_command, report_command, mock_comm
     doctor_command, selfcheck_command, init_command;
 extern const struct command bench_command, compare_command;
 extern const struct command merge_command, predict_command, probe_command, simulator_command;
+extern const struct command completions_command, man_command;
+
+/* Ends with NULL. */
+extern const struct command *const commands[];
+
+/* The option after `option`, over all of the command's tables: the first after NULL, and NULL after
+ * the last. */
+const struct option *command_next_option(const struct command *command,
+                                         const struct option *option);
+
+/* A setting's name as a flag, without the leading dashes. */
+void flag_add_name(struct buffer *out, const char *name);
+
+/* Whether help offers --no-NAME. */
+bool flag_is_negatable(const struct option *option);
+
+/* As in "--[no-]name, --alias VALUE", and the help with the default. */
+void flag_add_usage(struct buffer *out, const struct option *option);
+void flag_add_help(struct buffer *out, const struct option *option);
 
 bool arguments_parse(const struct command *command, char **words, struct arguments *arguments,
                      struct error *error);

@@ -7,11 +7,6 @@
 #include <signal.h>
 #include <unistd.h>
 
-static const struct command *const commands[] = {
-    &run_command,     &init_command,      &report_command, &compare_command, &merge_command,
-    &predict_command, &simulator_command, &probe_command,  &demo_command,    &meter_command,
-    &doctor_command,  &selfcheck_command, &mock_command,   &bench_command};
-
 static void stop_for_lack_of_memory(void)
 {
     fputs("tokdyno: out of memory; finished cells are kept\n", stderr);
@@ -20,11 +15,9 @@ static void stop_for_lack_of_memory(void)
 
 static void add_overview(struct buffer *out)
 {
-    buffer_add_text(out, "usage: tokdyno COMMAND [ARGUMENT...]\n\n"
-                         "Measures the speed and energy of an LLM server, and says whether to "
-                         "believe the result.\n\n");
-    for (size_t i = 0; i < COUNT_OF(commands); i++)
-        buffer_printf(out, "  %-10s %s\n", commands[i]->name, commands[i]->summary);
+    buffer_add_text(out, "usage: tokdyno COMMAND [ARGUMENT...]\n\n" PURPOSE ".\n\n");
+    for (size_t i = 0; commands[i]; i++)
+        buffer_printf(out, "  %-11s  %s\n", commands[i]->name, commands[i]->summary);
     buffer_add_text(out, "\n`tokdyno COMMAND --help` has its flags and examples; `tokdyno "
                          "--version` the version.\n");
 }
@@ -33,7 +26,7 @@ static const struct command *find_command(const char *name, struct error *error)
 {
     struct nearest nearest = {.word = name};
 
-    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+    for (size_t i = 0; commands[i]; i++) {
         if (!strcmp(commands[i]->name, name))
             return commands[i];
         nearest_offer(&nearest, commands[i]->name);

@@ -1,0 +1,10 @@
+# CPack reads this once for each kind of package.
+if(CPACK_GENERATOR STREQUAL DEB)
+  set(CPACK_DEB_COMPONENT_INSTALL ON)
+  list(REMOVE_ITEM CPACK_COMPONENTS_ALL libraries)
+else()
+  set(CPACK_ARCHIVE_COMPONENT_INSTALL ON)
+  set(CPACK_COMPONENTS_GROUPING ALL_COMPONENTS_IN_ONE)
+  set(CPACK_COMPONENT_INCLUDE_TOPLEVEL_DIRECTORY ON)
+  list(REMOVE_ITEM CPACK_COMPONENTS_ALL mpi) # it works only with the MPI that it was built for
+endif()
