@@ -4,6 +4,10 @@ if(NOT WASM_FILE)
   message(FATAL_ERROR "A package needs the simulator: install clang, lld and wasi-libc")
 endif()
 
+file(WRITE ${PROJECT_BINARY_DIR}/copyright "Copyright the tokdyno maintainers.\n"
+  "Licensed under Apache-2.0: see /usr/share/common-licenses/Apache-2.0.\n")
+install(FILES ${PROJECT_BINARY_DIR}/copyright TYPE DOC COMPONENT program)
+
 set(carried lib/tokdyno)
 set_target_properties(tokdyno PROPERTIES INSTALL_RPATH "$ORIGIN/../${carried}")
 foreach(link IN LISTS LIBRARIES_LINK_LIBRARIES)
