@@ -4,9 +4,6 @@
 
 #include <pthread.h>
 
-/* Shorter ones, such as the customary "EMPTY", are placeholders and would mangle other words. */
-enum { SHORTEST_SECRET = 6 };
-
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct buffer secrets; /* each ends in a NUL */
 

@@ -5,6 +5,9 @@
 
 #define SECRET_MASK "***"
 
+/* Shorter ones, such as the customary "EMPTY", are placeholders and would mangle other words. */
+enum { SHORTEST_SECRET = 6 };
+
 /* From now on secret_hide removes this text. */
 void secret_register(struct slice secret);
 void secret_hide(struct buffer *text);

@@ -1,6 +1,7 @@
 #include "check/server.h"
 
 #include "run/bench.h"
+#include "run/exposure.h"
 
 /* NULL if interrupted. The outcome is good until the next request. */
 static const struct outcome *ask_for_little(struct target *target, bool ignore_eos,
@@ -107,6 +108,11 @@ json_t *check_server(const struct study *study, const struct notices *notices, s
 {
     struct run_observer observer = {.notices = *notices};
     struct bench bench = {.study = study, .observer = &observer};
+    struct error exposed;
+
+    if (!exposure_check(study, &exposed))
+        notify(notices, "%s", exposed.text);
+
     json_t *server = bench_connect(&bench, error) ? describe(&bench) : NULL;
 
     if (server && bench.probe.generated &&

@@ -69,6 +69,7 @@ void window_collect(struct window *window, struct exchange *exchange, struct lan
     exchange->reused = lane->reused;
     exchange->resent = lane->resent;
     exchange->stamped = lane->stamped;
+    exchange->read_late = lane->read_late;
     window_add_gaps(window, exchange, reply->gaps.items, reply->gaps.count);
     window->end = later(window->end, exchange->outcome.last_output);
 }

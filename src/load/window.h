@@ -18,6 +18,7 @@ struct exchange {
     nanos doubt_first, doubt_later;
     size_t first_gap, gap_count; /* in the window's gaps */
     bool reused, resent, stamped;
+    bool read_late; /* a pause of the client's left its first output's time in doubt */
 };
 
 /* Why a schedule was given up. */

@@ -60,6 +60,9 @@ const struct verdict verdicts[FLAG_COUNT] = {
         {"silent_tail", EFFECT_WARNING,
          "If the server spent that time on tokens without text, speeds read high; have it send "
          "special tokens (skip_special_tokens = false in extra_body)."},
+    [FLAG_READ_LATE] = {"read_late", EFFECT_WARNING,
+                        "Means stand, but the highest TTFTs may be the client's; give tokdyno a "
+                        "core of its own, then measure again with --redo flags=read_late."},
     [FLAG_IDLE_IN_WINDOW] = {"idle_in_window", EFFECT_WARNING,
                              "Its energy includes that idle time; measure from nearer the server, "
                              "or with longer outputs."},

@@ -4,6 +4,7 @@
 #include "base/interrupt.h"
 #include "results/record.h"
 #include "run/conditions.h"
+#include "run/exposure.h"
 #include "run/pledge.h"
 #include "run/preflight.h"
 #include "run/server_record.h"
@@ -59,6 +60,7 @@ static void register_secrets(const struct study *variant)
         if (key->type == OPTION_WORDS)
             json_decref(public_command(json_object_get(variant->values, key->name)));
     json_decref(public_env(variant->server.env));
+    proxy_register_secrets();
 }
 
 /* A server of the user's may tell the variants apart in a way that we cannot see. */
@@ -114,6 +116,7 @@ static bool check_variant(struct campaign *campaign, size_t index, struct findin
     if (good) {
         register_secrets(&variant);
         share_keys(campaign, &variant);
+        exposure_check(&variant, &findings->exposed_key);
         good = (meter_check(variant.is.power, error) || study_blame(&variant, "power", error)) &&
                check_goals(&variant, error) && campaign_plan(&variant, NULL, &cells, error) &&
                inputs_load(&campaign->inputs, &variant, &cells, error) &&
@@ -143,5 +146,7 @@ bool check_study(struct campaign *campaign, struct findings *findings,
     json_decref(findings->servers);
     if (good && findings->shared_server.code)
         notify(notices, "%s", findings->shared_server.text);
+    if (good && findings->exposed_key.code)
+        notify(notices, "%s", findings->exposed_key.text);
     return good;
 }

@@ -7,7 +7,7 @@
 struct findings {
     bool is_dry;
     long long highest_concurrency;
-    struct error missing_engine, shared_server;
+    struct error missing_engine, shared_server, exposed_key;
     json_t *servers;
 };
 

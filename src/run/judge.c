@@ -158,6 +158,7 @@ static void judge_tail(json_t *cell, const struct window *window)
 static void judge_client(json_t *cell, const struct window *window)
 {
     nanos ttft = 0, e2e = 0, doubt_first = 0, doubt_later = 0, count = 0, given_up = 0;
+    nanos read_late = 0, worst_doubt = 0;
 
     for (size_t i = 0; i < window->exchanges.count; i++) {
         const struct exchange *exchange = window_exchange(window, i);
@@ -171,6 +172,8 @@ static void judge_client(json_t *cell, const struct window *window)
         e2e += exchange->outcome.last_output - exchange->sent;
         doubt_first += exchange->doubt_first;
         doubt_later += exchange->doubt_later;
+        read_late += exchange->read_late;
+        worst_doubt = later(worst_doubt, exchange->doubt_first);
     }
     if (!count)
         return;
@@ -200,6 +203,10 @@ static void judge_client(json_t *cell, const struct window *window)
         verdict_raise(cell, FLAG_CLIENT_BOUND,
                       "the client stopped reading for %.0f%% of the streams' time",
                       100 * (double)doubt_later / (double)e2e);
+    else if (read_late)
+        verdict_raise(cell, FLAG_READ_LATE,
+                      "the client was paused, so %lld of %lld TTFTs may be up to %.0f ms too long",
+                      (long long)read_late, (long long)count, to_milliseconds(worst_doubt));
 }
 
 void judge_window(json_t *cell, const struct window *window, bool forced, const struct slo *slo)

@@ -41,6 +41,7 @@ struct lane {
     nanos doubt_first; /* how much earlier its first output may have come, had we been reading */
     nanos doubt_later; /* the time for which later outputs piled up unread */
     bool reused, resent, stamped;
+    bool read_late; /* a pause of the client's left its first output's time in doubt */
 
     /* private */
     struct client *client;

@@ -54,9 +54,10 @@ bool ip_is_unspecified(const struct ip *ip)
 bool ip_is_loopback(const struct ip *ip)
 {
     static const struct ip four = {AF_INET, {127}}, six = {AF_INET6, {[15] = 1}};
+    static const struct ip four_in_six = {AF_INET6, {[10] = 0xFF, 0xFF, 127}};
 
     return ip_shares_prefix(ip, &four, 8) || ip_shares_prefix(ip, &six, 128) ||
-           ip_is_unspecified(ip);
+           ip_shares_prefix(ip, &four_in_six, 104) || ip_is_unspecified(ip);
 }
 
 bool ip_is_local(const struct ip *ip)

@@ -159,7 +159,7 @@ static void transmit(struct lane *lane)
 void lane_send(struct lane *lane)
 {
     lane->sent = lane->doubt_first = lane->doubt_later = 0;
-    lane->reused = lane->resent = lane->stamped = false;
+    lane->reused = lane->resent = lane->stamped = lane->read_late = false;
     if (lane->state == LANE_IDLE) {
         transmit(lane);
         return;
@@ -237,6 +237,25 @@ static void on_sealed(struct lane *lane, struct slice bytes, nanos arrival)
     }
 }
 
+/* Bytes that pile up share the last one's stamp. `previous` is the arrival of the read before. */
+static void note_doubt(struct lane *lane, uint32_t outputs, nanos previous, nanos now)
+{
+    nanos lateness = timekeeper_lateness(&lane->client->time, now);
+    bool stamped = lane->last_read != now;
+    /* What follows an output closely, such as the finish reason, was as a rule written with it. */
+    bool is_alone =
+        outputs == 1 && (lane->reply.ends_in_output || lateness <= TIMEKEEPER_LONG_ABSENCE);
+    nanos doubt = is_alone && stamped ? 0 : earlier(lateness, lane->last_read - previous);
+
+    if (outputs == lane->reply.outcome.outputs) {
+        lane->stamped = stamped;
+        lane->doubt_first = doubt;
+        lane->read_late = lateness > TIMEKEEPER_PAUSE && doubt > MILLISECOND;
+    } else if (doubt > TIMEKEEPER_LONG_ABSENCE) {
+        lane->doubt_later += doubt;
+    }
+}
+
 /* Returns whether more may be waiting. */
 static bool receive(struct lane *lane)
 {
@@ -264,19 +283,8 @@ static bool receive(struct lane *lane)
 
     uint32_t outputs = lane->reply.outcome.outputs - outputs_before;
     if (outputs) {
-        /* Events that pile up share the last one's stamp. */
-        bool stamped = arrival != now;
-        nanos doubt = outputs == 1 && stamped
-                          ? 0
-                          : earlier(timekeeper_lateness(&client->time, now), arrival - previous);
-
         client->progressed = now;
-        if (!outputs_before) {
-            lane->stamped = stamped;
-            lane->doubt_first = doubt;
-        } else if (doubt > TIMEKEEPER_LONG_ABSENCE) {
-            lane->doubt_later += doubt;
-        }
+        note_doubt(lane, outputs, previous, now);
     }
     return (size_t)length == sizeof client->received;
 }

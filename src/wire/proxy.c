@@ -1,11 +1,13 @@
 #include "wire/proxy.h"
 
+#include "base/memory.h"
 #include "base/text.h"
 #include "wire/ip.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
+#include <unistd.h>
 
 #define EXAMPLE "http://proxy.example:3128"
 #define LOOPBACK_TOO "<-loopback>" /* Chromium's word for it */
@@ -70,12 +72,22 @@ static bool matches(const struct url *server, const struct ip *address, struct s
            (address ? is_in_network(address, entry) : is_in_domain(server->host, entry));
 }
 
+bool proxy_is_this_machine(const struct url *server)
+{
+    char own[sizeof server->host] = "";
+    struct ip ip;
+
+    if (ip_parse(slice_of(server->host), &ip))
+        return ip_is_local(&ip);
+    return is_in_domain(server->host, slice_of("localhost")) ||
+           (!gethostname(own, sizeof own - 1) && !strcasecmp(server->host, own));
+}
+
 bool proxy_is_bypassed(const struct url *server, struct slice no_proxy)
 {
     struct ip ip;
     const struct ip *address = ip_parse(slice_of(server->host), &ip) ? &ip : NULL;
-    bool is_loopback =
-        address ? ip_is_loopback(address) : is_in_domain(server->host, slice_of("localhost"));
+    bool is_here = proxy_is_this_machine(server);
 
     while (no_proxy.length) {
         for (struct slice words = slice_split(&no_proxy, ','); words.length;) {
@@ -83,10 +95,10 @@ bool proxy_is_bypassed(const struct url *server, struct slice no_proxy)
 
             if (matches(server, address, entry))
                 return true;
-            is_loopback = is_loopback && !slice_is(entry, LOOPBACK_TOO);
+            is_here = is_here && !slice_is(entry, LOOPBACK_TOO);
         }
     }
-    return is_loopback;
+    return is_here;
 }
 
 static struct slice value_of(const char *variable)
@@ -121,6 +133,22 @@ static bool parse(struct slice text, struct url *url, struct error *error)
     return parsed || fail(error, EXIT_USAGE,
                           "write the proxy as in " EXAMPLE
                           ", with any user:password@ before the host and %%-encoded");
+}
+
+void proxy_register_secrets(void)
+{
+    static const char *const variables[] = {"https_proxy", "HTTPS_PROXY", "http_proxy",
+                                            "HTTP_PROXY",  "all_proxy",   "ALL_PROXY"};
+
+    for (size_t i = 0; i < COUNT_OF(variables); i++) {
+        struct slice login = value_of(variables[i]);
+        const char *scheme_end = memmem(login.data, login.length, "://", 3);
+
+        login = slice_from(login, scheme_end ? (size_t)(scheme_end + 3 - login.data) : 0);
+        while (login.length && login.data[--login.length] != '@')
+            continue;
+        url_register_password(login);
+    }
 }
 
 bool proxy_choose(const struct url *server, struct proxy *proxy, struct error *error)

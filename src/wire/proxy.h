@@ -12,6 +12,12 @@ struct proxy {
 /* From the environment. Fails with EXIT_USAGE, and only for a proxy that the server would use. */
 bool proxy_choose(const struct url *server, struct proxy *proxy, struct error *error);
 
+/* Registers the passwords in all proxy variables, which a server that we start may print. */
+void proxy_register_secrets(void);
+
+/* Whether the URL plainly names this machine, by an address or a name. Nothing is looked up. */
+bool proxy_is_this_machine(const struct url *server);
+
 /* Whether the server is reached directly under that value of NO_PROXY. */
 bool proxy_is_bypassed(const struct url *server, struct slice no_proxy);
 

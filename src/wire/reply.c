@@ -223,8 +223,13 @@ static void feed_events(struct reply *reply, struct slice piece, nanos arrival)
     struct sse_event event;
     enum sse_step step = SSE_NEEDS_MORE;
 
-    while (!reply->over && (step = sse_next(&reply->sse, &piece, &event)) == SSE_EVENT)
+    reply->ends_in_output = false;
+    while (!reply->over && (step = sse_next(&reply->sse, &piece, &event)) == SSE_EVENT) {
+        uint32_t outputs = reply->outcome.outputs;
+
         on_event(reply, event, arrival);
+        reply->ends_in_output = reply->outcome.outputs > outputs && piece.length < sizeof "\n";
+    }
     if (step == SSE_TOO_LONG)
         fail_plainly(reply, FAILURE_PROTOCOL, "an event is longer than 16 MiB");
 }
@@ -289,6 +294,7 @@ static void on_end(struct reply *reply, nanos arrival)
     struct sse_event last;
     struct event ignored;
 
+    reply->ends_in_output = false;
     if (status_is_bad(reply)) {
         fail_for_status(reply);
         return;

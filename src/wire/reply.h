@@ -49,11 +49,12 @@ struct reply {
     struct buffer location;
     char server[32]; /* the Server header */
 
-    bool started;     /* a byte has come */
-    bool said_done;   /* [DONE] has come; only framing may follow */
-    bool over;        /* the outcome is final */
-    bool reusable;    /* the connection can carry another request */
-    nanos progressed; /* the last output, rise of the token count, finish reason or [DONE] */
+    bool started;        /* a byte has come */
+    bool said_done;      /* [DONE] has come; only framing may follow */
+    bool over;           /* the outcome is final */
+    bool reusable;       /* the connection can carry another request */
+    bool ends_in_output; /* nothing has followed the last output, so the last arrival was its own */
+    nanos progressed;    /* the last output, rise of the token count, finish reason or [DONE] */
 
     /* private */
     int64_t max_tokens, events;

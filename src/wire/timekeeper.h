@@ -12,6 +12,9 @@
 /* More than a busy machine's scheduler keeps a waking thread waiting. */
 #define TIMEKEEPER_LONG_ABSENCE (25 * MILLISECOND)
 
+/* An absence that is reported even if it moves no mean. */
+#define TIMEKEEPER_PAUSE (75 * MILLISECOND)
+
 struct timekeeper {
     nanos wall_offset;
     nanos stepped;    /* the sum of the wall clock's steps so far */

@@ -148,6 +148,9 @@ void tls_explain(SSL *tls, char *out, size_t size)
 
     if (verdict == X509_V_ERR_HOSTNAME_MISMATCH || verdict == X509_V_ERR_IP_ADDRESS_MISMATCH)
         snprintf(out, size, "TLS: the certificate is for another name; use that name in the URL");
+    else if (verdict == X509_V_ERR_CERT_HAS_EXPIRED || verdict == X509_V_ERR_CERT_NOT_YET_VALID)
+        snprintf(out, size, "TLS: the %s; have it renewed, or check this machine's clock",
+                 X509_verify_cert_error_string(verdict));
     else if (verdict != X509_V_OK)
         snprintf(out, size,
                  "TLS: the certificate is not trusted (%s); name a private authority with "

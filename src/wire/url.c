@@ -12,8 +12,7 @@
 
 #define EXAMPLE "http://localhost:8000/v1"
 
-/* Without a password, the name is a token. */
-static void register_password(struct slice credentials)
+void url_register_password(struct slice credentials)
 {
     if (memchr(credentials.data, ':', credentials.length))
         slice_split(&credentials, ':');
@@ -34,8 +33,8 @@ static void take_credentials(struct slice text, struct url *url)
         }
         url->credentials[length++] = c;
     }
-    register_password(text);
-    register_password(slice_of(url->credentials));
+    url_register_password(text);
+    url_register_password(slice_of(url->credentials));
 }
 
 static bool take_host(struct slice authority, struct url *url, struct error *error)

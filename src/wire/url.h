@@ -16,6 +16,9 @@ struct url {
 /* Fails with EXIT_USAGE. Registers the password and the query's values as secrets. */
 bool url_parse(const char *text, struct url *url, struct error *error);
 
+/* Of `user:password`. Without a password, the name is a token. */
+void url_register_password(struct slice credentials);
+
 /* Appends the credentials in base64, for Basic authentication, and registers that as a secret. */
 void url_add_login(const struct url *url, struct buffer *out);
 

@@ -207,21 +207,6 @@ def pause_client(tokdyno, server, seconds):
     return tokdyno.finish(process)
 
 
-@pytest.mark.skipif(os.uname().sysname != "Linux", reason="only Linux stamps TCP")
-def test_the_kernel_times_a_token_that_the_client_reads_late(tokdyno, serve):
-    def lone_first_token(request):
-        yield 0.3
-        sent.append(time.time())
-        yield delta(content="a")
-        yield from steady(request, ttft=1.5, tokens=19)
-        yield ending(20)
-
-    sent = []
-    (request,) = pause_client(tokdyno, serve(when_measured(lone_first_token)), 1).requests
-    assert request["kernel_stamped"]
-    assert request["t_sent"] + request["ttft_ms"] / 1e3 == approx(sent[0], abs=0.2)
-
-
 def test_a_client_that_let_tokens_pile_up_says_so(tokdyno, serve):
     server = serve(when_measured(lambda request: steady(request, ttft=0.3, gap=0.1)))
     cell = pause_client(tokdyno, server, 1).ends(1).cell

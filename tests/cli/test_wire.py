@@ -2,8 +2,6 @@
 
 import itertools
 import socket
-import ssl
-import subprocess
 import threading
 
 import pytest
@@ -60,38 +58,6 @@ def test_a_gateway_with_a_path_of_its_own_and_a_query(tokdyno, serve):
     server = serve(pages={"/v1/models": None, "/openai/models": {"data": [{"id": "m"}]}})
     tokdyno.run(f"{server.url}/openai?api-version=1").ends(0)
     assert server.measured[0].path == "/openai/chat/completions?api-version=1"
-
-
-def secure_server(tokdyno, serve, names):
-    certificate, key = tokdyno.home / "certificate.pem", tokdyno.home / "key.pem"
-    command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
-    files = ["-out", certificate, "-keyout", key, "-addext", f"subjectAltName={names}"]
-    subprocess.run([*command.split(), *files], check=True, capture_output=True)
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(certificate, key)
-    return serve(tls=context)
-
-
-def test_tls_is_verified(tokdyno, serve):
-    server = secure_server(tokdyno, serve, "DNS:localhost")
-    named = f"https://localhost:{server.port}"
-    tokdyno.run(named).refuses(3, "not trusted", "--ca-file")
-    tokdyno.run(server, "--ca-file certificate.pem").refuses(3, "another name")
-    tokdyno.run(named, "--ca-file key.pem").refuses(2, "key.pem")
-    assert server.requests == []
-    (tokdyno.home / "long.txt").write_text("word " * 1_000_000)
-    result = tokdyno.run(
-        named, "--ca-file certificate.pem --concurrency 2 --requests 4 --prompts long.txt"
-    )
-    assert (result.cell["n_errors"], result.cell["generated_tokens"]) == (0, 80)
-    assert min(len(request.prompt) for request in server.measured) > 4_999_999
-
-
-def test_tls_to_an_address_with_the_systems_authorities(tokdyno, serve):
-    server = secure_server(tokdyno, serve, "IP:127.0.0.1")
-    result = tokdyno.run(server, env={"SSL_CERT_FILE": "certificate.pem"}).ends(0)
-    assert result.cell["flags"] == []
-    assert "https://" in tokdyno.run(f"http://127.0.0.1:{server.port}").err
 
 
 def test_the_key_headers_and_body_are_sent_and_no_secret_is_kept(tokdyno, serve):

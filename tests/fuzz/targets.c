@@ -19,6 +19,7 @@
 #include "results/summary.h"
 #include "server/autopsy.h"
 #include "study/placeholder.h"
+#include "wire/proxy.h"
 #include "wire/reply.h"
 #include "wire/url.h"
 #include "workload/prompts.h"
@@ -81,6 +82,22 @@ static void feed_url(struct slice input)
     if (url_parse(text.data, &url, &error))
         require(url.host[0] && !strpbrk(url.authority, " \r\n@") && !strpbrk(url.path, " \r\n"));
     buffer_free(&text);
+}
+
+/* The same bytes serve as NO_PROXY and as a proxy's answer. */
+static void feed_proxy(struct slice input)
+{
+    static const struct url servers[] = {{.host = "gpu.example", .port = "443"},
+                                         {.host = "::1", .port = "443"},
+                                         {.host = "127.0.0.1", .port = "443"}};
+    struct http_parser parser = {0};
+    struct slice rest = input;
+
+    for (size_t i = 0; i < COUNT_OF(servers); i++)
+        proxy_is_bypassed(&servers[i], input);
+    http_reset(&parser, false);
+    require(proxy_read_answer(&parser, &rest) != TUNNEL_NEEDS_MORE || !rest.length);
+    http_free(&parser);
 }
 
 /* Lines are those of the whole text, wherever the blocks end. */
@@ -334,6 +351,7 @@ const struct fuzz_target fuzz_targets[] = {
     {"reply", feed_reply},
     {"json", feed_json},
     {"url", feed_url},
+    {"proxy", feed_proxy},
     {"text", feed_text},
     {"prompts", feed_prompts},
     {"replay", feed_replay},

@@ -35,6 +35,8 @@ class Request:
     arrived: float
     connected: float
     earlier_on_connection: int
+    source: str
+    resumed: bool | None  # its TLS session
 
     @property
     def tokens(self):
@@ -127,7 +129,9 @@ class Connection(socketserver.StreamRequestHandler):
             assert name.lower() not in headers, f"{name} was sent twice"
             headers[name.lower()] = value.strip()
         body = json.loads(self.rfile.read(int(headers.get("content-length", 0))) or "{}")
-        return Request(*line.split()[:2], headers, body, time.time(), self.connected, earlier)
+        origin = self.client_address[0], getattr(self.request, "session_reused", None)
+        times = time.time(), self.connected
+        return Request(*line.split()[:2], headers, body, *times, earlier, *origin)
 
     def play(self, steps):
         framed, raw, due = False, False, time.monotonic()
