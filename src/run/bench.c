@@ -64,7 +64,11 @@ static bool open_client(struct bench *bench, struct error *error)
 
 const char *bench_proxy(const struct bench *bench)
 {
-    return bench->target.client ? route_proxy(&bench->target.client->route) : NULL;
+    const char *proxy = bench->target.client ? route_proxy(&bench->target.client->route) : NULL;
+
+    for (size_t i = 0; !proxy && i < bench->replicas.count; i++)
+        proxy = route_proxy(&bench->replicas.items[i].client->route);
+    return proxy;
 }
 
 bool bench_connect(struct bench *bench, struct error *error)

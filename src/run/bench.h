@@ -46,5 +46,5 @@ bool bench_exercise(struct bench *bench, long long concurrency, long long output
 
 void bench_announce(const struct bench *bench, const char *step);
 
-/* The host and port of the proxy that stands before the server, or NULL. */
+/* The host and port of the proxy that stands before the server or a replica, or NULL. */
 const char *bench_proxy(const struct bench *bench);

@@ -83,14 +83,13 @@ static bool check_server(const struct study *variant, struct findings *findings,
 }
 
 static bool check_connections(const struct study *variant, const plan *cells,
-                              struct findings *findings, struct error *error)
+                              const struct findings *findings, struct error *error)
 {
     long long highest = 0;
 
     for (size_t i = 0; i < cells->count; i++)
         highest = later(highest, cells->items[i].concurrency);
-    findings->highest_concurrency = later(findings->highest_concurrency, highest);
-    return findings->is_dry || spread_check_ports(variant, highest, error);
+    return findings->is_dry || spread_check_limits(variant, highest, error);
 }
 
 static bool note_conditions(struct campaign *campaign, size_t index, struct error *error)

@@ -6,7 +6,6 @@
 /* Of the check of all variants. */
 struct findings {
     bool is_dry;
-    long long highest_concurrency;
     struct error missing_engine, shared_server, exposed_key;
     json_t *servers;
 };

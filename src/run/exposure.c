@@ -52,5 +52,9 @@ static bool check_url(const struct study *study, const struct url *url, struct e
 
 bool exposure_check(const struct study *study, struct error *warning)
 {
-    return check_url(study, &study->url, warning);
+    bool is_safe = check_url(study, &study->url, warning);
+
+    for (size_t i = 0; is_safe && i < study->other_urls.count; i++)
+        is_safe = check_url(study, &study->other_urls.items[i], warning);
+    return is_safe;
 }

@@ -241,7 +241,6 @@ bool run_study(const struct study *study, const json_t *redo, const struct run_o
 
     /* The lock comes before the probe, so that a second run cannot disturb the first's server. */
     bool done = check_study(&campaign, &findings, &observer->notices, error) &&
-                sweep_check_connections(findings.highest_concurrency, error) &&
                 folder_lock(&campaign.folder, study->is.out, error) &&
                 read_folder(&campaign, error) &&
                 (!campaign.folder.store || campaign_open_store(&campaign, error)) &&

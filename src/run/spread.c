@@ -8,6 +8,8 @@
 #define THREADS_LEAD (500 * MICROSECOND)
 
 enum {
+    FILES_A_CLIENT = 10, /* its loop and timers */
+    FILES_BESIDE_CLIENTS = 32,
     STREAMS_A_THREAD = 2000,
     USUAL_TOKENS_A_SECOND = 50,
     LOCAL_CORES_A_THREAD = 4, /* the rest are the server's */
@@ -25,11 +27,28 @@ size_t spread_processes(void)
     return job_ranks ? job_ranks->count : 1;
 }
 
-bool spread_check_ports(const struct study *study, long long concurrency, struct error *error)
+static bool check_files(const struct study *study, long long concurrency, struct error *error)
+{
+    long long limit = host_raise_file_limit(), processes = (long long)spread_processes();
+    long long streams = (concurrency + processes - 1) / processes;
+    long long threads = study->is.threads ? study->is.threads : streams / STREAMS_A_THREAD;
+    /* A replica has a client for its probe, and may add a thread. */
+    long long clients = threads + 2 * (long long)study->other_urls.count;
+    long long files = streams + FILES_BESIDE_CLIENTS + FILES_A_CLIENT * clients;
+
+    return files <= limit ||
+           fail(error, EXIT_ENVIRONMENT,
+                "concurrency %lld needs %lld open files, but this process's limit is %lld; raise "
+                "it (ulimit -Hn), or lower concurrency",
+                concurrency, files, limit);
+}
+
+bool spread_check_limits(const struct study *study, long long concurrency, struct error *error)
 {
     size_t ways = (study->other_urls.count + 1) * (job_ranks ? job_ranks->hosts : 1);
 
-    return route_check(&study->url, study->is.source_addresses, concurrency / (long long)ways,
+    return check_files(study, concurrency, error) &&
+           route_check(&study->url, study->is.source_addresses, concurrency / (long long)ways,
                        error);
 }
 

@@ -14,8 +14,8 @@ struct ranks {
 void spread_over(const struct ranks *ranks);
 size_t spread_processes(void);
 
-/* As route_check, for this host's part of the connections to one replica. */
-bool spread_check_ports(const struct study *study, long long concurrency, struct error *error);
+/* Whether this process has the open files, and this host the ports, for its part of so many. */
+bool spread_check_limits(const struct study *study, long long concurrency, struct error *error);
 
 /* As load_run. */
 bool spread_load(struct bench *bench, const struct load_type *type, const struct load_order *order,

@@ -1,6 +1,5 @@
 #include "run/sweep.h"
 
-#include "base/host.h"
 #include "results/search.h"
 #include "results/verdict.h"
 #include "run/cell.h"
@@ -12,20 +11,6 @@
 
 #include <math.h>
 #include <stdlib.h>
-
-enum { FILES_BESIDE_CONNECTIONS = 32 };
-
-bool sweep_check_connections(long long concurrency, struct error *error)
-{
-    long long limit = host_raise_file_limit(), processes = (long long)spread_processes();
-
-    return (concurrency + processes - 1) / processes + FILES_BESIDE_CONNECTIONS <= limit ||
-           fail(
-               error, EXIT_ENVIRONMENT,
-               "concurrency %lld needs more open files than this process's limit of %lld; raise it "
-               "(ulimit -Hn), or lower concurrency",
-               concurrency, limit);
-}
 
 void sweep_free(struct sweep *sweep)
 {
@@ -179,12 +164,11 @@ static bool check_process(struct sweep *sweep, struct error *error)
 /* A search, or the server's slots, can add cells that the study's check did not see. */
 static bool check_limits(const struct sweep *sweep, struct error *error)
 {
-    const struct study *study = sweep->bench->study;
     long long highest = 0;
 
     for (size_t i = sweep->done; i < sweep->pending.count; i++)
         highest = later(highest, sweep->pending.items[i].concurrency);
-    return sweep_check_connections(highest, error) && spread_check_ports(study, highest, error);
+    return spread_check_limits(sweep->bench->study, highest, error);
 }
 
 static bool run_pending(struct sweep *sweep, struct error *error)

@@ -40,6 +40,3 @@ bool sweep_owes(struct sweep *sweep);
 /* Fails only when it cannot go on: `lost_server` says if that is the cause. */
 bool sweep_run(struct sweep *sweep, struct error *error);
 void sweep_free(struct sweep *sweep);
-
-/* Fails with EXIT_ENVIRONMENT if this process cannot hold so many connections. */
-bool sweep_check_connections(long long concurrency, struct error *error);

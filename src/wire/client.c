@@ -170,7 +170,8 @@ struct client *client_new(const struct url *url, const struct client_settings *s
     client->settings = *settings;
     client->stamp_holder = socket_hold_stamps();
     if (write_headers(client, error) &&
-        (!url->secure || (client->tls = tls_context_new(settings->ca_file, error))) &&
+        (!url->secure ||
+         (client->tls = tls_context_new(url->authority, settings->ca_file, error))) &&
         find_route(client, error) && start_loop(client, error))
         return client;
     client_free(client);

@@ -1,31 +1,12 @@
 #include "wire/tls.h"
 
+#include "wire/tls_session.h"
+
 #include <openssl/err.h>
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
 
-/* Sessions are copied in and out, because OpenSSL spoils one that a connection has used, or has
- * left without saying goodbye, and a whole batch must resume from the one that the probe got. */
-static int keep_session(SSL *tls, SSL_SESSION *session)
-{
-    SSL_CTX *context = SSL_get_SSL_CTX(tls);
-
-    SSL_SESSION_free(SSL_CTX_get_app_data(context));
-    SSL_CTX_set_app_data(context, SSL_SESSION_dup(session));
-    return 0;
-}
-
-static void offer_session(SSL *tls)
-{
-    const SSL_SESSION *kept = SSL_CTX_get_app_data(SSL_get_SSL_CTX(tls));
-    SSL_SESSION *copy = kept ? SSL_SESSION_dup(kept) : NULL;
-
-    if (copy)
-        SSL_set_session(tls, copy);
-    SSL_SESSION_free(copy);
-}
-
-SSL_CTX *tls_context_new(const char *ca_file, struct error *error)
+SSL_CTX *tls_context_new(const char *authority, const char *ca_file, struct error *error)
 {
     SSL_CTX *context = SSL_CTX_new(TLS_client_method());
 
@@ -37,8 +18,7 @@ SSL_CTX *tls_context_new(const char *ca_file, struct error *error)
     SSL_CTX_set_options(context, SSL_OP_NO_RENEGOTIATION);
     SSL_CTX_set_verify(context, SSL_VERIFY_PEER, NULL);
     SSL_CTX_set_mode(context, SSL_MODE_RELEASE_BUFFERS);
-    SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_CLIENT | SSL_SESS_CACHE_NO_INTERNAL);
-    SSL_CTX_sess_set_new_cb(context, keep_session);
+    tls_session_share(context, authority, ca_file);
     if (ca_file ? SSL_CTX_load_verify_file(context, ca_file)
                 : SSL_CTX_set_default_verify_paths(context))
         return context;
@@ -50,8 +30,6 @@ SSL_CTX *tls_context_new(const char *ca_file, struct error *error)
 
 void tls_context_free(SSL_CTX *context)
 {
-    if (context)
-        SSL_SESSION_free(SSL_CTX_get_app_data(context));
     SSL_CTX_free(context);
 }
 
@@ -63,7 +41,7 @@ SSL *tls_new(SSL_CTX *context, const char *host)
         return NULL;
     SSL_set_bio(tls, BIO_new(BIO_s_mem()), BIO_new(BIO_s_mem()));
     SSL_set_connect_state(tls);
-    offer_session(tls);
+    tls_session_offer(tls);
     /* An address is checked as an address, and must not be sent as a server name. */
     bool named = X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(tls), host) ||
                  (SSL_set1_host(tls, host) && SSL_set_tlsext_host_name(tls, host));

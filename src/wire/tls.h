@@ -8,9 +8,9 @@
 
 enum { TLS_NEEDS_MORE = -1, TLS_FAILED = -2 };
 
-/* Trusts `ca_file`, or with NULL the system's authorities. A context serves one host on one
- * thread, and each of its connections resumes the latest session. */
-SSL_CTX *tls_context_new(const char *ca_file, struct error *error);
+/* Trusts `ca_file`, or with NULL the system's authorities. A context serves one host and port, on
+ * one thread. */
+SSL_CTX *tls_context_new(const char *authority, const char *ca_file, struct error *error);
 void tls_context_free(SSL_CTX *context);
 
 /* NULL if OpenSSL has no memory. */

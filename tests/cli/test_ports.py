@@ -1,9 +1,11 @@
-"""Source addresses, and the limit on local ports."""
+"""Source addresses, and the limits on local ports and open files."""
 
 import collections
 import ctypes
 import fcntl
 import os
+import re
+import resource
 import socket
 import struct
 import subprocess
@@ -64,6 +66,19 @@ def test_too_few_ports_are_found_before_the_server_starts(with_few_ports):
 
 def test_an_address_of_another_machine_is_refused(with_few_ports):
     with_few_ports("--source-addresses 192.0.2.1").refuses(2, "not an address of this machine")
+
+
+def test_the_files_of_reader_threads_are_counted(tokdyno, serve):
+    def run(limit):
+        def lower():
+            resource.setrlimit(resource.RLIMIT_NOFILE, (limit, limit))
+
+        return tokdyno.run(server, "--concurrency 16 --threads 16", preexec_fn=lower)
+
+    server = serve()
+    complaint = run(100).refuses(3, "limit is 100", "ulimit").err
+    assert server.requests == []
+    assert run(int(re.search(r"needs (\d+) open files", complaint)[1])).cell["n_errors"] == 0
 
 
 def test_connections_take_the_addresses_in_turn(tokdyno, serve):

@@ -9,6 +9,7 @@ import time
 import pytest
 
 from certificates import TRUST, make_authority, signed_context
+from harness import undisturbed
 from scripted_server import HangUp, steady
 from tunnel_proxy import TunnelProxy
 
@@ -60,14 +61,24 @@ def one_a_connection(request):
     raise HangUp
 
 
+@pytest.mark.parametrize("threads", [1, 2])
 @pytest.mark.parametrize("version", [ssl.TLSVersion.TLSv1_2, ssl.TLSVersion.TLSv1_3])
-def test_sessions_are_resumed(tokdyno, serve, version):
+def test_sessions_are_resumed(tokdyno, serve, version, threads):
     context = signed_context(tokdyno.home)
     context.maximum_version = version
     server = serve(one_a_connection, tls=context)
-    assert tokdyno.run(server, f"{TRUST} --concurrency 4 --requests 12").cell["n_errors"] == 0
+    flags = f"{TRUST} --concurrency 4 --requests 12 --threads {threads}"
+    assert tokdyno.run(server, flags).cell["n_errors"] == 0
     assert not server.requests[0].resumed
     assert [request.resumed for request in server.measured] == [True] * 12
+
+
+def test_a_session_is_not_resumed_under_another_authority(campaign, secure):
+    make_authority(campaign.tokdyno.home, "other")
+    variants = [f'[[variant]]\nname = "{ca}"\nca_file = "{ca}.pem"\n' for ca in ("ca", "other")]
+    result = campaign.write("".join(variants), run=f'base_url = "{secure.url}"', command=None).run()
+    assert "not trusted" in result.err
+    assert len(secure.measured) == 1
 
 
 @pytest.mark.parametrize(
@@ -93,7 +104,7 @@ def test_a_proxy_is_used_and_recorded_and_its_password_is_not(tokdyno, secure):
     with TunnelProxy(secure.port) as proxy:
         env = EVEN_LOOPBACK | {"HTTPS_PROXY": f"http://me:hush%40word@{proxy.address}"}
         env["OPENAI_API_KEY"] = "the-servers-key"
-        result = tokdyno.run(secure, f"{TRUST} --concurrency 3", env=env)
+        result = undisturbed(lambda: tokdyno.run(secure, f"{TRUST} --concurrency 3", env=env))
         doctor = tokdyno("doctor", "--url", secure.url, *TRUST.split(), "--format", "json", env=env)
     assert (result.cell["n_errors"], result.cell["generated_tokens"]) == (0, 60)
     assert result.variant["proxy"] == json.loads(doctor.out)["server"]["proxy"] == proxy.address
@@ -107,6 +118,13 @@ def test_a_proxy_is_used_and_recorded_and_its_password_is_not(tokdyno, secure):
     assert b"hush" not in shown
     assert login.encode() not in shown
     tokdyno.run(secure, f"{TRUST} --repeats 2").refuses(2, "proxy", proxy.address)
+
+
+def test_a_proxy_before_one_replica_is_recorded(tokdyno, serve, secure):
+    with TunnelProxy(secure.port) as proxy:
+        env = EVEN_LOOPBACK | {"HTTPS_PROXY": proxy.address}
+        result = tokdyno.run(f"{serve().url},{secure.url}", f"{TRUST} --concurrency 2", env=env)
+    assert (len(secure.measured), result.variant["proxy"]) == (1, proxy.address)
 
 
 def test_a_tunnel_is_verified_like_any_connection(tokdyno, secure):
@@ -171,6 +189,7 @@ def test_a_proxys_password_is_masked_in_a_servers_log(campaign, secure):
         ("http://gpu.invalid:8000", "--header 'X-Api-Key: hush'", "", "a header with a credential"),
         ("http://gpu.invalid:8000?v=1&key=hush", "", "", "a credential in the URL's query"),
         ("http://gpu.invalid:8000?v=1", "--header 'X-Team: a'", "EMPTY", None),
+        ("http://localhost:8000,http://gpu.invalid:8000", "", "hush-key", "the API key"),
         ("https://gpu.invalid:8000", "", "hush-key", None),
         ("http://localhost:8000", "", "hush-key", None),
         ("http://[::1]:8000", "", "hush-key", None),
