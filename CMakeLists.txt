@@ -4,6 +4,7 @@ project(tokdyno VERSION 0.1.0 LANGUAGES C CXX)
 option(TOKDYNO_WERROR "Stop at a warning" ON)
 option(TOKDYNO_TESTS "Build the unit tests, their stand-ins and the benchmark's tools" OFF)
 option(TOKDYNO_PACKAGE "Prepare for CPack, on Debian or Ubuntu" OFF)
+option(TOKDYNO_MPI "Build tokdyno-mpi too, if MPI is found" ON)
 option(TOKDYNO_FUZZ "Build the libFuzzer driver; needs clang" OFF)
 option(TOKDYNO_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 
@@ -44,6 +45,7 @@ add_custom_command(OUTPUT embedded_files.c
 
 file(GLOB_RECURSE SOURCES CONFIGURE_DEPENDS src/*.c src/*.cpp)
 list(REMOVE_ITEM SOURCES ${PROJECT_SOURCE_DIR}/src/cli/main.c)
+list(FILTER SOURCES EXCLUDE REGEX "/src/mpi/[^/]*$")
 add_library(tokdyno_core STATIC ${SOURCES} ${CMAKE_CURRENT_BINARY_DIR}/embedded_files.c)
 target_include_directories(tokdyno_core PUBLIC src)
 target_include_directories(tokdyno_core SYSTEM PRIVATE ${TOMLPLUSPLUS_INCLUDE})
@@ -57,6 +59,19 @@ add_executable(tokdyno src/cli/main.c)
 target_link_libraries(tokdyno PRIVATE tokdyno_core)
 
 include(cmake/install.cmake)
+
+# The package goes without it, since it must be built with the cluster's own MPI.
+if(TOKDYNO_MPI AND NOT TOKDYNO_FUZZ AND NOT TOKDYNO_PACKAGE)
+  find_package(MPI QUIET COMPONENTS C)
+endif()
+if(MPI_C_FOUND)
+  file(GLOB MPI_SOURCES CONFIGURE_DEPENDS src/mpi/*.c)
+  add_executable(tokdyno-mpi ${MPI_SOURCES})
+  target_link_libraries(tokdyno-mpi PRIVATE tokdyno_core MPI::MPI_C)
+  install(TARGETS tokdyno-mpi OPTIONAL)
+else()
+  message(STATUS "Building without MPI, so without tokdyno-mpi")
+endif()
 
 if(TOKDYNO_TESTS OR TOKDYNO_FUZZ)
   enable_testing()

@@ -26,6 +26,7 @@ MAY_INCLUDE: dict[str, set[str]] = {
     "run": MEASURING | {"results"},
     "check": MEASURING | {"run", "results", "mock"},
     "compat": {"run", "study", "results"},
+    "mpi": {"cli", "run", "load", "meter", "server"},
     "cli": MEASURING
     | {"check", "compat", "run", "results", "report", "site", "mock"}
     | {"predict", "simulator", "device"},

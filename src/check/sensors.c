@@ -93,8 +93,8 @@ json_t *check_sensors(const json_t *specs, const struct meter_settings *settings
     nanos watch = 0;
 
     for (const struct source_type *const *type = source_types; *type; type++)
-        if (!(*type)->needs_argument && !is_named(specs, (*type)->name) &&
-            !json_list_has(specs, "none"))
+        if (!(*type)->needs_argument && !(*type)->wraps_a_source &&
+            !is_named(specs, (*type)->name) && !json_list_has(specs, "none"))
             json_array_append_new(all, json_string((*type)->name));
 
     size_t count = json_array_size(all);

@@ -1,95 +1,17 @@
-#include "base/memory.h"
-#include "base/text.h"
-#include "cli/command.h"
-#include "cli/terminal.h"
+#include "cli/dispatch.h"
 #include "server/guardian.h"
 
-#include <signal.h>
-#include <unistd.h>
-
-static void stop_for_lack_of_memory(void)
-{
-    fputs("tokdyno: out of memory; finished cells are kept\n", stderr);
-    _exit(EXIT_ENVIRONMENT);
-}
-
-static void add_overview(struct buffer *out)
-{
-    buffer_add_text(out, "usage: tokdyno COMMAND [ARGUMENT...]\n\n" PURPOSE ".\n\n");
-    for (size_t i = 0; commands[i]; i++)
-        buffer_printf(out, "  %-11s  %s\n", commands[i]->name, commands[i]->summary);
-    buffer_add_text(out, "\n`tokdyno COMMAND --help` has its flags and examples; `tokdyno "
-                         "--version` the version.\n");
-}
-
-static const struct command *find_command(const char *name, struct error *error)
-{
-    struct nearest nearest = {.word = name};
-
-    for (size_t i = 0; commands[i]; i++) {
-        if (!strcmp(commands[i]->name, name))
-            return commands[i];
-        nearest_offer(&nearest, commands[i]->name);
-    }
-    error_set(error, EXIT_USAGE,
-              "unknown command \"%.*s\"; the nearest is %s, and `tokdyno --help` has all",
-              (int)strcspn(name, "="), name, nearest.best);
-    return NULL;
-}
-
-static int print(struct buffer *text, struct error *error)
-{
-    return terminal_deliver(text, NULL, error) ? EXIT_DONE : (int)error->code;
-}
-
-static int dispatch(char **words, struct error *error)
-{
-    bool help =
-        *words && (!strcmp(*words, "--help") || !strcmp(*words, "-h") || !strcmp(*words, "help"));
-    struct buffer text = {0};
-    struct arguments arguments;
-
-    if (!*words) {
-        add_overview(&text);
-        fputs(text.data, stderr);
-        buffer_free(&text);
-        return EXIT_USAGE;
-    }
-    if (!strcmp(*words, "--version")) {
-        buffer_add_text(&text, "tokdyno " TOKDYNO_VERSION "\n");
-        return print(&text, error);
-    }
-    if (help && !*++words) {
-        add_overview(&text);
-        return print(&text, error);
-    }
-
-    const struct command *command = find_command(*words, error);
-    if (!command)
-        return (int)error->code;
-
-    int code = EXIT_USAGE;
-    if (arguments_parse(command, words + 1, &arguments, error)) {
-        if (help || arguments.wants_help)
-            command_add_help(command, &text);
-        code = text.length ? print(&text, error) : command->run(&arguments, error);
-    }
-    arguments_free(&arguments);
-    return code;
-}
+#include <string.h>
 
 int main(int count, char **words)
 {
     struct error error = {0};
 
-    memory_on_exhaustion(stop_for_lack_of_memory);
-    signal(SIGPIPE, SIG_IGN); /* these two become errors of the call that met them */
-    signal(SIGXFSZ, SIG_IGN);
+    dispatch_prepare();
     if (count == 2 && !strcmp(words[1], GUARDIAN_COMMAND))
         return guardian_main();
 
     int code = dispatch(words + (count > 0), &error);
-    if (code != EXIT_DONE && error.text[0])
-        terminal_say("tokdyno: ", error.text);
+    dispatch_complain(code, &error);
     return code;
 }

@@ -10,7 +10,8 @@ struct endpoint {
     bool drops_idle, lingers; /* as in struct client */
 };
 
-/* Share number N runs in process N % processes, and loads endpoint N % endpoint_count. */
+/* Share number N runs in process N % processes, and loads endpoint N % endpoint_count. Every
+ * pointer in a task, however deep, needs its lines in mpi/parcel.c. */
 struct task {
     const struct load_type *type;
     struct load_order order;

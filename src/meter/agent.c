@@ -55,12 +55,17 @@ static void on_request(struct visitor *visitor, void *context)
     }
 }
 
-static void do_chores(uv_timer_t *timer)
+void agent_do_chores(const struct meter *meter)
+{
+    meter_revive(meter);
+    meter_forget(meter, clock_now() - MEMORY);
+}
+
+static void on_timer(uv_timer_t *timer)
 {
     struct agent *agent = timer->data;
 
-    meter_revive(agent->meter);
-    meter_forget(agent->meter, clock_now() - MEMORY);
+    agent_do_chores(agent->meter);
     if (!interrupt_pending())
         return;
     listener_close(&agent->listener);
@@ -100,7 +105,7 @@ bool agent_serve(const struct meter *meter, const struct agent_address *address,
     agent.host = host;
     if (listening) {
         uv_timer_init(&loop, &chores);
-        uv_timer_start(&chores, do_chores, 0, CHORE_INTERVAL_MS);
+        uv_timer_start(&chores, on_timer, 0, CHORE_INTERVAL_MS);
         announce(&agent, ready);
         uv_run(&loop, UV_RUN_DEFAULT);
     }

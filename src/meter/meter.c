@@ -68,6 +68,11 @@ void meter_show_spec(const char *spec, struct buffer *out)
     struct error ignored;
     struct url url;
 
+    if (type && argument && type->wraps_a_source) {
+        buffer_printf(out, "%s:", type->name);
+        spec = argument;
+        type = type_of(spec, &argument);
+    }
     if (!type || !argument || !type->needs_argument) {
         buffer_add_text(out, spec);
         return;

@@ -109,6 +109,7 @@ struct source_type {
     const char *name;
     const char *usage; /* such as nvml[:IDS] */
     bool needs_argument, takes_argument;
+    bool wraps_a_source; /* its argument is the spec of another */
     bool in_auto;        /* `auto` tries it */
     bool groups_devices; /* one sensor may cover several devices, so sensors are no count of them */
 

@@ -126,6 +126,7 @@ class Tokdyno:
 
     def __init__(self, home):
         self.home = home
+        self.program = [BUILD / "tokdyno"]
         self.started = []
         (home / "bin").mkdir()
         self.env = {
@@ -141,7 +142,7 @@ class Tokdyno:
             "stderr": subprocess.PIPE,
         }
         process = subprocess.Popen(
-            [BUILD / "tokdyno", *map(str, arguments)],
+            [*self.program, *map(str, arguments)],
             cwd=self.home,
             env=self.env | (env or {}),
             encoding="utf-8",

@@ -1,5 +1,7 @@
 /* prometheus:URL[#SERIES]: our agent, dcgm-exporter, node_exporter, ipmi_exporter, or any series
  * of watts or joules. Readings are dated by our own clock, so the hosts' need not agree. */
+#include "meter/sources/prometheus.h"
+
 #include "meter/agent.h"
 #include "meter/agent_host.h"
 #include "meter/sources/prometheus_series.h"
@@ -54,9 +56,15 @@ static bool check_prometheus(const char *argument, struct error *error)
            prometheus_check_selector(selector_of(argument), error);
 }
 
+void prometheus_start(struct source *source)
+{
+    source->state = memory_zeroed(1, sizeof(struct state));
+    source->poll_interval = POLL_INTERVAL;
+    source->is_remote = true;
+}
+
 static bool open_prometheus(struct source *source, struct error *error)
 {
-    struct state *state = source->state = memory_zeroed(1, sizeof *state);
     const char *token = getenv(METER_TOKEN_VARIABLE);
     struct client_settings settings = {.api_key = token && *token ? token : NULL,
                                        .ca_file = source->settings->ca_file,
@@ -64,12 +72,11 @@ static bool open_prometheus(struct source *source, struct error *error)
                                        .cancel = &source->stopping};
     struct url url;
 
-    source->poll_interval = POLL_INTERVAL;
-    if (!parse_url(source->argument, &url, error) ||
-        !(state->client = client_new(&url, &settings, error)))
-        return false;
-    source->is_remote = true;
-    return true;
+    prometheus_start(source);
+
+    struct state *state = source->state;
+    return parse_url(source->argument, &url, error) &&
+           (state->client = client_new(&url, &settings, error));
 }
 
 /* The range is not exported, so the one interval that wraps gets the power of the one before. */
@@ -140,24 +147,13 @@ static void take_sensor(struct source *source, struct scraped_sensor *sensor, na
     channel_vitals(channel, sensor->vitals);
 }
 
-static bool read_prometheus(struct source *source, struct error *error)
+bool prometheus_take_page(struct source *source, struct slice page, const char *selector,
+                          const char *origin, nanos time, struct error *error)
 {
     struct state *state = source->state;
-    const struct url *url = &state->client->url;
-    const struct reply *reply =
-        request_get(state->client, url->path[0] ? url->path : "/metrics", TIMEOUT, error);
-    nanos time = (client_lane(state->client, 0)->sent + clock_now()) / 2;
     size_t found = 0, down = 0;
 
-    if (!reply)
-        return false;
-    if (reply->outcome.failure)
-        return fail(error, EXIT_ENVIRONMENT, "%s; %s", reply->outcome.message,
-                    reply->outcome.http_status == 401 ? "put the token in " METER_TOKEN_VARIABLE
-                                                      : "check that the exporter runs at that URL");
-    prometheus_find_sensors(buffer_slice(&reply->body), selector_of(source->argument),
-                            url->authority, &state->scrape);
-    agent_host_read(source, buffer_slice(&reply->body), time);
+    prometheus_find_sensors(page, selector, origin, &state->scrape);
     source->is_simulated |= state->scrape.is_simulated;
     for (size_t i = 0; i < state->scrape.sensors.count; i++) {
         struct scraped_sensor *sensor = &state->scrape.sensors.items[i];
@@ -171,14 +167,33 @@ static bool read_prometheus(struct source *source, struct error *error)
     if (down && down == found)
         return fail(error, EXIT_ENVIRONMENT,
                     "the agent at %s has no working sensor; run `tokdyno doctor` on that host",
-                    url->authority);
+                    origin);
     return found || fail(error, EXIT_ENVIRONMENT,
                          "%s shows no matching series of power or energy; name one after the "
                          "URL, as in #my_power_watts",
-                         url->authority);
+                         origin);
 }
 
-static void close_prometheus(struct source *source)
+static bool read_prometheus(struct source *source, struct error *error)
+{
+    struct state *state = source->state;
+    const struct url *url = &state->client->url;
+    const struct reply *reply =
+        request_get(state->client, url->path[0] ? url->path : "/metrics", TIMEOUT, error);
+    nanos time = (client_lane(state->client, 0)->sent + clock_now()) / 2;
+
+    if (!reply)
+        return false;
+    if (reply->outcome.failure)
+        return fail(error, EXIT_ENVIRONMENT, "%s; %s", reply->outcome.message,
+                    reply->outcome.http_status == 401 ? "put the token in " METER_TOKEN_VARIABLE
+                                                      : "check that the exporter runs at that URL");
+    agent_host_read(source, buffer_slice(&reply->body), time);
+    return prometheus_take_page(source, buffer_slice(&reply->body), selector_of(source->argument),
+                                url->authority, time, error);
+}
+
+void prometheus_close(struct source *source)
 {
     struct state *state = source->state;
 
@@ -194,6 +209,6 @@ const struct source_type prometheus_source = {
     .needs_argument = true,
     .open = open_prometheus,
     .read = read_prometheus,
-    .close = close_prometheus,
+    .close = prometheus_close,
     .check = check_prometheus,
 };

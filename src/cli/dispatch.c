@@ -1,0 +1,93 @@
+#include "cli/dispatch.h"
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "cli/command.h"
+#include "cli/terminal.h"
+
+#include <signal.h>
+#include <unistd.h>
+
+static void stop_for_lack_of_memory(void)
+{
+    fputs("tokdyno: out of memory; finished cells are kept\n", stderr);
+    _exit(EXIT_ENVIRONMENT);
+}
+
+static void add_overview(struct buffer *out)
+{
+    buffer_add_text(out, "usage: tokdyno COMMAND [ARGUMENT...]\n\n" PURPOSE ".\n\n");
+    for (size_t i = 0; commands[i]; i++)
+        buffer_printf(out, "  %-11s  %s\n", commands[i]->name, commands[i]->summary);
+    buffer_add_text(out, "\n`tokdyno COMMAND --help` has its flags and examples; `tokdyno "
+                         "--version` the version.\n");
+}
+
+static const struct command *find_command(const char *name, struct error *error)
+{
+    struct nearest nearest = {.word = name};
+
+    for (size_t i = 0; commands[i]; i++) {
+        if (!strcmp(commands[i]->name, name))
+            return commands[i];
+        nearest_offer(&nearest, commands[i]->name);
+    }
+    error_set(error, EXIT_USAGE,
+              "unknown command \"%.*s\"; the nearest is %s, and `tokdyno --help` has all",
+              (int)strcspn(name, "="), name, nearest.best);
+    return NULL;
+}
+
+static int print(struct buffer *text, struct error *error)
+{
+    return terminal_deliver(text, NULL, error) ? EXIT_DONE : (int)error->code;
+}
+
+int dispatch(char **words, struct error *error)
+{
+    bool help =
+        *words && (!strcmp(*words, "--help") || !strcmp(*words, "-h") || !strcmp(*words, "help"));
+    struct buffer text = {0};
+    struct arguments arguments;
+
+    if (!*words) {
+        add_overview(&text);
+        fputs(text.data, stderr);
+        buffer_free(&text);
+        return EXIT_USAGE;
+    }
+    if (!strcmp(*words, "--version")) {
+        buffer_add_text(&text, "tokdyno " TOKDYNO_VERSION "\n");
+        return print(&text, error);
+    }
+    if (help && !*++words) {
+        add_overview(&text);
+        return print(&text, error);
+    }
+
+    const struct command *command = find_command(*words, error);
+    if (!command)
+        return (int)error->code;
+
+    int code = EXIT_USAGE;
+    if (arguments_parse(command, words + 1, &arguments, error)) {
+        if (help || arguments.wants_help)
+            command_add_help(command, &text);
+        code = text.length ? print(&text, error) : command->run(&arguments, error);
+    }
+    arguments_free(&arguments);
+    return code;
+}
+
+void dispatch_prepare(void)
+{
+    memory_on_exhaustion(stop_for_lack_of_memory);
+    signal(SIGPIPE, SIG_IGN); /* these two become errors of the call that met them */
+    signal(SIGXFSZ, SIG_IGN);
+}
+
+void dispatch_complain(int code, const struct error *error)
+{
+    if (code != EXIT_DONE && error->text[0])
+        terminal_say("tokdyno: ", error->text);
+}

@@ -1,0 +1,246 @@
+#include "mpi/link.h"
+
+#include "base/memory.h"
+
+#include <mpi.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+/* A wait looks again after a part of the time that it has lasted, so a quick answer is seen quickly
+ * and a long silence costs nothing. */
+#define SLEEPLESS (100 * MICROSECOND)
+#define LONGEST_NAP (10 * MILLISECOND)
+
+enum { NAPS_A_WAIT = 8 };
+
+struct transit {
+    struct letter letter;
+    MPI_Request request;
+};
+
+typedef ARRAY(struct transit) transits;
+
+struct peer {
+    transits inbox;
+    _Atomic uint64_t heard;
+    bool was_told_bye;
+    char name[96];
+};
+
+static struct {
+    int rank, size;
+    struct peer *peers;
+    transits outbox;
+    bool is_closed;
+    struct error reason;
+    atomic_bool is_breaking, is_broken;
+} self;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* around every call of MPI */
+
+bool link_open(struct error *error)
+{
+    int level = 0;
+
+    if (MPI_Init_thread(NULL, NULL, MPI_THREAD_SERIALIZED, &level) || level < MPI_THREAD_SERIALIZED)
+        return fail(error, EXIT_ENVIRONMENT,
+                    "this MPI does not allow threads; build with one that does");
+    MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+    MPI_Comm_rank(MPI_COMM_WORLD, &self.rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &self.size);
+    self.peers = memory_zeroed(link_size(), sizeof *self.peers);
+    for (size_t i = 0; i < link_size(); i++)
+        snprintf(self.peers[i].name, sizeof self.peers[i].name, "rank %zu", i);
+    return true;
+}
+
+size_t link_rank(void)
+{
+    return (size_t)self.rank;
+}
+
+size_t link_size(void)
+{
+    return (size_t)self.size;
+}
+
+void link_name(size_t rank, const char *host)
+{
+    snprintf(self.peers[rank].name, sizeof self.peers[rank].name, "rank %zu on %s", rank, host);
+}
+
+const char *link_name_of(size_t rank)
+{
+    return self.peers[rank].name;
+}
+
+void link_break(const struct error *reason)
+{
+    if (atomic_exchange(&self.is_breaking, true))
+        return;
+    self.reason = *reason;
+    self.is_broken = true;
+}
+
+bool link_check(struct error *error)
+{
+    if (!self.is_broken)
+        return true;
+    *error = self.reason;
+    return false;
+}
+
+/* A call that fails leaves its letter undone. The silence that follows ends the job, and tells
+ * which rank was lost, as MPI's errors do not. */
+static bool is_complete(struct transit *transit)
+{
+    int is_done = 0;
+    return !MPI_Test(&transit->request, &is_done, MPI_STATUS_IGNORE) && is_done;
+}
+
+static void drop(transits *list, size_t index)
+{
+    memmove(&list->items[index], &list->items[index + 1],
+            (--list->count - index) * sizeof *list->items);
+}
+
+static bool fetch_one(void)
+{
+    int found = 0, length = 0;
+    MPI_Message message;
+    MPI_Status status;
+
+    if (MPI_Improbe(MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_WORLD, &found, &message, &status) ||
+        !found || MPI_Get_count(&status, MPI_BYTE, &length))
+        return false;
+
+    struct peer *peer = &self.peers[status.MPI_SOURCE];
+    peer->heard++;
+    if (status.MPI_TAG == BEAT)
+        return !MPI_Mrecv(NULL, 0, MPI_BYTE, &message, MPI_STATUS_IGNORE);
+
+    struct buffer body = {memory_zeroed((size_t)length + 1, 1), (size_t)length, (size_t)length + 1};
+    struct transit transit = {{(enum subject)status.MPI_TAG, body}};
+    if (MPI_Imrecv(body.data, length, MPI_BYTE, &message, &transit.request)) {
+        buffer_free(&body);
+        return false;
+    }
+    ARRAY_PUSH(peer->inbox, transit);
+    return true;
+}
+
+static void move_letters(void)
+{
+    /* A probe that finds nothing may itself bring in what the next one finds. */
+    for (int misses = 0; misses < 2;)
+        misses = fetch_one() ? 0 : misses + 1;
+    for (size_t i = self.outbox.count; i--;) {
+        if (!is_complete(&self.outbox.items[i]))
+            continue;
+        buffer_free(&self.outbox.items[i].letter.body);
+        drop(&self.outbox, i);
+    }
+}
+
+static void post(size_t rank, enum subject subject, struct buffer body)
+{
+    struct peer *peer = &self.peers[rank];
+    struct transit transit = {{subject, body}};
+
+    // NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): move_letters sees the request to its end
+    if (peer->was_told_bye || MPI_Isend(body.data, (int)body.length, MPI_BYTE, (int)rank,
+                                        (int)subject, MPI_COMM_WORLD, &transit.request))
+        buffer_free(&body);
+    else
+        ARRAY_PUSH(self.outbox, transit);
+    peer->was_told_bye |= subject == BYE;
+    // NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker)
+}
+
+void link_send(size_t rank, enum subject subject, struct buffer *body)
+{
+    pthread_mutex_lock(&lock);
+    post(rank, subject, body ? *body : (struct buffer){0});
+    pthread_mutex_unlock(&lock);
+    if (body)
+        *body = (struct buffer){0};
+}
+
+void link_send_copy(size_t rank, enum subject subject, struct slice body)
+{
+    struct buffer copy = {0};
+
+    buffer_add_slice(&copy, body);
+    link_send(rank, subject, &copy);
+}
+
+bool link_take(size_t rank, unsigned subjects, struct letter *letter)
+{
+    transits *inbox = &self.peers[rank].inbox;
+    size_t at = 0;
+
+    pthread_mutex_lock(&lock);
+    move_letters();
+    while (at < inbox->count && !(subjects & ABOUT(inbox->items[at].letter.subject)))
+        at++;
+
+    bool has_come = at < inbox->count && is_complete(&inbox->items[at]);
+    if (has_come) {
+        *letter = inbox->items[at].letter;
+        drop(inbox, at);
+    }
+    pthread_mutex_unlock(&lock);
+    return has_come;
+}
+
+static void nap(nanos waiting_since)
+{
+    nanos waited = clock_now() - waiting_since;
+
+    if (waited > SLEEPLESS)
+        clock_sleep(earlier(waited / NAPS_A_WAIT, LONGEST_NAP));
+}
+
+bool link_await(size_t rank, unsigned subjects, struct letter *letter, struct error *error)
+{
+    for (nanos began = clock_now(); link_check(error); nap(began))
+        if (link_take(rank, subjects, letter))
+            return true;
+    return false;
+}
+
+uint64_t link_count_heard(size_t rank)
+{
+    return self.peers[rank].heard;
+}
+
+void link_try_beat(size_t rank)
+{
+    if (pthread_mutex_trylock(&lock))
+        return;
+    if (!self.is_closed) {
+        post(rank, BEAT, (struct buffer){0});
+        move_letters();
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+void link_close(void)
+{
+    pthread_mutex_lock(&lock);
+    self.is_closed = true;
+    for (nanos began = clock_now(); self.outbox.count; nap(began))
+        move_letters();
+    MPI_Finalize();
+    pthread_mutex_unlock(&lock);
+}
+
+void link_abort(int code)
+{
+    pthread_mutex_lock(&lock);
+    MPI_Abort(MPI_COMM_WORLD, code);
+    _exit(code);
+}

@@ -1,0 +1,109 @@
+/* tokdyno-mpi: the first rank is tokdyno itself, and the others take their part of its loads. */
+#include "base/interrupt.h"
+#include "base/memory.h"
+#include "cli/dispatch.h"
+#include "cli/terminal.h"
+#include "mpi/follower.h"
+#include "mpi/leader.h"
+#include "mpi/link.h"
+#include "mpi/pulse.h"
+#include "mpi/witness.h"
+#include "server/guardian.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+extern char **environ;
+
+static void say_last_words(const struct error *reason)
+{
+    static atomic_bool said;
+
+    if (!atomic_exchange(&said, true))
+        terminal_say("tokdyno: ", reason->text);
+    witness_dismiss();
+}
+
+static void end_at_once(const struct error *reason)
+{
+    say_last_words(reason);
+    _exit((int)reason->code);
+}
+
+/* Where the launcher and the library speak different protocols, each rank thinks itself alone. */
+static bool check_company(struct error *error)
+{
+    static const char *const sizes[] = {"PMI_SIZE", "OMPI_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS"};
+
+    for (size_t i = 0; link_size() == 1 && i < COUNT_OF(sizes); i++) {
+        const char *size = getenv(sizes[i]);
+
+        if (size && strtol(size, NULL, 10) > 1)
+            return fail(error, EXIT_ENVIRONMENT,
+                        "%s is %.12s, but this rank finds no other; use the mpiexec of the MPI "
+                        "that it was built with, or srun --mpi=pmi2 (MPICH) or pmix (Open MPI)",
+                        sizes[i], size);
+        if (size)
+            break;
+    }
+    return true;
+}
+
+/* A server that we start may use MPI itself, and must not take itself for one of our ranks. */
+static void forget_launcher(void)
+{
+    for (size_t i = 0; environ[i];) {
+        struct slice entry = slice_of(environ[i]);
+        char name[128];
+
+        slice_copy(slice_split(&entry, '='), name, sizeof name);
+        entry = slice_of(name);
+        if ((slice_starts(entry, "PMI_") || slice_starts(entry, "PMIX_") ||
+             slice_starts(entry, "OMPI_")) &&
+            getenv(name))
+            unsetenv(name);
+        else
+            i++;
+    }
+}
+
+static bool lead(char **words, int *code, struct error *error)
+{
+    struct error complaint = {0};
+
+    if (!leader_start(error))
+        return false;
+    *code = dispatch(words, &complaint);
+    if (!link_check(error)) /* which the run took for an interruption */
+        return false;
+    dispatch_complain(*code, &complaint);
+    return leader_finish(error);
+}
+
+int main(int count, char **words)
+{
+    struct error error = {0};
+    int code = EXIT_DONE;
+
+    dispatch_prepare();
+    if (count == 2 && !strcmp(words[1], GUARDIAN_COMMAND))
+        return guardian_main();
+    witness_start();
+    if (!link_open(&error))
+        end_at_once(&error);
+    if (link_rank())
+        witness_dismiss();
+    interrupt_catch_signals();
+
+    bool is_sound = check_company(&error);
+    forget_launcher();
+    if (!is_sound || !pulse_start(end_at_once, &error) ||
+        !(link_rank() ? follower_serve(&error) : lead(words + (count > 0), &code, &error))) {
+        say_last_words(&error);
+        link_abort((int)error.code);
+    }
+    witness_dismiss();
+    link_close();
+    return code;
+}

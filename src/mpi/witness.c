@@ -1,0 +1,57 @@
+#include "mpi/witness.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { LAUNCHERS_FILES = 1024 }; /* its channels to us lie below this */
+
+static atomic_int lifeline = -1;
+static pid_t witness;
+
+static _Noreturn void wait_for_the_end(int line)
+{
+    char word;
+
+    setsid();
+    dup2(line, STDIN_FILENO);
+    close(STDOUT_FILENO);
+    for (int fd = STDERR_FILENO + 1; fd < LAUNCHERS_FILES; fd++)
+        close(fd);
+    if (read(STDIN_FILENO, &word, 1) == 0)
+        fputs("tokdyno: the job was killed, as happens when one of its ranks dies; finished cells "
+              "are kept, and the same command goes on from them\n",
+              stderr);
+    _exit(0);
+}
+
+void witness_start(void)
+{
+    int ends[2];
+
+    if (pipe(ends))
+        return;
+    witness = fork();
+    if (!witness) {
+        close(ends[1]);
+        wait_for_the_end(ends[0]);
+    }
+    close(ends[0]);
+    fcntl(ends[1], F_SETFD, FD_CLOEXEC);
+    lifeline = ends[1];
+}
+
+void witness_dismiss(void)
+{
+    int line = atomic_exchange(&lifeline, -1);
+
+    if (line < 0)
+        return;
+    if (witness > 0 && write(line, "", 1) == 1)
+        while (waitpid(witness, NULL, 0) < 0 && errno == EINTR) {
+        }
+    close(line);
+}
