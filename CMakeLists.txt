@@ -24,6 +24,10 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initial
   $<$<BOOL:${TOKDYNO_WERROR}>:-Werror>
   "$<$<COMPILE_LANGUAGE:C>:-Wconversion;-Wstrict-prototypes;-Wmissing-prototypes;-Wvla>"
   "$<$<COMPILE_LANG_AND_ID:C,GNU>:-Wno-format-truncation>")
+# Enums name whole constants here, which a double holds exactly.
+include(CheckCCompilerFlag)
+check_c_compiler_flag(-Wenum-float-conversion WARNS_OF_ENUM_FLOAT)
+add_compile_options($<$<BOOL:${WARNS_OF_ENUM_FLOAT}>:-Wno-enum-float-conversion>)
 if(TOKDYNO_SANITIZE)
   add_compile_options(-fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all
     -fno-omit-frame-pointer)
@@ -83,7 +87,6 @@ if(TOKDYNO_TESTS AND CMAKE_SYSTEM_NAME STREQUAL Linux)
   target_link_libraries(predict_time PRIVATE tokdyno_core)
   add_executable(paced_server bench/paced_server.c)
   add_executable(stream bench/stream.c)
-  include(CheckCCompilerFlag)
   check_c_compiler_flag(-march=native HAS_MARCH_NATIVE)
   target_compile_options(stream PRIVATE -O3 $<$<BOOL:${HAS_MARCH_NATIVE}>:-march=native>)
   target_link_libraries(stream PRIVATE Threads::Threads)

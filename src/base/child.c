@@ -117,7 +117,7 @@ enum child_news child_read(struct child *child, nanos patience, struct buffer *o
 /* Leaves the process unreaped, so that its id cannot pass to a stranger before we signal it. */
 static bool has_left(pid_t pid, nanos patience)
 {
-    for (nanos deadline = clock_now() + patience;; clock_sleep(MILLISECOND)) {
+    for (nanos deadline = clock_now() + patience;; sleep_for(MILLISECOND)) {
         siginfo_t info = {0};
 
         if (waitid(P_PID, (id_t)pid, &info, WEXITED | WNOHANG | WNOWAIT) || info.si_pid)

@@ -41,7 +41,7 @@ nanos clock_wall_offset(void)
     return offset;
 }
 
-void clock_sleep(nanos duration)
+void sleep_for(nanos duration)
 {
     struct timespec left = {duration / SECOND, duration % SECOND};
 

@@ -20,7 +20,7 @@ nanos clock_wall_offset(void);
 /* CPU time that the calling thread has used. */
 nanos clock_thread_cpu(void);
 
-void clock_sleep(nanos duration);
+void sleep_for(nanos duration);
 
 static inline double to_seconds(nanos duration)
 {

@@ -80,7 +80,7 @@ static nanos await_end(void (*meanwhile)(void *, nanos), void *context)
     }
     for (nanos now = clock_now(); !atomic_load(&ended); now = clock_now()) {
         meanwhile(context, now);
-        clock_sleep(LOOK_INTERVAL);
+        sleep_for(LOOK_INTERVAL);
     }
     pthread_join(waiter, NULL);
     return ended;

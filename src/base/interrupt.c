@@ -52,6 +52,6 @@ bool interrupt_check(struct error *error)
 bool interrupt_sleep_until(nanos deadline, struct error *error)
 {
     for (nanos left; !interrupt_pending() && (left = deadline - clock_now()) > 0;)
-        clock_sleep(earlier(left, 50 * MILLISECOND));
+        sleep_for(earlier(left, 50 * MILLISECOND));
     return interrupt_check(error);
 }

@@ -55,7 +55,7 @@ static json_t *try_stamps(int sender, int receiver)
 
         if (socket_send(sender, &byte, 1) != 1 || !is_readable(receiver))
             return json_null();
-        clock_sleep(pause);
+        sleep_for(pause);
         if (socket_receive(receiver, &byte, 1, &stamp) != 1)
             return json_null();
         if (stamp >= before && stamp < clock_wall() - pause / 2)

@@ -78,7 +78,7 @@ void crew_call_off(const struct crew *crew)
     nanos before = interrupt_set_deadline(1);
 
     while (crew_is_working(crew))
-        clock_sleep(MILLISECOND);
+        sleep_for(MILLISECOND);
     interrupt_set_deadline(before);
 }
 

@@ -21,7 +21,7 @@ static void await_channel(struct channel *channel, nanos until)
         if (settled ||
             clock_now() > (interrupt_pending() ? earlier(deadline, until + 3 * SECOND) : deadline))
             return;
-        clock_sleep(5 * MILLISECOND);
+        sleep_for(5 * MILLISECOND);
     }
 }
 

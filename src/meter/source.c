@@ -165,7 +165,7 @@ static void rest(const struct source *source, nanos duration)
 {
     for (nanos end = clock_now() + duration, left;
          !source->stopping && (left = end - clock_now()) > 0;)
-        clock_sleep(earlier(left, 50 * MILLISECOND));
+        sleep_for(earlier(left, 50 * MILLISECOND));
 }
 
 static void keep_reading(struct source *source, bool is_open)
@@ -281,7 +281,7 @@ void source_free(struct source *source)
 {
     source->stopping = true;
     for (nanos end = clock_now() + STOP_PATIENCE; source->threads && clock_now() < end;)
-        clock_sleep(2 * MILLISECOND);
+        sleep_for(2 * MILLISECOND);
     if (source->threads) /* stuck in a driver, and still using this memory */
         return;
     shut(source);

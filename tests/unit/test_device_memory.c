@@ -32,7 +32,7 @@ static void *play(void *context)
 
     for (const double *level = rig->levels_gb; !rig->done; level += !(level[1] < 0)) {
         report(rig, *level);
-        clock_sleep(100 * MILLISECOND);
+        sleep_for(100 * MILLISECOND);
     }
     return NULL;
 }

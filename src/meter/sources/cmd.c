@@ -96,7 +96,7 @@ static bool read_command(struct source *source, struct error *error)
 
     take_lines(source, news == CHILD_ENDED);
     if (news == CHILD_WROTE)
-        clock_sleep(2 * MILLISECOND); /* a command that floods must not take a core */
+        sleep_for(2 * MILLISECOND); /* a command that floods must not take a core */
     if (news != CHILD_ENDED)
         return feed_check_silence(&command->feed, source, "the command stopped printing watts",
                                   error);
@@ -107,7 +107,7 @@ static bool read_command(struct source *source, struct error *error)
     if (!command->has_printed)
         return fail(error, EXIT_ENVIRONMENT,
                     "the command ended without printing a number of watts");
-    clock_sleep(RERUN_PAUSE);
+    sleep_for(RERUN_PAUSE);
     return launch(source, error);
 }
 

@@ -77,7 +77,7 @@ static bool follow_file(struct source *source, struct error *error)
         buffer_add(&state->pending, block, (size_t)length);
         return true;
     }
-    clock_sleep(LOOK_INTERVAL);
+    sleep_for(LOOK_INTERVAL);
     if (stat(path, &named) || fstat(state->file, &held) || named.st_ino != held.st_ino ||
         (S_ISREG(held.st_mode) && held.st_size < lseek(state->file, 0, SEEK_CUR)))
         return fail(error, EXIT_ENVIRONMENT, "%s was removed or started afresh", path);

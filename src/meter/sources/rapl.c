@@ -109,7 +109,7 @@ static bool is_dead(const struct zone *zone)
     while (sysfs_number(zone->folder.text, COUNTER) == zone->raw) {
         if (clock_now() - zone->time > SECOND)
             return true;
-        clock_sleep(5 * MILLISECOND);
+        sleep_for(5 * MILLISECOND);
     }
     return false;
 }

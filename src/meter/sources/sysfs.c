@@ -57,7 +57,7 @@ bool sysfs_read_number(const char *folder, const char *name, double *number, str
 
     /* A tree that a program mirrors, as into a container, is empty while it is being rewritten. */
     for (int attempt = 0; attempt < 25 && !*text; attempt++) {
-        clock_sleep(attempt ? 2 * MILLISECOND : 0);
+        sleep_for(attempt ? 2 * MILLISECOND : 0);
         if (!sysfs_read_text(folder, name, text, error))
             return false;
     }
