@@ -24,6 +24,7 @@ static const char *why_not_shown(const struct sample *sample)
 {
     const struct question *question = &sample->setup.question;
     struct layout layout = question->layout;
+    long long hosts = json_get_integer(sample->row, "nodes");
     int splits =
         (layout.tensor > 1) + (layout.pipeline > 1) + (layout.expert > 1) + (layout.data > 1);
 
@@ -35,6 +36,8 @@ static const char *why_not_shown(const struct sample *sample)
         return "they had more users than the server had slots";
     if (layout_devices(layout) > MOST_DEVICES || splits > 1)
         return "the page has no mixed topologies, and at most 8 devices";
+    if (hosts > 0 && (double)hosts != (question->link.joins_hosts > 0 ? layout_devices(layout) : 1))
+        return "their count of nodes shows a link other than the device's own";
     return NULL;
 }
 
@@ -50,6 +53,15 @@ static void put_figure(json_t *figures, const json_t *row, const char *name, dou
                         low > 0 && high >= low
                             ? json_pack("{sfsfsf}", "value", value, "low", low, "high", high)
                             : json_pack("{sf}", "value", value));
+}
+
+/* That table's wait is its context over its prompt speed. */
+static void mark_derived(json_t *figures, const json_t *variant)
+{
+    json_t *wait = json_object_get(figures, "ttft_p50_ms");
+
+    if (wait && !strcmp(json_get_text_or(variant, "imported_from", ""), "mlx-benchmarks speeds"))
+        json_put_bool(wait, "is_derived", true);
 }
 
 /* The evidence has already set aside what a cache, or a preallocated pool, made meaningless. */
@@ -68,6 +80,7 @@ static json_t *figures_of(const struct sample *sample)
     }
     if (!isnan(sample->measured[MEASURE_POWER]))
         put_figure(figures, row, "j_per_token", json_get_number(row, "j_per_token"));
+    mark_derived(figures, sample->variant);
     return figures;
 }
 
@@ -78,7 +91,7 @@ static json_t *credit_of(const struct sample *sample)
     struct buffer conditions = {0};
 
     buffer_add_text(&conditions, json_get_text_or(sample->variant, "conditions_note", ""));
-    if (!sample->has_length)
+    if (!sample->has_length && !sample->is_oom)
         buffer_printf(&conditions,
                       " The prompts' length is not stated, and is taken as %.0f tokens.",
                       sample->setup.question.demand.input_tokens);
@@ -129,8 +142,9 @@ static void mention_licence(const json_t *credits, const struct notices *notices
     }
 }
 
-static void add_measurements(json_t *points, json_t *credits, const struct catalogue *catalogue,
-                             const json_t *summary, const struct notices *notices)
+static void add_measurements(json_t *points, json_t *spills, json_t *credits,
+                             const struct catalogue *catalogue, const json_t *summary,
+                             const struct notices *notices)
 {
     struct evidence evidence;
     const char *reason = NULL;
@@ -143,8 +157,9 @@ static void add_measurements(json_t *points, json_t *credits, const struct catal
 
         if (why)
             json_put_integer(evidence.left_out, why, json_get_integer(evidence.left_out, why) + 1);
-        else if (!sample->is_oom)
-            json_array_append_new(points, measurement_of(sample, credits));
+        else
+            json_array_append_new(sample->is_oom ? spills : points,
+                                  measurement_of(sample, credits));
     }
     json_object_foreach(evidence.left_out, reason, count)
     {
@@ -186,10 +201,11 @@ void measured_put(json_t *data, const struct catalogue *catalogue, const json_t 
                   const struct notices *notices)
 {
     const json_t *known = catalogue->lists[KIND_PERPLEXITY];
-    json_t *points = json_array(), *credits = json_array(), *perplexities = json_array();
+    json_t *points = json_array(), *spills = json_array();
+    json_t *credits = json_array(), *perplexities = json_array();
 
     if (summary)
-        add_measurements(points, credits, catalogue, summary, notices);
+        add_measurements(points, spills, credits, catalogue, summary, notices);
     for (size_t i = 0; i < json_array_size(known); i++) {
         json_t *point = perplexity_of(catalogue, json_array_get(known, i));
 
@@ -197,6 +213,8 @@ void measured_put(json_t *data, const struct catalogue *catalogue, const json_t 
             json_array_append_new(perplexities, point);
     }
     json_object_set_new(data, "measurements", points);
+    json_object_set_new(data, "spills", spills);
+    json_put_integer(data, "interactive_s", INTERACTIVE_S);
     json_object_set_new(data, "credits", credits);
     json_object_set_new(data, "perplexities", perplexities);
 }

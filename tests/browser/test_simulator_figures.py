@@ -178,6 +178,76 @@ def test_a_measurement_is_never_compared_with_a_prediction(tokdyno, simulator):
     assert re.search(r"\d% faster pinned: ≈", text(page, f"#{SPEED}"))
 
 
+def test_a_change_between_estimates_says_so_beside_a_measurement(tokdyno, simulator):
+    page = simulator(write_source(tokdyno.home / "mine.csv", {"decode_tok_s_p50": 9}))
+    go(page, quant="Q5")
+    page.click("#pin")
+    page.press("#quant", "ArrowLeft")
+    assert re.search(r"^9 tok/s measured", text(page, f"#{SPEED} .value"))
+    assert re.search(r"predicted \d+% faster pinned", text(page, f"#{SPEED}"))
+    assert text(page, "#caption").endswith("so I compare estimates.")
+    assert "starts in 2.22 s" in text(page, "#verdict")
+    go(page, context=256)
+    page.press("#context", "ArrowRight")
+    assert "first token takes about" in text(page, "#caption")
+    assert "compare estimates" not in text(page, "#caption")
+    assert "starts in about" in text(page, "#verdict")
+
+
+def test_the_verdict_heeds_what_a_source_found(tokdyno, simulator):
+    points = [
+        {"ttft_p50_ms": 700_000},
+        {"input_tokens": 131072, "ttft_p50_ms": 500_000},
+        {"hardware": "rtx-3060"},
+        {"quant": "Q8", "status": "oom", "decode_tok_s_p50": "", "ttft_p50_ms": ""},
+    ]
+    page = simulator(write_source(tokdyno.home / "mine.csv", *points))
+    for settings, verdict in [
+        ({"context": 1024}, "Too slow to be interactive The first token takes 11.7 min"),
+        ({"context": 131072}, "Fine, if you can wait"),
+        ({"hardware": "rtx-3060", "engine": "mlx", "quant": "Q4"}, "has measured it running"),
+        ({"quant": "Q8", "context": 2048}, "May not fit"),
+        ({"quant": "Q8", "context": 512}, "Fine"),
+        ({"model": "GPT-2", "context": 4096}, "the model is made for 1k tokens"),
+    ]:
+        go(page, **settings)
+        assert verdict in text(page, "#verdict"), settings
+
+
+def test_a_wait_that_was_worked_out_is_not_called_measured(simulator):
+    page = simulator(reference("mlx-benchmarks"))
+    go(page, topology="tp4")
+    assert [text(page, f"#{name} mark") for name in (SPEED, "ttft_p50_ms")] == [
+        "measured",
+        "derived",
+    ]
+    assert "The link is taken to be Thunderbolt 5" in text(page, "#provenance")
+
+
+def test_a_link_that_is_assumed_is_named(simulator):
+    page = simulator()
+    study = "studyOf(outcomeOf(readAddress(location.hash).settings))"
+    go(page, topology="tp2")
+    assert "assumes RDMA" in page.evaluate(study)
+    go(page, **{"topology": "tp2", "link": "nvlink4", "pin.topology": "tp2"})
+    assert "Check that it can have NVLink 4" in text(page, "#provenance")
+    assert "over Thunderbolt 5" in text(page, "#pinned")
+    assert "server" not in tomllib.loads(page.evaluate(study))
+
+
+def test_the_remedy_for_copies_that_spill_needs_no_more_nodes(simulator):
+    page = simulator()
+    go(page, hardware="rtx-3060", topology="dp2")
+    assert text(page, "#caption").endswith("It would run with a pipeline.")
+
+
+def test_the_link_is_not_blamed_for_a_larger_batch(simulator):
+    page = simulator()
+    go(page, model="Qwen3.5-122B-A10B", hardware="h100-pcie", users=256)
+    page.fill("#nodes", "7")
+    assert re.search(r"slower than one: memory now holds 256 users", text(page, "#caption"))
+
+
 def test_perplexity_is_credited_or_unknown(simulator):
     page = simulator()
     go(page, quant="Q4")

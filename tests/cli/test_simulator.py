@@ -88,7 +88,9 @@ def test_a_run_folder_gives_its_speed_and_its_first_token(tokdyno, serve):
         ({"origin": "predicted"}, "predictions"),
         ({"model": "unheard-of"}, "unheard-of"),
         ({"topology": "tp2pp2"}, "mixed"),
-        ({"topology": "tp16"}, "at most 8"),
+        ({"topology": "pp16"}, "at most 8"),
+        ({"topology": "tp2", "nodes": 1}, "a link other"),
+        ({"topology": "tp2", "nodes": 2, "hardware": "h100"}, "a link other"),
         ({"spec_accept_len": 2, "spec_accept_pct": 50}, "speculation"),
     ],
 )

@@ -22,7 +22,7 @@
  * @property {number} output
  * @property {number} users
  * @property {number} credit  A place in `credits`.
- * @property {Record<string, Estimate>} figures  Without repeats, only the value.
+ * @property {Record<string, Estimate & {is_derived?: boolean}>} figures  Without repeats, no range.
  *
  * @typedef {object} Perplexity
  * @property {string} model
@@ -43,6 +43,8 @@
  * @property {EngineEntry[]} engines
  * @property {Numbers[]} calibrations
  * @property {Measurement[]} measurements
+ * @property {Measurement[]} spills  Those that ran out of memory; they have no figures.
+ * @property {number} interactive_s  The longest wait for a first token that is not too slow.
  * @property {Perplexity[]} perplexities
  * @property {Credit[]} credits
  * @property {string} wasm  In base 64.

@@ -80,16 +80,16 @@ function rangeText({ low, high }, size) {
 /**
  * @param {string} number
  * @param {string} unit
- * @param {boolean} isMeasured
+ * @param {"measured" | "derived" | ""} mark  An estimate has none.
  */
-function figureValue(number, unit, isMeasured) {
+function figureValue(number, unit, mark) {
   return element(
     "p",
     { class: "value" },
-    isMeasured ? "" : element("span", { class: "about", title: "an estimate" }, "≈"),
+    mark ? "" : element("span", { class: "about", title: "an estimate" }, "≈"),
     element("b", {}, number),
     unit === "$" ? "" : element("span", {}, ` ${unit}`),
-    isMeasured ? element("mark", {}, "measured") : "",
+    mark ? element("mark", {}, mark) : "",
   );
 }
 
@@ -116,6 +116,7 @@ function figureLines({ name, scale }, outcome) {
   if (!Number.isFinite(value))
     return outcome.runs ? figureAbsent("unknown", lack) : figureAbsent("none", verdict);
 
+  const mark = measured?.is_derived ? "derived" : measured ? "measured" : "";
   const notes = [];
   if (measured && digits(measured.low) !== digits(measured.high))
     notes.push(`95%: ${rangeText(measured, size)}`);
@@ -124,7 +125,7 @@ function figureLines({ name, scale }, outcome) {
     notes.push(`predicted: ${outcome.runs ? "unknown" : verdict}`);
   else notes.push(`predicted ${digits(estimate.value / size)} (${rangeText(estimate, size)})`);
   return [
-    figureValue(unit === "$" ? dollars(value) : digits(value / size), unit, Boolean(measured)),
+    figureValue(unit === "$" ? dollars(value) : digits(value / size), unit, mark),
     ...notes.map((note) => element("small", {}, note)),
   ];
 }
@@ -140,10 +141,13 @@ function figureVersus({ name, scale, words, wantsMore }, outcome, pinned) {
   const then = Number.isFinite(from) ? `${isMeasured ? "" : "≈"}${inUnits(from, scale)}` : absent;
   const tone =
     Math.abs(ratio - 1) < 0.01 ? "" : ratio > 1 === Boolean(wantsMore) ? "better" : "worse";
+  // The figure above it is then not the one that is compared.
+  const isAside = outcome.measurement?.figures[name] && !isMeasured && Number.isFinite(ratio);
+  const change = (isAside ? "predicted " : "") + changeInWords(ratio, ...words);
   return element(
     "small",
     { class: "versus" },
-    Number.isFinite(ratio) ? element("b", { class: tone }, changeInWords(ratio, ...words)) : "",
+    Number.isFinite(ratio) ? element("b", { class: tone }, change) : "",
     ` pinned: ${then}`,
   );
 }
@@ -163,9 +167,9 @@ function perplexityLines({ perplexity }, pinned) {
   const { model, source, basis, value, loss_pct } = perplexity;
   const then = pinned?.perplexity;
   const isComparable = then?.model === model && then.source === source && then.basis === basis;
-  const alone = loss_pct === null ? "the only format measured" : "the best format";
+  const alone = loss_pct === null ? "the only format measured" : "the best format measured";
   return [
-    figureValue(value.toFixed(value < 100 ? 2 : 0), "", true),
+    figureValue(value.toFixed(value < 100 ? 2 : 0), "", "measured"),
     element("small", {}, loss_pct ? lossInWords(loss_pct) : alone),
     isComparable ? element("small", { class: "versus" }, `pinned: ${then.value.toFixed(2)}`) : "",
   ];
@@ -174,8 +178,9 @@ function perplexityLines({ perplexity }, pinned) {
 /** @param {Outcome} outcome */
 function provenanceOf(outcome) {
   const { settings, entries, measurement, perplexity } = outcome;
-  const longest = memberOf("model", entries.model, "context");
   const credit = measurement && DATA.credits[measurement.credit];
+  const gib = memberOf("device", entries.device, "memory_gb");
+  const ownLink = labelOf(entryNamed(DATA.links, entries.device.link));
   const isRented = settings.price_per_hour !== null;
   const price = memberOf("device", entries.device, "price");
   const basis = isRented
@@ -183,21 +188,20 @@ function provenanceOf(outcome) {
     : `about ${dollars(price)} a node over three years`;
   const electricity = settings.price_per_kwh === null ? "without" : "with";
   return [
-    longest > 0 &&
-      settings.context + settings.output > longest && [
-        "Too long",
-        `This model is made for ${tokenCount(longest)} tokens, the reply included; an engine may refuse more.`,
+    outcome.spill && ["Out of memory", `As found by ${DATA.credits[outcome.spill.credit].text}.`],
+    usesLink(settings) &&
+      settings.link !== entries.device.link && [
+        "Another link",
+        `This device's own is ${ownLink}. Check that it can have ${labelOf(entries.link)}.`,
       ],
-    measurement &&
-      !outcome.runs && ["Yet it ran", "A source measured what the estimate rules out."],
     credit && [
       "Measured",
-      `${credit.text}. ${outcome.matches > 1 ? `The middle one of ${outcome.matches} results. ` : ""}${credit.conditions}`,
+      `${credit.text}. ${outcome.matches > 1 ? `The middle one of ${outcome.matches} results. ` : ""}${credit.conditions}${usesLink(settings) ? ` The link is taken to be ${ownLink}.` : ""}`,
     ],
     perplexity && ["Perplexity", `${capitalised(perplexity.source)}.`],
     outcome.state !== "impossible" && [
       "Memory",
-      `A node's ${digits(memberOf("device", entries.device, "memory_gb"))} GiB leave ${gigabytes(outcome.facts.usable_gb)} usable; a GB is a billion bytes.`,
+      `A node's ${digits(gib)} GiB are ${gigabytes((gib * 2 ** 30) / 1e9)}, of which ${gigabytes(outcome.facts.usable_gb)} are usable.`,
     ],
     outcome.unbacked && ["Wider intervals", `No measurement backs ${outcome.unbacked}.`],
     outcome.runs &&
@@ -207,10 +211,11 @@ function provenanceOf(outcome) {
 
 /** @param {Outcome} outcome */
 function configurationName({ settings, entries }) {
-  const split = settings.nodes > 1 ? `, ${SPLIT_MEMBERS[settings.split]}` : "";
+  const link = usesLink(settings) ? ` over ${labelOf(entries.link)}` : "";
+  const split = settings.nodes > 1 ? `, ${SPLIT_MEMBERS[settings.split]}${link}` : "";
   return (
     `${shortName(settings.model)} ${settings.quant} on ${settings.nodes > 1 ? `${settings.nodes}\u00a0×\u00a0` : ""}${labelOf(entries.device)}` +
-    `${split}, ${tokenCount(settings.context)} tokens, ${counted(settings.users, "user")}`
+    `${split}, ${settings.engine}, ${tokenCount(settings.context)} tokens, ${counted(settings.users, "user")}`
   );
 }
 
@@ -227,7 +232,7 @@ function showDock(outcome) {
       const value = element("b", {}, mark + inUnits(shownValue(outcome, name), scale));
       return element("span", {}, value, title.replace(" for each user", ""));
     });
-  const title = outcome.state === "slow" ? "Too slow" : STATE_TITLES[outcome.state];
+  const title = outcome.state === "slow" ? "Too slow" : titleOf(outcome).split(",")[0];
   patch(byId("dock-figures"), element("strong", {}, title), ...cells);
 }
 

@@ -66,7 +66,7 @@ const FINDINGS = [
     baseline: null,
     tell: (giant) => [
       duration(shownValue(giant, WAIT)),
-      `The wait for the first token, with 128k tokens of context on two nodes, ${giant.measurement ? "from a measurement" : "estimated"}.`,
+      `The wait for the first token, with 128k tokens of context on two nodes, ${giant.measurement?.figures[WAIT] ? "from a measurement" : "estimated"}.`,
     ],
   },
 ];

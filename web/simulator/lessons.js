@@ -49,7 +49,7 @@ const LESSONS = [
         task: "This small model answers a short prompt at once. Raise the context until the first token takes over a minute.",
         isDone: (now) => shownValue(now, WAIT) > 60_000,
         found: (now) =>
-          `At ${tokenCount(now.settings.context)} tokens the wait is ${duration(shownValue(now, WAIT))}.`,
+          `At ${tokenCount(now.settings.context)} tokens the wait is ${waitInWords(now)}.`,
       },
     ],
     question: "Compare with the pinned start. Which suffered more?",
@@ -96,7 +96,7 @@ const LESSONS = [
         task: "Four users share one graphics card. Raise the context, and watch the memory, until it no longer fits.",
         isDone: (now) => now.state === "oom",
         found: (now) =>
-          `At ${tokenCount(now.settings.context)} tokens each, they need ${gigabytes(now.estimates[MEMORY].value)}.`,
+          `At ${tokenCount(now.settings.context)} tokens each, they need about ${gigabytes(now.estimates[MEMORY].value)}.`,
       },
     ],
     question: "What takes most of the memory now?",
@@ -152,7 +152,7 @@ const LESSONS = [
         task: "These four nodes each hold a slice of every layer. Change the topology to Pipeline, and watch the traffic.",
         isDone: (now) => now.settings.split === "pp",
         found: (now) =>
-          `The pipeline writes ${speedInWords(now)}, after a wait of ${duration(shownValue(now, WAIT))}.`,
+          `The pipeline writes ${speedInWords(now)}, after a wait of ${waitInWords(now)}.`,
       },
     ],
     question: "Compare with the pinned tensor split. What is the pipeline better at here?",
@@ -162,7 +162,7 @@ const LESSONS = [
       return writes ? (likeForLike(start, end, WAIT).ratio < 1 ? 2 : 0) : 1;
     },
     moral:
-      "A pipeline crosses the link only three times for a token, so it loses little; but its nodes take turns, so it never beats one node for one user. Tensor parallelism talks constantly, and shares out the heavy work of reading a prompt.",
+      "A pipeline crosses the link only three times for a token, so it loses little; but its nodes take turns, so for one user it writes no faster than one node. Tensor parallelism talks constantly, and shares out the heavy work of reading a prompt.",
   },
   {
     title: "The link",
@@ -174,7 +174,7 @@ const LESSONS = [
         task: "These four nodes talk over office Ethernet. Try other links until they write faster than one node alone.",
         isDone: (now) => likeForLike(outcomeIf(now, { nodes: 1 }), now, SPEED).ratio > 1,
         found: (now) =>
-          `With ${labelOf(now.entries.link)} they are ${speedChange(outcomeIf(now, { nodes: 1 }), now)} than one node.`,
+          `With ${labelOf(now.entries.link)} they would be ${speedChange(outcomeIf(now, { nodes: 1 }), now)} than one node.`,
       },
     ],
     question: "Each message is only a few kilobytes. Which would help Thunderbolt 5 more?",
@@ -188,7 +188,7 @@ const LESSONS = [
       return placeOfLargest(speedWith("bandwidth_gb_s", 10), speedWith("latency_us", 0.1));
     },
     moral:
-      "While a model writes, its messages are tiny and many, so latency decides. Bandwidth, the number on the box, matters when a long prompt is read.",
+      "While a model writes, its messages are tiny and many, so latency decides. Bandwidth, the number on the box, matters when a long prompt is read. The link that won is a thought experiment: the best that these machines have is Thunderbolt 5.",
   },
   {
     title: "Batching and energy",
@@ -200,7 +200,7 @@ const LESSONS = [
         task: "One user has a data-centre card to themselves. Add users until a token takes a quarter of the joules.",
         isDone: (now, start) => likeForLike(start, now, "j_per_token").ratio <= 0.25,
         found: (now) =>
-          `With ${counted(now.settings.users, "user")}, a token takes ${digits(shownValue(now, "j_per_token"))} J.`,
+          `With ${counted(now.settings.users, "user")}, a token takes ${hedged(now, "j_per_token", digits)} J.`,
       },
     ],
     question: "Where did the saving come from?",

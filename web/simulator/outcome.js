@@ -11,6 +11,7 @@
  * @property {Measurement[]} series  The measurements that differ from it in context at most.
  * @property {number} matches  Those of this very context.
  * @property {Measurement | undefined} measurement  The middle one of them, by speed.
+ * @property {Measurement | undefined} spill  One that ran out of memory with no more work than this.
  * @property {Perplexity | undefined} perplexity
  *
  * @typedef {Answer & Known} Outcome
@@ -32,23 +33,47 @@ function settingsOfMeasurement({ topology, credit: _credit, figures: _figures, .
 }
 
 /**
+ * @param {Measurement[]} points
  * @param {Settings} settings
  * @param {DeviceEntry} device
  */
-function seriesOf(settings, device) {
+function ofSameSystem(points, settings, device) {
   const topology = topologyOf(settings);
   if (settings.nodes > 1 && settings.link !== device.link) return [];
-  return DATA.measurements.filter(
+  return points.filter(
     (point) =>
       point.model === settings.model &&
       point.quant === settings.quant &&
       point.hardware === settings.hardware &&
       point.engine === settings.engine &&
-      point.topology === topology &&
+      point.topology === topology,
+  );
+}
+
+/**
+ * @param {Settings} settings
+ * @param {DeviceEntry} device
+ */
+function seriesOf(settings, device) {
+  return ofSameSystem(DATA.measurements, settings, device).filter(
+    (point) =>
       point.users === settings.users &&
       point.output === settings.output &&
       (point.load === settings.load || point.users === 1),
   );
+}
+
+/**
+ * Whether it is too slow follows from the wait that the page shows.
+ * @param {Answer} answer
+ * @param {Measurement | undefined} measurement
+ * @returns {State}
+ */
+function stateOf(answer, measurement) {
+  const state = STATES[answer.facts.fitness];
+  const wait = measurement?.figures[WAIT];
+  if (!wait || state === "oom" || state === "impossible") return state;
+  return wait.value > 1e3 * DATA.interactive_s ? "slow" : "fine";
 }
 
 /**
@@ -58,11 +83,12 @@ function seriesOf(settings, device) {
 function outcomeOf(settings) {
   const answer = predict(settings);
   const entries = entriesOf(settings);
-  const state = STATES[answer.facts.fitness];
   const series = seriesOf(settings, entries.device);
   const matches = series
     .filter((point) => point.context === settings.context)
     .sort((a, b) => (a.figures[SPEED]?.value ?? 0) - (b.figures[SPEED]?.value ?? 0));
+  const measurement = matches[Math.floor((matches.length - 1) / 2)];
+  const state = stateOf(answer, measurement);
   return {
     ...answer,
     settings,
@@ -71,7 +97,12 @@ function outcomeOf(settings) {
     runs: state === "fine" || state === "slow",
     series,
     matches: matches.length,
-    measurement: matches[Math.floor((matches.length - 1) / 2)],
+    measurement,
+    spill: ofSameSystem(measurement ? [] : DATA.spills, settings, entries.device).find(
+      ({ context, output, users }) =>
+        users <= settings.users &&
+        (context === 0 || context + output <= settings.context + settings.output),
+    ),
     perplexity: DATA.perplexities.find(
       ({ model, engine, quant }) =>
         model === settings.model && engine === settings.engine && quant === settings.quant,
@@ -94,6 +125,30 @@ function outcomeIf(outcome, changes) {
  */
 function shownValue(outcome, name) {
   return (outcome.measurement?.figures[name] ?? outcome.estimates[name]).value;
+}
+
+/**
+ * That figure in a sentence, where an estimate has "about" for its mark.
+ * @param {Outcome} outcome
+ * @param {string} name
+ * @param {(value: number) => string} inWords
+ */
+function hedged(outcome, name, inWords) {
+  return (outcome.measurement?.figures[name] ? "" : "about ") + inWords(shownValue(outcome, name));
+}
+
+/** @param {Outcome} outcome */
+function waitInWords(outcome) {
+  return hedged(outcome, WAIT, duration);
+}
+
+/**
+ * The tokens that the model is made for, if the configuration has more; otherwise 0.
+ * @param {Outcome} outcome
+ */
+function exceededWindow({ settings, entries }) {
+  const longest = memberOf("model", entries.model, "context");
+  return settings.context + settings.output > longest ? longest : 0;
 }
 
 /**

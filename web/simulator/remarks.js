@@ -26,8 +26,7 @@ function spentOnLink(outcome) {
 
 /** @param {Outcome} outcome */
 function speedInWords(outcome) {
-  const hedge = outcome.measurement?.figures[SPEED] ? "" : "about ";
-  return `${hedge}${digits(shownValue(outcome, SPEED))} tokens a second`;
+  return `${hedged(outcome, SPEED, digits)} tokens a second`;
 }
 
 /** @type {Remark} */
@@ -37,7 +36,7 @@ function speedChange(before, now) {
 
 /** @param {Outcome} outcome */
 function summaryRemark(outcome) {
-  return `${capitalised(speedInWords(outcome))}, after a wait of ${duration(shownValue(outcome, WAIT))}. ${capitalised(spentOn(outcome))}.`;
+  return `${capitalised(speedInWords(outcome))}, after a wait of ${waitInWords(outcome)}. ${capitalised(spentOn(outcome))}.`;
 }
 
 /** @param {Outcome} outcome */
@@ -56,7 +55,7 @@ function greeting(outcome) {
 function remedyFor(outcome) {
   const { settings } = outcome;
   const quants = quantsOf(settings.engine);
-  const split = settings.nodes > 1 && settings.split !== "dp" ? settings.split : "pp";
+  const split = usesLink(settings) ? settings.split : "pp";
   /** @type {(stops: number[], now: number) => number[]} */
   const below = (stops, now) => stops.filter((stop) => stop < now).reverse();
   /** @type {[Partial<Settings>, string][]} */
@@ -66,6 +65,7 @@ function remedyFor(outcome) {
     for (const context of below(COUNT_STOPS.context, settings.context))
       trials.push([{ context }, `a context of ${tokenCount(context)}`]);
   }
+  if (settings.split === "dp") trials.push([{ split: "pp" }, "a pipeline"]);
   const counts = COUNT_STOPS.nodes.filter((nodes) => nodes > settings.nodes);
   for (const nodes of [
     ...(outcome.state === "oom" ? [] : below(COUNT_STOPS.nodes, settings.nodes).slice(0, -1)),
@@ -112,7 +112,7 @@ function quantRemark(before, now) {
   const quality = loss
     ? `Perplexity is ${lossInWords(loss)}${loss > 20 ? ", and you would notice" : ""}.`
     : loss === 0
-      ? "No format has a better perplexity."
+      ? "No measured format has a better perplexity."
       : "I have no perplexities to compare, and I won't guess.";
   return `From ${before.settings.quant} to ${now.settings.quant}: ${speedChange(before, now)}, and the weights take ${gigabytes(now.facts.weights_gb)} on a node. ${quality}`;
 }
@@ -122,9 +122,22 @@ function hardwareRemark(before, now) {
   const [then, bandwidth] = [before, now].map(({ entries }) =>
     memberOf("device", entries.device, "bandwidth_gb_s"),
   );
-  const engine =
-    now.settings.engine === before.settings.engine ? "" : `, with ${now.settings.engine}`;
+  const { engine: name, quant } = now.settings;
+  const engine = name === before.settings.engine ? "" : `, with ${name} at ${quant}`;
   return `${labelOf(now.entries.device)}${engine}: ${speedChange(before, now)}, and its memory bandwidth is ${changeInWords(bandwidth / then, "higher", "lower")}. ${capitalised(spentOn(now))}.`;
+}
+
+/**
+ * @param {Outcome} base
+ * @param {Outcome} now  Split over several nodes.
+ * @param {number} ratio  Of their speeds.
+ */
+function causeOfSpeed(base, now, ratio) {
+  if (ratio >= 1.01) return `the work is shared, though ${spentOnLink(now)}`;
+  if (now.facts.running > base.facts.running)
+    return `memory now holds ${counted(now.facts.running, "user")} at once, not ${base.facts.running}, and ${spentOnLink(now)}`;
+  if (now.settings.split !== "pp") return spentOnLink(now);
+  return `in a pipeline the nodes take turns, and ${spentOnLink(now)}`;
 }
 
 /** @type {Remark} */
@@ -137,26 +150,21 @@ function nodesRemark(before, now) {
   if (split === "dp")
     return users < nodes
       ? `${start} with a copy each, for ${counted(users, "user")}. That leaves ${counted(nodes - users, "node")} idle, and still drawing watts.`
-      : `${start} with a copy each, and nothing on the link. Together they write ${digits(shownValue(now, "throughput_tok_s"))} tokens a second.`;
+      : `${start} with a copy each, and nothing on the link. Together they write ${hedged(now, "throughput_tok_s", digits)} tokens a second.`;
 
   const base = alone.runs ? alone : before;
   const than = alone.runs ? "one" : "before";
   const { ratio } = likeForLike(base, now, SPEED);
   const wait = changeInWords(likeForLike(base, now, WAIT).ratio, "longer", "shorter");
   const change = Math.abs(ratio - 1) < 0.01 ? "no faster" : speedChange(base, now);
-  const why =
-    split === "pp" && ratio < 1.01
-      ? "in a pipeline the nodes take turns"
-      : ratio < 1
-        ? spentOnLink(now)
-        : `the work is shared, though ${spentOnLink(now)}`;
+  const why = causeOfSpeed(base, now, ratio);
   return `${start}, and ${change} than ${than}: ${why}. The wait for the first token is ${wait}.`;
 }
 
 /** @type {Remark} */
 function linkRemark(before, now) {
   const { link, device } = now.entries;
-  if (now.settings.nodes === 1 || now.settings.split === "dp")
+  if (!usesLink(now.settings))
     return `A lovely cable, but nothing crosses it. Split the model over several nodes, and the link will matter.`;
   const isImagined = joinsHosts(entryNamed(DATA.links, device.link)) && !joinsHosts(link);
   return `${labelOf(link)}, with a latency of ${digits(memberOf("link", link, "latency_us"))} µs: ${speedChange(before, now)}. Now ${spentOnLink(now)}.${isImagined ? " Only a daydream, though: these machines have no such port." : ""}`;
@@ -170,7 +178,7 @@ function contextRemark(before, now) {
     running < now.settings.users
       ? `there is room for only ${counted(running, "user")} at a time`
       : `writing is ${speedChange(before, now)}`;
-  return `With ${tokenCount(now.settings.context)} tokens to read, the first token takes ${duration(shownValue(now, WAIT))}, ${wait}. The KV cache is ${gigabytes(now.facts.kv_gb)} on a node, and ${writing}.`;
+  return `With ${tokenCount(now.settings.context)} tokens to read, the first token takes ${waitInWords(now)}, ${wait}. The KV cache is ${gigabytes(now.facts.kv_gb)} on a node, and ${writing}.`;
 }
 
 /** @type {Remark} */
@@ -193,7 +201,16 @@ function usersRemark(before, now) {
 
 /** @type {Remark} */
 function priceRemark(_, now) {
-  return `At those prices, a million tokens cost ${inUnits(now.estimates.cost_per_mtok.value, fixedScale("$"))}, if the cluster is never idle.`;
+  return `At those prices, a million tokens cost about ${inUnits(now.estimates.cost_per_mtok.value, fixedScale("$"))}, if the cluster is never idle.`;
+}
+
+/**
+ * A change that the figures on the page do not bear out needs a word.
+ * @type {Remark}
+ */
+function basisOfChange(before, now) {
+  const [then, here] = [before, now].map(({ measurement }) => Boolean(measurement?.figures[SPEED]));
+  return then === here ? "" : " Only one of the two was measured, so I compare estimates.";
 }
 
 /**
@@ -221,10 +238,14 @@ function remarkOn(before, now) {
   const key = keys.find((one) => one === "hardware" || one === "engine") ?? keys[0];
 
   if (!now.runs) return troubleRemark(now);
-  const comparesWithOneNode =
-    remarks[key] === nodesRemark && now.settings.nodes > 1 && outcomeIf(now, { nodes: 1 }).runs;
-  if (!before.runs && !comparesWithOneNode)
+  const isOfCluster = remarks[key] === nodesRemark && now.settings.nodes > 1;
+  const alone = isOfCluster ? outcomeIf(now, { nodes: 1 }) : null;
+  const base = alone?.runs ? alone : before;
+  if (!base.runs)
     return `Now it ${before.state === "oom" ? "fits" : "can be built"}. ${summaryRemark(now)}`;
-  const remark = remarks[key]?.(before, now) ?? summaryRemark(now);
+  const compares = key in remarks && !(isOfCluster && now.settings.split === "dp");
+  const remark =
+    (remarks[key]?.(before, now) ?? summaryRemark(now)) +
+    (compares ? basisOfChange(base, now) : "");
   return now.state === "slow" ? `${remark} Wake me when it starts.` : remark;
 }

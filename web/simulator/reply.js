@@ -3,8 +3,8 @@
 const REPLY_TEXT =
   "First I read your whole prompt, and that was the wait. Now I write, one token at a time. " +
   "For each token I fetch every active weight from memory, look back over my notes on all that " +
-  "came before, and choose what to say next. Then I do it all again. So the pace that you see " +
-  "here is mostly the pace of memory, not of arithmetic.";
+  "came before, and choose what to say next. Then I do it all again. The bar of where each token's " +
+  "time goes shows what sets my pace.";
 const LONGEST_REAL_WAIT_MS = 6000;
 const FAST_FORWARD_MS = 3000;
 const REST_MS = 5000;

@@ -47,6 +47,11 @@ function topologyOf({ nodes, split }) {
   return nodes > 1 ? `${split}${nodes}` : "single";
 }
 
+/** @param {Settings} settings */
+function usesLink({ nodes, split }) {
+  return nodes > 1 && split !== "dp";
+}
+
 /**
  * @param {string} text
  * @returns {Partial<Settings> | null}

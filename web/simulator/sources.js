@@ -10,7 +10,8 @@ function offerSources(setUp) {
   for (const point of DATA.measurements) {
     const name =
       `${shortName(point.model)} ${point.quant}, ${point.topology}, ${point.hardware}, ` +
-      `${point.engine}, ${counted(point.users, "user")}, ${point.output} tokens out`;
+      `${point.engine}, ${counted(point.users, "user")}, ${point.output} tokens out` +
+      (point.load === "burst" ? ", all together" : "");
     if (!series.has(name)) series.set(name, point);
   }
 

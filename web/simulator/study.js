@@ -25,7 +25,8 @@ function tomlLines(keys) {
  */
 function recipeStarts({ settings: { nodes, split }, entries: { engine } }, hosts) {
   if (nodes === 1) return Boolean(engine.recipe);
-  if (engine.recipe === "mlx-lm") return split === "tp" || split === "pp";
+  // On one host its ranks would share one device.
+  if (engine.recipe === "mlx-lm") return hosts === nodes && (split === "tp" || split === "pp");
   if (engine.recipe === "llama.cpp")
     return [2, 3, 4, 8].includes(nodes) && (split === "pp" || (split === "tp" && hosts === 1));
   return engine.recipe === "vllm" && hosts === 1;
@@ -57,6 +58,22 @@ function serverLines({ settings, entries: { engine } }, hosts, weights) {
   ];
 }
 
+/**
+ * A study cannot choose its link.
+ * @param {Outcome} outcome
+ * @param {boolean} starts  Whether the recipe does.
+ */
+function linkRemarks({ settings, entries: { engine, link } }, starts) {
+  if (!usesLink(settings)) return [];
+  const remarks = [`The prediction is for ${labelOf(link)}; the run uses the link that you have.`];
+  if (starts && engine.recipe === "mlx-lm" && link.name === "thunderbolt5")
+    remarks.push(
+      "It assumes RDMA, but the recipe's ring uses TCP, which is slower.",
+      "For RDMA, copy the recipe, and give mlx.launch --backend jaccl and a --hostfile.",
+    );
+  return remarks;
+}
+
 /** @param {Outcome} outcome */
 function studyOf(outcome) {
   const { settings, entries, estimates } = outcome;
@@ -72,6 +89,7 @@ function studyOf(outcome) {
     outcome.runs
       ? `Predicted: ${digits(estimates[SPEED].value)} tokens a second, the first after ${duration(estimates[WAIT].value)}.`
       : `Predicted not to run: ${outcome.reason}.`,
+    ...linkRemarks(outcome, starts),
     starts
       ? `First set ${key} to your copy of ${origin} in the format ${settings.quant}.`
       : "No recipe starts this topology. Start the server yourself, and put its address in base_url.",

@@ -17,6 +17,7 @@ const READING_TOK_S = 5;
  * @param {Outcome} outcome
  */
 function titleOf(outcome) {
+  if (outcome.runs && outcome.spill) return "May not fit";
   const drags =
     shownValue(outcome, WAIT) > LONG_WAIT_MS || shownValue(outcome, SPEED) < READING_TOK_S;
   return (
@@ -25,7 +26,8 @@ function titleOf(outcome) {
 }
 
 /** @param {Outcome} outcome  One that runs. */
-function roomInWords({ facts, settings, estimates }) {
+function roomInWords({ facts, settings, estimates, spill }) {
+  if (spill) return "It should fit, but a source ran out of memory with no more work than this";
   if (facts.running < settings.users)
     return `Memory holds ${facts.running} of the ${settings.users} users, and the rest queue`;
   return estimates[MEMORY].high > facts.usable_gb
@@ -34,21 +36,31 @@ function roomInWords({ facts, settings, estimates }) {
 }
 
 /** @param {Outcome} outcome */
+function windowInWords(outcome) {
+  const longest = outcome.measurement ? 0 : exceededWindow(outcome);
+  return longest
+    ? ` Beware: the model is made for ${tokenCount(longest)} tokens, the reply included, and an engine may refuse more.`
+    : "";
+}
+
+/** @param {Outcome} outcome */
 function reasonOf(outcome) {
   const reason = capitalised(outcome.reason);
   const isClose = outcome.estimates[MEMORY].low < outcome.facts.usable_gb;
   if (outcome.state === "impossible") return `${reason}. Try another node count or topology.`;
+  if (outcome.state === "oom" && outcome.measurement)
+    return `By the estimate it ${outcome.reason}. Yet a source has measured it running.`;
   if (outcome.state === "oom")
     return `${reason}${isClose ? ": a close call" : ""}. Try fewer bits, more nodes or less context.`;
   if (outcome.state === "slow")
-    return `By the estimate, ${outcome.reason}: fit for overnight jobs, not for a conversation.`;
+    return `The first token takes ${waitInWords(outcome)}: fit for overnight jobs, not for a conversation.${windowInWords(outcome)}`;
 
-  const wait = shownValue(outcome, WAIT);
-  const isPrompt = wait <= LONG_WAIT_MS;
+  const wait = waitInWords(outcome);
+  const isPrompt = shownValue(outcome, WAIT) <= LONG_WAIT_MS;
   const isBrisk = shownValue(outcome, SPEED) >= READING_TOK_S;
-  const start = isPrompt ? `starts in ${duration(wait)}` : `takes ${duration(wait)} to start`;
+  const start = isPrompt ? `starts in ${wait}` : `takes ${wait} to start`;
   const pace = `writes ${isBrisk ? "faster" : "more slowly"} than you read`;
-  return `${roomInWords(outcome)}. It ${start}, ${isBrisk === isPrompt ? "and" : "but"} ${pace}.`;
+  return `${roomInWords(outcome)}. It ${start}, ${isBrisk === isPrompt ? "and" : "but"} ${pace}.${windowInWords(outcome)}`;
 }
 
 /** @param {Outcome} outcome */
