@@ -1,0 +1,1 @@
+"""tokdyno, the floor and other clients against a server that knows its true times."""
