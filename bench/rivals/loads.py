@@ -12,7 +12,7 @@ class Load:
     rate: float | None  # evenly spaced requests a second; None sends them all at once
     requests: int
     limit_s: float  # for one client, from its start to its exit
-    neighbours: int = 0  # spinning processes on each of the client's cores
+    busy: bool = False  # a spinning process shares each of the client's cores
 
     @property
     def unmeasured(self) -> int:
@@ -30,7 +30,7 @@ COMPARED = [
     Load("10000", 10000, 25, 200, 2000, 12500, 70),
 ]
 QUIET = replace(THOUSAND, name="quiet", limit_s=30)
-BUSY = replace(QUIET, name="busy", neighbours=2)
+BUSY = replace(QUIET, name="busy", busy=True)
 BURST = Load("burst", 1000, 25, 20, None, 1000, 30)
 OWN = [QUIET, BUSY, BURST]
 

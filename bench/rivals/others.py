@@ -49,11 +49,13 @@ def aiperf_claims(job: Job) -> list[Claim]:
 
 def guidellm_arguments(job: Job) -> list[str]:
     load = job.load
+    # With no cap near the load, a worker that falls behind starts waiting tasks until it stalls.
+    cap = load.streams + load.streams // 10 + 1
     row = json.dumps({"prompt": PROMPT, "output_tokens_count": load.tokens}) + "\n"
     (job.folder / "prompts.jsonl").write_text(row * load.requests)
     return (
         f"run --backend kind=openai_http,target={job.url},model=m,http2=false"
-        f" --profile kind=constant,rate={load.rate}"
+        f" --profile kind=constant,rate={load.rate},max_concurrency={cap}"
         f" --constraint kind=max_requests,count={load.requests}"
         " --data kind=json_file,path=prompts.jsonl --metrics kind=generative,sample_size=0"
         f" --tokenizer kind=huggingface_auto,model={TOKENIZER}"
@@ -180,7 +182,7 @@ RIVALS = [
         guidellm_arguments,
         guidellm_claims,
         "guidellm[perf]==0.8.1",
-        {"GUIDELLM__MAX_CONCURRENCY": str(NO_CAP), "GUIDELLM__MAX_WORKER_PROCESSES": "{cores}"},
+        {"GUIDELLM__MAX_WORKER_PROCESSES": "{cores}"},
     ),
     Client("vllm", "bin/vllm", vllm_arguments, vllm_claims, VLLM),
     Client(

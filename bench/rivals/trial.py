@@ -33,7 +33,7 @@ class Bench:
 @contextlib.contextmanager
 def neighbours(bench: Bench, load: Load) -> Iterator[None]:
     with contextlib.ExitStack() as stack:
-        for core in bench.client_cores * load.neighbours:
+        for core in bench.client_cores if load.busy else []:
             command = [sys.executable, "-c", SPIN.format(load.limit_s)]
             spinner = stack.enter_context(subprocess.Popen(command))
             stack.callback(spinner.kill)
