@@ -5,7 +5,7 @@ import json
 import sqlite3
 import struct
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from rivals.loads import Claim, Load
@@ -35,7 +35,7 @@ class Client:
     arguments: Callable[[Job], list[str]]
     claims: Callable[[Job], list[Claim]] | None
     package: str | None = None  # as pip takes it
-    environment: dict[str, str] = field(default_factory=dict)
+    environment: Callable[[Job], dict[str, str]] = lambda job: {}
     own_figures: Callable[[Job], Figures] = lambda job: {}
     native: bool = False  # one executable, which needs no Python
     has_schedule: bool = True

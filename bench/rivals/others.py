@@ -54,13 +54,19 @@ def guidellm_arguments(job: Job) -> list[str]:
     row = json.dumps({"prompt": PROMPT, "output_tokens_count": load.tokens}) + "\n"
     (job.folder / "prompts.jsonl").write_text(row * load.requests)
     return (
-        f"run --backend kind=openai_http,target={job.url},model=m,http2=false"
+        f"run --backend kind=openai_http,target={job.url},model=m,http2=false,timeout_connect=60"
         f" --profile kind=constant,rate={load.rate},max_concurrency={cap}"
         f" --constraint kind=max_requests,count={load.requests}"
         " --data kind=json_file,path=prompts.jsonl --metrics kind=generative,sample_size=0"
         f" --tokenizer kind=huggingface_auto,model={TOKENIZER}"
         " --output kind=json,path=result.json --disable-console-interactive"
     ).split()
+
+
+def guidellm_environment(job: Job) -> dict[str, str]:
+    """Its default of ten workers is slow to start, so it gets them only for the large loads."""
+    workers = max(job.cores, min(10, job.load.streams // 100))
+    return {"GUIDELLM__MAX_WORKER_PROCESSES": str(workers)}
 
 
 def guidellm_claims(job: Job) -> list[Claim]:
@@ -174,7 +180,7 @@ RIVALS = [
         aiperf_arguments,
         aiperf_claims,
         "aiperf==0.13.0",
-        {"AIPERF_HTTP_CONNECTION_LIMIT": str(NO_CAP)},
+        lambda job: {"AIPERF_HTTP_CONNECTION_LIMIT": str(NO_CAP)},
     ),
     Client(
         "guidellm",
@@ -182,7 +188,7 @@ RIVALS = [
         guidellm_arguments,
         guidellm_claims,
         "guidellm[perf]==0.8.1",
-        {"GUIDELLM__MAX_WORKER_PROCESSES": "{cores}"},
+        guidellm_environment,
     ),
     Client("vllm", "bin/vllm", vllm_arguments, vllm_claims, VLLM),
     Client(

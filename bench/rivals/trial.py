@@ -97,7 +97,7 @@ def run(bench: Bench, client: Client, program: Path, load: Load, folder: Path) -
     try:
         job = Job(load, server.port, folder, bench.tokenizer, len(bench.client_cores))
         command = [str(program), *client.arguments(job)]
-        own = {key: value.format(cores=job.cores) for key, value in client.environment.items()}
+        own = client.environment(job)
         (folder / "command.txt").write_text(
             shlex.join([*(f"{key}={value}" for key, value in own.items()), *command]) + "\n"
         )
