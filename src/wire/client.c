@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #define DEADLINE_INTERVAL (50 * MILLISECOND)
+#define DEADLINE_INTERVAL_A_LANE (50 * MICROSECOND) /* so that many lanes cost no more a second */
 
 static bool has_line_break(const char *text)
 {
@@ -121,9 +122,11 @@ static void after_reads(uv_check_t *handle)
     struct client *client = handle->data;
 
     client_note_waking(client, false);
+    lanes_read(client);
 
     nanos now = client->time.turn_began;
-    if (now - client->deadlines_checked < DEADLINE_INTERVAL)
+    if (now - client->deadlines_checked <
+        DEADLINE_INTERVAL + DEADLINE_INTERVAL_A_LANE * (nanos)client->lanes.count)
         return;
     client->deadlines_checked = now;
     for (size_t i = 0; i < client->lanes.count; i++)

@@ -73,6 +73,8 @@ struct client {
     uv_prepare_t before_sleep;
     uv_check_t after_reads;
     bool woke_this_turn;
+    const uv_poll_t *readable[64]; /* a handle outlives the turn in which it is closed */
+    size_t readable_count;
     const struct addrinfo *good_address;
     SSL_CTX *tls;
     int stamp_holder;

@@ -11,9 +11,10 @@ static bool holds_anything(const struct scanner *s, struct slice value)
            slice_trim((struct slice){value.data + 1, value.length - 2}).length;
 }
 
-static bool has_content(struct scanner *s)
+static void keep_if_string(struct slice value, struct slice *text)
 {
-    return holds_anything(s, scan_skip(s));
+    if (value.data[0] == '"')
+        *text = (struct slice){value.data + 1, value.length - 2};
 }
 
 static void read_answer(struct scanner *s, struct event *event, bool is_tool_call)
@@ -25,8 +26,18 @@ static void read_answer(struct scanner *s, struct event *event, bool is_tool_cal
     event->has_answer = true;
     if (is_tool_call)
         event->tool_calls = value;
-    else if (value.data[0] == '"')
-        event->text = (struct slice){value.data + 1, value.length - 2};
+    else
+        keep_if_string(value, &event->text);
+}
+
+static void read_reasoning(struct scanner *s, struct event *event)
+{
+    struct slice value = scan_skip(s);
+
+    if (!holds_anything(s, value))
+        return;
+    event->has_reasoning = true;
+    keep_if_string(value, &event->reasoning);
 }
 
 static void read_delta(struct scanner *s, struct event *event)
@@ -39,7 +50,7 @@ static void read_delta(struct scanner *s, struct event *event)
         else if (slice_is(key, "tool_calls") || slice_is(key, "function_call"))
             read_answer(s, event, true);
         else if (slice_is(key, "reasoning") || slice_is(key, "reasoning_content"))
-            event->has_reasoning |= has_content(s);
+            read_reasoning(s, event);
         else
             scan_skip(s);
     }
@@ -117,7 +128,7 @@ static bool read_message(struct scanner *s, struct slice *message)
     struct scanner inner = *s;
     struct slice key;
 
-    if (!has_content(s))
+    if (!holds_anything(s, scan_skip(s)))
         return false;
     if (scan_peek(&inner) == '"')
         return scan_string(&inner, message);

@@ -19,6 +19,7 @@ struct event {
     bool has_reasoning; /* non-empty reasoning */
     bool is_error;
     struct slice text;       /* of the answer, without its quotes */
+    struct slice reasoning;  /* likewise */
     struct slice tool_calls; /* the whole value */
     struct slice finish_reason, message;
     struct usage usage;

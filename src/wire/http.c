@@ -1,7 +1,5 @@
 #include "wire/http.h"
 
-#include <ctype.h>
-
 enum state { START, HEADERS, SIZED, UNTIL_CLOSE, CHUNK_SIZE, CHUNK, CHUNK_END, TRAILERS, ENDED };
 
 void http_reset(struct http_parser *parser, bool is_request)
@@ -39,7 +37,7 @@ static bool take_line(struct http_parser *parser, struct slice *input, struct sl
 {
     size_t before = input->length;
 
-    if (parser->line_was_returned)
+    if (parser->line_was_returned && parser->line.length)
         buffer_clear(&parser->line);
     *line = slice_split(input, '\n');
     bool complete = line->length < before;
@@ -58,11 +56,12 @@ static bool take_size(struct slice digits, int base, int64_t *size)
 {
     *size = 0;
     for (size_t i = 0; i < digits.length; i++) {
-        int c = tolower((unsigned char)digits.data[i]);
+        int c = digits.data[i], letter = (c | 0x20) - 'a';
+        int digit = c >= '0' && c <= '9' ? c - '0' : letter >= 0 ? letter + 10 : base;
 
-        if (!(base == 16 ? isxdigit(c) : isdigit(c)) || *size > INT64_MAX / 32)
+        if (digit >= base || *size > INT64_MAX / 32)
             return false;
-        *size = *size * base + (c <= '9' ? c - '0' : c - 'a' + 10);
+        *size = *size * base + digit;
     }
     return digits.length > 0;
 }
@@ -152,7 +151,8 @@ static enum http_step on_line(struct http_parser *parser, struct slice line)
     case HEADERS:
         return line.length ? on_header(parser, line) : on_head_end(parser);
     case CHUNK_SIZE:
-        if (!take_size(slice_trim(slice_split(&line, ';')), 16, &parser->remaining))
+        if (!take_size(line, 16, &parser->remaining) && /* as nearly all are */
+            !take_size(slice_trim(slice_split(&line, ';')), 16, &parser->remaining))
             return broken(parser, "a broken chunk size");
         parser->head_length = 0;
         parser->state = parser->remaining ? CHUNK : TRAILERS;

@@ -289,15 +289,47 @@ static bool receive(struct lane *lane)
     return (size_t)length == sizeof client->received;
 }
 
-static void on_ready(uv_poll_t *poll, int status, int events)
+static void read_lane(const uv_poll_t *poll)
 {
     struct lane *lane = poll->data;
 
-    /* With many streams a lane has left the cache by its next event. Fetching it all at once costs
-     * one miss instead of one for each parser. */
-    for (size_t offset = 0; offset < sizeof *lane; offset += CACHE_LINE)
-        __builtin_prefetch((const char *)lane + offset);
-    client_note_waking(poll->loop->data, true);
+    for (int i = 0; i < READS_PER_TURN && lane->poll == poll; i++)
+        if (!receive(lane))
+            break;
+}
+
+static void fetch_lane(const uv_poll_t *poll)
+{
+    for (size_t offset = 0; offset < sizeof(struct lane); offset += CACHE_LINE)
+        __builtin_prefetch((const char *)poll->data + offset);
+}
+
+/* With many streams a lane has left the cache by its next event, so it is fetched while the one
+ * before it is read. */
+void lanes_read(struct client *client)
+{
+    for (size_t i = 0; i < client->readable_count; i++) {
+        if (i + 1 < client->readable_count)
+            fetch_lane(client->readable[i + 1]);
+        read_lane(client->readable[i]);
+    }
+    client->readable_count = 0;
+}
+
+static void on_ready(uv_poll_t *poll, int status, int events)
+{
+    struct client *client = poll->loop->data;
+    struct lane *lane = poll->data;
+
+    client_note_waking(client, true);
+    if (!status && events == UV_READABLE) {
+        client->readable[client->readable_count++] = poll;
+        __builtin_prefetch(lane); /* so that the pages of many are looked up at once */
+        __builtin_prefetch((const char *)(lane + 1) - 1);
+        if (client->readable_count == COUNT_OF(client->readable))
+            lanes_read(client);
+        return;
+    }
     if (lane->state == LANE_CONNECTING) {
         dial_on_writable(lane, status != 0);
         return;
@@ -311,9 +343,8 @@ static void on_ready(uv_poll_t *poll, int status, int events)
     }
     if (events & UV_WRITABLE)
         lane_flush(lane);
-    for (int i = 0; (events & UV_READABLE) && i < READS_PER_TURN && lane->poll == poll; i++)
-        if (!receive(lane))
-            break;
+    if (events & UV_READABLE)
+        read_lane(poll);
 }
 
 void lane_check_deadline(struct lane *lane, nanos now)

@@ -6,6 +6,9 @@
 /* Starts the loop's turn if this is its first callback. */
 void client_note_waking(struct client *client, bool with_events);
 
+/* Reads the lanes that this turn has found readable, and has not read yet. */
+void lanes_read(struct client *client);
+
 void lane_set_state(struct lane *lane, enum lane_state state);
 void lane_watch(struct lane *lane, int events);
 

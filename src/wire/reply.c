@@ -177,12 +177,14 @@ static void on_event(struct reply *reply, struct sse_event raw, nanos arrival)
     struct event event;
 
     reply->any_event = true;
-    if (!raw.is_error && slice_is(slice_trim(raw.data), "[DONE]")) {
+
+    bool is_object = !raw.is_error && stencil_parse(&reply->stencil, raw.data, &event);
+    if (!is_object && !raw.is_error && slice_is(slice_trim(raw.data), "[DONE]")) {
         reply->progressed = reply->said_done ? reply->progressed : arrival;
         reply->said_done = true;
         return;
     }
-    if (!raw.is_error && !event_parse(raw.data, &event)) {
+    if (!is_object && !raw.is_error) {
         fail_with(reply, FAILURE_PROTOCOL, "the server sent something that is not a JSON object",
                   raw.data);
         return;

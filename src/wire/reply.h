@@ -3,9 +3,9 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "wire/event.h"
 #include "wire/http.h"
 #include "wire/sse.h"
+#include "wire/stencil.h"
 
 enum failure {
     FAILURE_NONE,
@@ -62,6 +62,7 @@ struct reply {
     enum reply_form form;
     struct http_parser http;
     struct sse_parser sse;
+    struct stencil stencil;
 };
 
 /* Readies for a generation of up to `max_tokens`, or with 0 for a document. All the memory that

@@ -1,0 +1,14 @@
+/* Most events of a stream differ from the one before in their token alone, and need no parsing. */
+#pragma once
+
+#include "wire/event.h"
+
+/* An event that said nothing but its token, with the token cut out. All zeros fits no event. */
+struct stencil {
+    uint16_t before, after; /* the lengths on either side of the cut */
+    bool is_reasoning;
+    char bytes[362];
+};
+
+/* Gives exactly what event_parse does, and keeps the stencil for the next event. */
+bool stencil_parse(struct stencil *stencil, struct slice json, struct event *event);
