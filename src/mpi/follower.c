@@ -7,7 +7,7 @@
 #include "mpi/host_meters.h"
 #include "mpi/parcel.h"
 #include "mpi/roll.h"
-#include "run/sweep.h"
+#include "run/spread.h"
 
 /* What the last task left, until it has been fetched. */
 struct yield {
@@ -44,7 +44,8 @@ static bool run_shares(const struct task *task, nanos clock_ahead, struct window
     struct crew crew = {.process = link_rank(), .clock_ahead = clock_ahead};
     struct error second_error;
 
-    if (!sweep_check_connections(task->order.concurrency / (int64_t)task->processes, error))
+    if (!spread_check_files(task->order.concurrency, task->processes,
+                            (long long)(task->shares / task->processes), error))
         return false;
 
     bool started = crew_start(&crew, task, error);

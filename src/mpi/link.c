@@ -14,6 +14,10 @@
 #define SLEEPLESS (100 * MICROSECOND)
 #define LONGEST_NAP (10 * MILLISECOND)
 
+/* Over UCX's TCP, MPICH 4.0 hangs in MPI_Finalize if one rank answers another's leave-taking before
+ * it has begun its own. So each waits until the rest have stopped looking for letters. */
+#define QUIET_BEFORE_CLOSING (200 * MILLISECOND)
+
 enum { NAPS_A_WAIT = 8 };
 
 struct transit {
@@ -234,6 +238,7 @@ void link_close(void)
     self.is_closed = true;
     for (nanos began = clock_now(); self.outbox.count; nap(began))
         move_letters();
+    clock_sleep(QUIET_BEFORE_CLOSING);
     MPI_Finalize();
     pthread_mutex_unlock(&lock);
 }

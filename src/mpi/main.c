@@ -16,6 +16,8 @@
 
 extern char **environ;
 
+static atomic_int code_of_finished_job = -1;
+
 static void say_last_words(const struct error *reason)
 {
     static atomic_bool said;
@@ -27,6 +29,8 @@ static void say_last_words(const struct error *reason)
 
 static void end_at_once(const struct error *reason)
 {
+    if (code_of_finished_job >= 0) /* only MPI's own leave-taking is stuck */
+        _exit(code_of_finished_job);
     say_last_words(reason);
     _exit((int)reason->code);
 }
@@ -104,6 +108,7 @@ int main(int count, char **words)
         link_abort((int)error.code);
     }
     witness_dismiss();
+    code_of_finished_job = code;
     link_close();
     return code;
 }

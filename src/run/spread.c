@@ -22,18 +22,16 @@ void spread_over(const struct ranks *ranks)
     job_ranks = ranks;
 }
 
-size_t spread_processes(void)
+static size_t spread_processes(void)
 {
     return job_ranks ? job_ranks->count : 1;
 }
 
-static bool check_files(const struct study *study, long long concurrency, struct error *error)
+bool spread_check_files(long long concurrency, size_t processes, long long clients,
+                        struct error *error)
 {
-    long long limit = host_raise_file_limit(), processes = (long long)spread_processes();
-    long long streams = (concurrency + processes - 1) / processes;
-    long long threads = study->is.threads ? study->is.threads : streams / STREAMS_A_THREAD;
-    /* A replica has a client for its probe, and may add a thread. */
-    long long clients = threads + 2 * (long long)study->other_urls.count;
+    long long limit = host_raise_file_limit();
+    long long streams = (concurrency + (long long)processes - 1) / (long long)processes;
     long long files = streams + FILES_BESIDE_CLIENTS + FILES_A_CLIENT * clients;
 
     return files <= limit ||
@@ -46,8 +44,13 @@ static bool check_files(const struct study *study, long long concurrency, struct
 bool spread_check_limits(const struct study *study, long long concurrency, struct error *error)
 {
     size_t ways = (study->other_urls.count + 1) * (job_ranks ? job_ranks->hosts : 1);
+    long long threads = study->is.threads
+                            ? study->is.threads
+                            : concurrency / (long long)spread_processes() / STREAMS_A_THREAD;
+    /* A replica has a client for its probe, and may add a thread. */
+    long long clients = threads + 2 * (long long)study->other_urls.count;
 
-    return check_files(study, concurrency, error) &&
+    return spread_check_files(concurrency, spread_processes(), clients, error) &&
            route_check(&study->url, study->is.source_addresses, concurrency / (long long)ways,
                        error);
 }

@@ -12,10 +12,13 @@ struct ranks {
 };
 
 void spread_over(const struct ranks *ranks);
-size_t spread_processes(void);
 
 /* Whether this process has the open files, and this host the ports, for its part of so many. */
 bool spread_check_limits(const struct study *study, long long concurrency, struct error *error);
+
+/* Only the open files, for one of so many processes, with so many clients in it. */
+bool spread_check_files(long long concurrency, size_t processes, long long clients,
+                        struct error *error);
 
 /* As load_run. */
 bool spread_load(struct bench *bench, const struct load_type *type, const struct load_order *order,
