@@ -140,7 +140,7 @@ static void reply(struct slice question)
 
 static void *serve(void *unused)
 {
-    for (struct letter letter; is_serving; clock_sleep(LOOK_INTERVAL)) {
+    for (struct letter letter; is_serving; sleep_for(LOOK_INTERVAL)) {
         if (!link_take(0, ABOUT(METER), &letter))
             continue;
         reply(buffer_slice(&letter.body));

@@ -205,7 +205,7 @@ static void nap(nanos waiting_since)
     nanos waited = clock_now() - waiting_since;
 
     if (waited > SLEEPLESS)
-        clock_sleep(earlier(waited / NAPS_A_WAIT, LONGEST_NAP));
+        sleep_for(earlier(waited / NAPS_A_WAIT, LONGEST_NAP));
 }
 
 bool link_await(size_t rank, unsigned subjects, struct letter *letter, struct error *error)
@@ -238,7 +238,7 @@ void link_close(void)
     self.is_closed = true;
     for (nanos began = clock_now(); self.outbox.count; nap(began))
         move_letters();
-    clock_sleep(QUIET_BEFORE_CLOSING);
+    sleep_for(QUIET_BEFORE_CLOSING);
     MPI_Finalize();
     pthread_mutex_unlock(&lock);
 }

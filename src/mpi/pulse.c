@@ -33,7 +33,7 @@ static size_t await_silence(nanos patience)
     size_t first = link_rank() ? 0 : 1, end = link_rank() ? 1 : link_size();
     struct watched *ranks = memory_zeroed(end, sizeof *ranks);
 
-    for (;; clock_sleep(BEAT_INTERVAL)) {
+    for (;; sleep_for(BEAT_INTERVAL)) {
         for (size_t rank = first; rank < end; rank++) {
             link_try_beat(rank);
 
@@ -60,7 +60,7 @@ static void *keep_watch(void *unused)
               link_name_of(lost), to_seconds(patience));
     link_break(&reason);
     kill(getpid(), SIGTERM);
-    clock_sleep(timeout);
+    sleep_for(timeout);
     end_process(&reason);
     return unused;
 }
