@@ -59,7 +59,8 @@ target_link_libraries(tokdyno_core PUBLIC PkgConfig::LIBRARIES Threads::Threads 
 set_source_files_properties(src/device/native_kernels.c PROPERTIES
   COMPILE_OPTIONS "-O2;-ffp-contract=fast")
 
-add_executable(tokdyno src/cli/main.c)
+# Every object is linked, so two functions of one name are an error, not a silent choice.
+add_executable(tokdyno src/cli/main.c $<TARGET_OBJECTS:tokdyno_core>)
 target_link_libraries(tokdyno PRIVATE tokdyno_core)
 
 include(cmake/install.cmake)

@@ -39,7 +39,4 @@ set(CPACK_DEBIAN_PROGRAM_PACKAGE_NAME tokdyno)
 set(CPACK_DEBIAN_PROGRAM_PACKAGE_RECOMMENDS ca-certificates)
 set(CPACK_DEBIAN_PROGRAM_DESCRIPTION
   "Puts a known load on an OpenAI-style server, measures speed and energy, says\nwhether each number can be trusted, and predicts what was not measured.")
-set(CPACK_DEBIAN_MPI_PACKAGE_NAME tokdyno-mpi)
-set(CPACK_DEBIAN_MPI_PACKAGE_DEPENDS "tokdyno (= ${PROJECT_VERSION})")
-set(CPACK_DEBIAN_MPI_DESCRIPTION "This variant spreads a run's load over the ranks of an MPI job.")
 include(CPack)

@@ -204,7 +204,7 @@ static void write_lines(struct board *board, const json_t *standings, size_t mos
     }
 }
 
-void board_write(struct buffer *out, const json_t *rows, const json_t *pages, size_t most)
+void leaderboard_write(struct buffer *out, const json_t *rows, const json_t *pages, size_t most)
 {
     json_t *standings = standings_new(rows);
     struct board board = {out, pages};

@@ -5,4 +5,4 @@
 #include "base/json.h"
 
 /* `pages` has an object for "model" and one for "device", with the file of each that has one. */
-void board_write(struct buffer *out, const json_t *rows, const json_t *pages, size_t most);
+void leaderboard_write(struct buffer *out, const json_t *rows, const json_t *pages, size_t most);

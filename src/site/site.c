@@ -44,7 +44,7 @@ static const struct html_link links[] = {{"Leaderboard", "index.html"},
 struct site {
     json_t *summary, *variants;
     json_t *parts; /* for each kind, a list of {"name", "cells", "rows"} that get a page */
-    json_t *pages; /* as board_write takes them */
+    json_t *pages; /* as leaderboard_write takes them */
     size_t counts[COUNT_OF(kinds)];
     site_files files;
 };
@@ -154,7 +154,7 @@ static void add_page(struct site *site, const struct kind *kind, const json_t *p
         gallery_write_html(&gallery, &out);
     }
     buffer_add_text(&out, "<h2>Results</h2>\n");
-    board_write(&out, json_object_get(part, "rows"), site->pages, MOST_PAGE_ROWS);
+    leaderboard_write(&out, json_object_get(part, "rows"), site->pages, MOST_PAGE_ROWS);
     credits_write(&out, json_object_get(part, "cells"));
     html_end(&out, SCRIPT);
     site_files_add(&site->files, json_get_text(json_object_get(site->pages, kind->name), name),
@@ -192,7 +192,7 @@ static void add_index(struct site *site)
 
     html_begin(&out, "Leaderboard", links);
     write_lead(&out, site->summary);
-    board_write(&out, json_object_get(site->summary, "rows"), site->pages, MOST_INDEX_ROWS);
+    leaderboard_write(&out, json_object_get(site->summary, "rows"), site->pages, MOST_INDEX_ROWS);
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
         write_directory(site, i, &out);
     buffer_add_text(&out, "<h2 id=\"downloads\">Downloads</h2>\n<ul class=\"tiles\">\n"
