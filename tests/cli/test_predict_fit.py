@@ -80,7 +80,9 @@ def test_a_surprising_row_leaves_more_doubt_and_one_past_the_bandwidth_says_so(t
 
 def test_rows_of_several_nodes_do_not_calibrate_a_link_inside_one(tokdyno):
     flags = "--model Llama-3.1-8B --hardware h100 --topology tp2 --calibrate rows.csv"
-    write_rows(tokdyno, [{"topology": "tp2", "nodes": 2, "decode_tok_s_p50": 40}])
+    write_rows(
+        tokdyno, [{"topology": "tp2", "nodes": 2, "input_tokens": 100, "decode_tok_s_p50": 40}]
+    )
     assert "name the --link" in ask(tokdyno, flags).ends(2).err
     assert cell(tokdyno, f"{flags} --link ethernet")["constants"].startswith("calibrated on 1 row")
 
