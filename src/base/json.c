@@ -98,13 +98,21 @@ json_t *json_place_in(json_t *list, json_t *value)
     return json_integer((json_int_t)place);
 }
 
+static bool have_same_items(const json_t *a, const json_t *b)
+{
+    for (size_t i = 0; i < json_array_size(a); i++)
+        if (!json_same(json_array_get(a, i), json_array_get(b, i)))
+            return false;
+    return json_array_size(a) == json_array_size(b);
+}
+
 bool json_same(const json_t *a, const json_t *b)
 {
     if (!json_known(a) || !json_known(b))
         return json_known(a) == json_known(b);
     if (json_is_number(a) && json_is_number(b) && json_typeof(a) != json_typeof(b))
         return json_number_value(a) == json_number_value(b);
-    return json_equal(a, b);
+    return json_is_array(a) && json_is_array(b) ? have_same_items(a, b) : json_equal(a, b);
 }
 
 void json_add_escaped(struct buffer *out, struct slice text)

@@ -3,6 +3,7 @@
 #include "report/comparison_page.h"
 #include "report/comparison_text.h"
 #include "results/comparison.h"
+#include "results/fleet.h"
 #include "results/hypotheses.h"
 #include "results/hypothesis.h"
 #include "results/record.h"
@@ -141,6 +142,21 @@ static bool add_hypotheses(json_t *summary, const char *path, struct error *erro
     return read;
 }
 
+/* Two sources may be two fleets on purpose, so each side is checked on its own. */
+static void add_fleet_warnings(json_t *comparison, const struct inputs *inputs)
+{
+    json_t *warnings = json_object_get(comparison, "warnings");
+
+    for (size_t side = 0; side < SIDE_COUNT; side++) {
+        json_t *own = fleet_warnings(inputs->summaries[side]);
+
+        for (size_t i = 0; i < json_array_size(own); i++)
+            if (!json_list_has(warnings, json_string_value(json_array_get(own, i))))
+                json_array_append(warnings, json_array_get(own, i));
+        json_decref(own);
+    }
+}
+
 static json_t *make_comparison(const json_t *sources, const struct flags *flags,
                                struct inputs *inputs, struct error *error)
 {
@@ -163,7 +179,12 @@ static json_t *make_comparison(const json_t *sources, const struct flags *flags,
     if (flags->hypotheses && !add_hypotheses(inputs->whole, flags->hypotheses, error))
         return NULL;
     request.hypotheses = json_object_get(inputs->whole, "hypotheses");
-    return check_sides_are_apart(inputs, flags, error) ? comparison_new(&request, error) : NULL;
+
+    json_t *comparison =
+        check_sides_are_apart(inputs, flags, error) ? comparison_new(&request, error) : NULL;
+    if (comparison)
+        add_fleet_warnings(comparison, inputs);
+    return comparison;
 }
 
 /* For when standard output is not read by a person, or has no place for sentences. */

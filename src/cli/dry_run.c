@@ -5,6 +5,7 @@
 #include "report/table.h"
 #include "run/server_record.h"
 #include "run/variant.h"
+#include "study/shard.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -178,6 +179,10 @@ static bool add_variants(const struct study *study, const json_t *first_keys, pl
     }
     buffer_printf(out, "\n%zu variant%s, and %zu cell%s in all.\n", count, plural((long long)count),
                   total, plural((long long)total));
+    if (study->is.shard)
+        buffer_printf(out, "Shard %s has the canary, and %zu of the study's %zu variant%s.\n",
+                      study->is.shard, count - 1, study_shard(study)->whole,
+                      plural((long long)study_shard(study)->whole));
     if (study->server.command && !study->server.port)
         buffer_printf(out, "Each server gets a free port in place of %d.\n", EXAMPLE_PORT);
     return good;
@@ -199,7 +204,7 @@ bool dry_run_write(const struct study *study, const struct predictor *predictor,
         add_cells(&cells, out);
         add_totals(&cells, out);
     }
-    if (good && study_is_campaign(study))
+    if (good && (study_is_campaign(study) || study->is.shard))
         good = add_variants(study, shown, &cells, &predictions, out, error);
     else if (good)
         dry_predictions_add(&predictions, study, &cells, out);

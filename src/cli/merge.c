@@ -9,6 +9,7 @@
 
 struct flags {
     const char *out;
+    bool force;
 };
 
 static const struct option options[] = {
@@ -18,6 +19,8 @@ static const struct option options[] = {
      "DIR",
      "the run folder to make",
      .group = "Flags"},
+    {"force", OPTION_BOOLEAN, offsetof(struct flags, force), NULL,
+     "join shards even if they are of different studies"},
     {0},
 };
 
@@ -41,11 +44,12 @@ static int merge(struct arguments *arguments, struct error *error)
 
     arguments_bind(arguments, options, &flags);
 
-    bool done = json_array_size(arguments->operands) && flags.out
-                    ? merge_sources(arguments->operands, flags.out, &terminal_notices, error)
-                    : fail(error, EXIT_USAGE,
-                           "name the sources and a new folder, as in `tokdyno merge results/a "
-                           "results/b --out results/both`");
+    bool done =
+        json_array_size(arguments->operands) && flags.out
+            ? merge_sources(arguments->operands, flags.out, flags.force, &terminal_notices, error)
+            : fail(error, EXIT_USAGE,
+                   "name the sources and a new folder, as in `tokdyno merge results/a "
+                   "results/b --out results/both`");
     if (done)
         write_page(flags.out);
     return done ? EXIT_DONE : (int)error->code;
@@ -56,6 +60,7 @@ const struct command merge_command = {
     .summary = "Join runs and other tools' results into one run folder",
     .usage = "SOURCE... --out DIR",
     .examples = "  tokdyno merge results/a results/b --out results/both\n"
+                "  tokdyno merge results/study/shard-* --out results/fleet\n"
                 "  tokdyno merge results/a llama-bench.json builtin:sada2025 --out results/all\n",
     .options = {options},
     .most_operands = SIZE_MAX,

@@ -1,5 +1,6 @@
 #include "report/overview.h"
 
+#include "report/fleet_text.h"
 #include "report/notes.h"
 #include "results/record.h"
 #include "results/verdict.h"
@@ -205,6 +206,17 @@ static void write_perplexities(const struct page *page, const json_t *variants)
     json_decref(own);
 }
 
+static bool are_of_one_fleet(const json_t *variants)
+{
+    json_t *by_name = records_by(variants, "name");
+    bool are = json_object_size(by_name) == json_array_size(variants);
+
+    for (size_t i = 0; are && i < json_array_size(variants); i++)
+        are = json_get_text(json_object_get(json_array_get(variants, i), "study"), "shard");
+    json_decref(by_name);
+    return are;
+}
+
 static bool are_of_one_run(const json_t *variants)
 {
     for (size_t i = 1; i < json_array_size(variants); i++)
@@ -226,14 +238,16 @@ void overview_write_variants(const struct page *page, const json_t *summary)
 {
     const json_t *variants = json_object_get(summary, "variants");
 
+    fleet_text_write_table(page, summary);
     write_perplexities(page, variants);
-    if (json_array_size(variants) > 1 && are_of_one_run(variants) &&
+    if (json_array_size(variants) > 1 && (are_of_one_run(variants) || are_of_one_fleet(variants)) &&
         !records_have(variants, "several_models"))
         write_variants(page, variants, json_object_get(summary, "rows"));
 }
 
 void overview_write(const struct page *page, const json_t *summary)
 {
+    fleet_text_write_warnings(page, summary);
     overview_write_troubles(page, json_object_get(summary, "variants"));
     overview_write_variants(page, summary);
 }

@@ -8,6 +8,7 @@
 #include "report/overview.h"
 #include "report/report_page.h"
 #include "report/section.h"
+#include "results/canaries.h"
 #include "results/record.h"
 #include "results/rows.h"
 #include "results/summary.h"
@@ -228,7 +229,10 @@ bool report_write(const json_t *summary, const struct report_request *request, s
     if (report_has_charts(request))
         return write_charted(summary, request, out, error);
     if (!strcmp(request->format, "json")) {
-        json_write(out, summary, 2);
+        json_t *whole = canaries_put_back(summary);
+
+        json_write(out, whole, 2);
+        json_decref(whole);
         buffer_add_char(out, '\n');
     } else if (!strcmp(request->format, "csv")) {
         write_csv(summary, request->metrics, out);

@@ -2,6 +2,7 @@
 
 #include "base/secret.h"
 #include "report/findings.h"
+#include "report/fleet_text.h"
 #include "report/html.h"
 #include "report/hypotheses_text.h"
 #include "report/markup.h"
@@ -140,6 +141,14 @@ static void write_cuts(struct buffer *out, const json_t *variants)
     write_left_out(&body, count, MOST_TROUBLED);
     write_card(out, "cuts", "What was cut, or did not run", true, &body);
     buffer_free(&text);
+}
+
+static void write_fleet(struct buffer *out, const json_t *summary)
+{
+    struct buffer body = {0};
+
+    fleet_text_write_warnings(&(struct page){&body, TABLE_HTML}, summary);
+    write_card(out, "shards", "Warnings about the shards", true, &body);
 }
 
 static void add_title(struct buffer *title, json_t *sections)
@@ -291,6 +300,7 @@ void report_page_write(const json_t *summary, struct gallery *gallery, struct bu
     add_title(&title, sections);
     html_begin(out, title.data, links);
     write_lead(out, json_object_get(summary, "cells"));
+    write_fleet(out, summary);
     write_cuts(out, json_object_get(summary, "variants"));
     write_findings(out, summary, sections);
     if (gallery->charts.count) {

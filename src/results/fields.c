@@ -44,6 +44,7 @@ const struct field cell_fields[] = {
     NOTE("launch", INTEGER, "Which start of its server it ran under, from 1"),
     SETTING("variant", TEXT, "The server configuration"),
     SETTING("phase", TEXT, "The part of the study"),
+    NOTE("canary", BOOLEAN, "True for the cell that every shard runs, which enters no row"),
     NOTE("repeat", INTEGER, "Counts from 0"),
     SETTING("load", TEXT, "How requests left"),
     SETTING("input_tokens", INTEGER, "Prompt length asked for"),

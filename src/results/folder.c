@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/memory.h"
+#include "results/canaries.h"
 #include "results/summary.h"
 
 #include <errno.h>
@@ -124,9 +125,12 @@ bool folder_export(struct folder *folder, struct error *error)
 
     if (!summary)
         return false;
-    json_write(&json, summary, 2);
+
+    json_t *whole = canaries_put_back(summary);
+    json_write(&json, whole, 2);
     buffer_add_char(&json, '\n');
-    summary_add_csv(&csv, json_object_get(summary, "cells"), NULL);
+    summary_add_csv(&csv, json_object_get(whole, "cells"), NULL);
+    json_decref(whole);
     json_decref(summary);
 
     bool written = export_text(folder, "summary.json", &json, error) &&

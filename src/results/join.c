@@ -128,7 +128,8 @@ json_t *join_parts(const json_t *parts, const json_t *filters, const struct noti
         hypotheses_join(hypotheses, json_object_get(part, "hypotheses"));
         take_variants(by_key, json_object_get(part, "variants"), &key);
         for (size_t j = 0; j < json_array_size(own); j++) {
-            if (record_matches_all(json_array_get(own, j), filters))
+            if (json_get_bool(json_array_get(own, j), "canary") ||
+                record_matches_all(json_array_get(own, j), filters))
                 known += take_cell(by_identity, json_array_get(own, j), &key);
             json_array_set(own, j, json_null()); /* its memory serves the next */
         }

@@ -3,6 +3,8 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "results/canaries.h"
+#include "results/fleet.h"
 #include "results/folder.h"
 #include "results/join.h"
 #include "results/record.h"
@@ -256,8 +258,31 @@ static bool write_folder(const char *path, const json_t *parts, const json_t *jo
     return written;
 }
 
-bool merge_sources(const json_t *paths, const char *folder, const struct notices *notices,
-                   struct error *error)
+static bool check_shards(const json_t *joined, bool is_forced, const struct notices *notices,
+                         struct error *error)
+{
+    json_t *summary = json_copy((json_t *)joined);
+    struct buffer differences = {0};
+
+    canaries_set_apart(summary);
+
+    json_t *warnings = fleet_warnings(summary), *members = fleet_members(summary);
+    bool good = is_forced || !fleet_add_differences(&differences, members) ||
+                fail(error, EXIT_USAGE,
+                     "the shards are of different studies: %.850s; name the shards of one study, "
+                     "or join them anyway with --force",
+                     differences.data);
+    for (size_t i = 0; good && i < json_array_size(warnings); i++)
+        notify(notices, "%s", json_string_value(json_array_get(warnings, i)));
+    buffer_free(&differences);
+    json_decref(members);
+    json_decref(warnings);
+    json_decref(summary);
+    return good;
+}
+
+bool merge_sources(const json_t *paths, const char *folder, bool is_forced,
+                   const struct notices *notices, struct error *error)
 {
     json_t *parts = sources_read(paths, notices, error);
 
@@ -268,7 +293,8 @@ bool merge_sources(const json_t *paths, const char *folder, const struct notices
     json_t *joined = join_parts(parts, NULL, notices);
     size_t cells = json_array_size(json_object_get(joined, "cells"));
     size_t variants = json_array_size(json_object_get(joined, "variants"));
-    bool written = write_folder(folder, parts, joined, error);
+    bool written = check_shards(joined, is_forced, notices, error) &&
+                   write_folder(folder, parts, joined, error);
 
     if (written)
         notify(notices, "%s holds %zu cell%s of %zu variant%s", folder, cells,

@@ -3,6 +3,7 @@
 
 #include "base/json.h"
 
-/* Fails with EXIT_USAGE if the folder holds a run already. Says what it wrote through `notices`. */
-bool merge_sources(const json_t *paths, const char *folder, const struct notices *notices,
-                   struct error *error);
+/* Fails with EXIT_USAGE if the folder holds a run already, or, unless `is_forced`, if shards are of
+ * different studies. Says what it wrote through `notices`. */
+bool merge_sources(const json_t *paths, const char *folder, bool is_forced,
+                   const struct notices *notices, struct error *error);

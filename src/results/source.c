@@ -8,6 +8,7 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
@@ -85,15 +86,21 @@ static int is_shown(const struct dirent *entry)
     return entry->d_name[0] != '.';
 }
 
+static int is_of_a_shard(const struct dirent *entry)
+{
+    return !fnmatch("shard-*-of-*", entry->d_name, 0);
+}
+
 static int by_bytes(const struct dirent **a, const struct dirent **b)
 {
     return strcmp((*a)->d_name, (*b)->d_name);
 }
 
-static bool read_members(struct walk *walk, const char *path, const char *name)
+static bool read_members(struct walk *walk, const char *path, const char *name,
+                         int (*is_wanted)(const struct dirent *))
 {
     struct dirent **entries = NULL;
-    int count = scandir(path, &entries, is_shown, by_bytes);
+    int count = scandir(path, &entries, is_wanted, by_bytes);
     bool good =
         count >= 0 || fail(walk->error, EXIT_USAGE, "cannot read %s: %s", path, strerror(errno));
 
@@ -122,12 +129,14 @@ static bool is_first_visit(struct walk *walk, const char *path)
            !json_object_set(walk->visited, key, json_true());
 }
 
-/* In a run folder, everything else is written from the store. */
+/* In a run folder, everything but the folders of its shards is written from the store. */
 static bool read_folder(struct walk *walk, const char *path, const char *name)
 {
     char *store = path_join(path, STORE_FILE);
     bool good = !is_first_visit(walk, path) ||
-                (file_exists(store) ? read_store(walk, store) : read_members(walk, path, name));
+                (file_exists(store)
+                     ? read_store(walk, store) && read_members(walk, path, name, is_of_a_shard)
+                     : read_members(walk, path, name, is_shown));
 
     free(store);
     return good;

@@ -1,6 +1,7 @@
 #include "results/summary.h"
 
 #include "base/csv.h"
+#include "results/canaries.h"
 #include "results/energy_split.h"
 #include "results/hypotheses.h"
 #include "results/join.h"
@@ -13,9 +14,13 @@
 static json_t *assemble(const json_t *study, const json_t *variants, const json_t *cells,
                         json_t *search)
 {
-    return json_pack("{sisOsOsOsos[]so}", "format", RESULTS_FORMAT, "study", study, "variants",
-                     variants, "cells", cells, "rows", rows_from_cells(cells), "hypotheses",
-                     "search", search);
+    json_t *summary =
+        json_pack("{sisOsOsOsns[]so}", "format", RESULTS_FORMAT, "study", study, "variants",
+                  variants, "cells", cells, "rows", "hypotheses", "search", search);
+
+    canaries_set_apart(summary);
+    json_object_set_new(summary, "rows", rows_from_cells(json_object_get(summary, "cells")));
+    return summary;
 }
 
 /* What follows from a variant's cells, and what they take from it. */
@@ -35,14 +40,17 @@ static void complete_variant(json_t *variant, const json_t *study, const json_t 
 json_t *summary_records(const json_t *study, const json_t *variants, const json_t *cells)
 {
     json_t *by_variant = records_by(cells, "variant"), *search = NULL;
+    bool is_merged = json_object_get(study, MERGED_KEY);
 
-    /* The variants of merged runs were complete when they came. */
-    for (size_t i = 0; !json_object_get(study, MERGED_KEY) && i < json_array_size(variants); i++) {
+    for (size_t i = 0; i < json_array_size(variants); i++) {
         json_t *variant = json_array_get(variants, i);
 
-        complete_variant(variant, study,
-                         json_object_get(by_variant, json_get_text_or(variant, "name", "")));
-        search = search_better(search, json_object_get(variant, "search"));
+        /* The variants of merged runs were complete when they came. */
+        if (!is_merged)
+            complete_variant(variant, study,
+                             json_object_get(by_variant, json_get_text_or(variant, "name", "")));
+        if (!is_merged || json_get_text(json_object_get(variant, "study"), "shard"))
+            search = search_better(search, json_object_get(variant, "search"));
     }
     json_decref(by_variant);
     return json_pack("{sOsOsOso}", "study", study, "variants", variants, "cells", cells, "search",
@@ -92,6 +100,7 @@ json_t *summary_read(const json_t *paths, const json_t *filters, const struct no
 
     json_t *summary = assemble(study, json_object_get(joined, "variants"),
                                json_object_get(joined, "cells"), search);
+    canaries_filter(summary, filters);
     hypotheses_judge(summary, json_object_get(joined, "hypotheses"), json_array_size(filters) > 0);
     json_decref(study);
     json_decref(joined);

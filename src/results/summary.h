@@ -10,7 +10,8 @@
  * for the rows. Borrows its arguments. */
 json_t *summary_records(const json_t *study, const json_t *variants, const json_t *cells);
 
-/* From those, {"format", "study", "variants", "cells", "rows", "hypotheses", "search"}. */
+/* From those, {"format", "study", "variants", "cells", "rows", "hypotheses", "search"}, with any
+ * canaries set apart. */
 json_t *summary_new(const json_t *records);
 
 /* Reads any SOURCEs, told apart by content, and keeps the cells that pass every filter. What is

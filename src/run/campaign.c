@@ -34,10 +34,12 @@ void campaign_count(struct entry *entry, const plan *cells)
 
     run_result_free(tally);
     *tally = (struct run_result){.findings = json_object()};
+    entry->has_postponed = false;
     for (size_t i = 0; i < cells->count; i++) {
         const json_t *cell = ledger_find(&entry->ledger, &cells->items[i]);
         const char *status = json_get_text(cell, "status");
 
+        entry->has_postponed |= strstr(json_get_text_or(cell, "reason", ""), BUDGET_SPENT) != NULL;
         if (verdict_is_finding(cell))
             json_put_integer(tally->findings, status,
                              json_get_integer(tally->findings, status) + 1);

@@ -6,6 +6,9 @@
 #include "run/outlook.h"
 #include "run/sweep.h"
 
+/* In the reason of a cell that was skipped for lack of time. */
+#define BUDGET_SPENT "(budget_s) ran out"
+
 struct entry {
     json_t *conditions; /* those that its keys alone decide */
     json_t *record;     /* the stored one, or NULL */
@@ -15,7 +18,8 @@ struct entry {
     bool has_cuts;   /* as its record says; this is quicker to look through */
     bool is_refused; /* for its topology */
     bool has_crashed, is_given_up;
-    bool is_outdated; /* the store has cells of it, none valid, from other conditions */
+    bool is_outdated;   /* the store has cells of it, none valid, from other conditions */
+    bool has_postponed; /* some cell was skipped for lack of time */
 };
 
 struct campaign {
@@ -26,6 +30,7 @@ struct campaign {
     struct entry *entries;             /* one for each variant */
     json_t *shared_keys;               /* the stored study: null where the variants differ */
     json_t *hypotheses;                /* the study's, until they are stored */
+    json_t *shard;                     /* of a shard: see shard_record.h */
     struct outlook_total outlook;      /* of the cells that had never run when it began */
     struct folder folder;
     struct inputs inputs; /* the last variant's, which the next may use too */

@@ -76,6 +76,8 @@ static void label(const struct bench *bench, json_t *cell)
     json_object_update(cell, bench->labels);
     json_put_text(cell, "run_id", store_run_id(bench->folder->store));
     json_put_count(cell, "launch", bench->launch_number ? bench->launch_number : -1);
+    if (bench->study->is_canary)
+        json_put_bool(cell, "canary", true);
     json_put_text(cell, "source", bench->study->is.name);
 }
 

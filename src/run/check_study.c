@@ -8,6 +8,7 @@
 #include "run/pledge.h"
 #include "run/preflight.h"
 #include "run/server_record.h"
+#include "run/shard_record.h"
 #include "run/variant.h"
 
 #include <stdlib.h>
@@ -114,7 +115,8 @@ static bool check_variant(struct campaign *campaign, size_t index, struct findin
 
     if (good) {
         register_secrets(&variant);
-        share_keys(campaign, &variant);
+        if (!variant.is_canary || study_count_variants(&variant) == 1)
+            share_keys(campaign, &variant);
         exposure_check(&variant, &findings->exposed_key);
         good = (meter_check(variant.is.power, error) || study_blame(&variant, "power", error)) &&
                check_goals(&variant, error) && campaign_plan(&variant, NULL, &cells, error) &&
@@ -143,6 +145,9 @@ bool check_study(struct campaign *campaign, struct findings *findings,
     for (size_t i = 0; good && i < count; i++)
         good = interrupt_check(error) && check_variant(campaign, i, findings, error);
     json_decref(findings->servers);
+    good = good && (findings->is_dry || shard_record_make(campaign, error));
+    if (good)
+        shard_tell(campaign->study, notices);
     if (good && findings->shared_server.code)
         notify(notices, "%s", findings->shared_server.text);
     if (good && findings->exposed_key.code)

@@ -1,6 +1,6 @@
 #include "run/cuts.h"
 
-#include "base/text.h"
+#include <stdio.h>
 
 #define LENGTH "max_model_len"
 #define SEQUENCES "max_num_seqs"
@@ -75,23 +75,6 @@ json_t *cuts_inherit(const json_t *earlier_variant, const struct study *study)
         *limit = to;
     }
     return inherited;
-}
-
-json_t *cuts_group(const struct study *study)
-{
-    static const char *const keys[] = {"model",    "weights", "quant",    "engine", "recipe",
-                                       "topology", "devices", "hardware", "nodes",  "model_label"};
-    struct buffer facts = {0}, digest = {0};
-
-    for (size_t i = 0; i < COUNT_OF(keys); i++)
-        json_write(&facts, json_object_get(study->values, keys[i]), 0);
-    json_write(&facts, json_array_get(study->model_files, 0), 0); /* `model` may be an alias */
-    text_add_digest(&digest, buffer_slice(&facts), 12);
-
-    json_t *group = json_string(digest.data);
-    buffer_free(&facts);
-    buffer_free(&digest);
-    return group;
 }
 
 bool cuts_exclude(const json_t *cuts, const struct planned_cell *cell, char *reason, size_t size)

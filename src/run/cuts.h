@@ -20,9 +20,5 @@ bool cuts_add(json_t *cuts, struct fit tried, const struct autopsy *autopsy);
 /* A new list of those cuts of an earlier variant that bite on this one. */
 json_t *cuts_inherit(const json_t *earlier_variant, const struct study *study);
 
-/* A new text that is equal for variants with the same model, quantisation, engine, topology and
- * devices. */
-json_t *cuts_group(const struct study *study);
-
 /* Whether they rule the cell out; if so, says why. */
 bool cuts_exclude(const json_t *cuts, const struct planned_cell *cell, char *reason, size_t size);

@@ -5,6 +5,7 @@
 #include "run/check_study.h"
 #include "run/conditions.h"
 #include "run/outlook.h"
+#include "run/shard_record.h"
 #include "run/startup.h"
 #include "run/sweep.h"
 #include "run/unserved.h"
@@ -25,6 +26,7 @@ static void campaign_free(struct campaign *campaign)
     }
     free(campaign->entries);
     json_decref(campaign->shared_keys);
+    json_decref(campaign->shard);
     json_decref(campaign->prepared);
     json_decref(campaign->hypotheses);
     folder_close(&campaign->folder);
@@ -114,7 +116,7 @@ static bool recall_variant(struct campaign *campaign, size_t index, const json_t
         ledger_recall(&entry->ledger, json_array_get(own_cells, i));
     if (good &&
         !conditions_check_resume(entry->conditions, entry->record, campaign->folder.path, error)) {
-        good = !ledger_has_valid(&entry->ledger);
+        good = variant.is_canary || !ledger_has_valid(&entry->ledger);
         forget(entry);
     }
     if (good)
@@ -138,7 +140,8 @@ static bool read_folder(struct campaign *campaign, struct error *error)
     json_t *records = cells ? store_variants(folder->store, error) : NULL;
     json_t *cells_by_variant = records_by(cells, "variant"),
            *records_by_name = records_by(records, "name");
-    bool read = is_new || records;
+    bool read = is_new ||
+                (records && shard_record_check_resume(campaign, records, cells_by_variant, error));
 
     for (size_t i = 0; read && i < study_count_variants(campaign->study); i++)
         read = recall_variant(campaign, i, records_by_name, cells_by_variant, error);
@@ -195,7 +198,7 @@ static bool measure(struct campaign *campaign, nanos began, struct error *error)
     interrupt_set_deadline(0);
     if (done || error->code != EXIT_INTERRUPTED || interrupt_signalled())
         return done;
-    snprintf(reason, sizeof reason, "the time budget of %g s (budget_s) ran out", budget_s);
+    snprintf(reason, sizeof reason, "the time budget of %g s " BUDGET_SPENT, budget_s);
     notify(&campaign->observer->notices, "%s; the same command goes on from here", reason);
     return unserved_skip_all(campaign, reason, error);
 }
@@ -218,7 +221,9 @@ static void add_tally(struct run_result *result, const struct run_result *tally)
 /* Runs after a failure too: whatever was finished gets its exports. */
 static bool wrap_up(struct campaign *campaign, struct run_result *result, struct error *error)
 {
-    bool exported = folder_export(&campaign->folder, error);
+    bool exported = shard_record_save(campaign, error);
+
+    exported = folder_export(&campaign->folder, error) && exported;
 
     result->summary = store_summary(campaign->folder.store, error);
     result->findings = json_object();
@@ -244,7 +249,7 @@ bool run_study(const struct study *study, const json_t *redo, const struct run_o
                 folder_lock(&campaign.folder, study->is.out, error) &&
                 read_folder(&campaign, error) &&
                 (!campaign.folder.store || campaign_open_store(&campaign, error)) &&
-                measure(&campaign, began, error);
+                shard_record_save(&campaign, error) && measure(&campaign, began, error);
 
     if (campaign.has_begun || (done && campaign.folder.store))
         done = wrap_up(&campaign, result, done ? error : &second_error) && done;

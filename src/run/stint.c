@@ -6,6 +6,7 @@
 #include "run/invocation.h"
 #include "run/server_record.h"
 #include "run/variant.h"
+#include "study/shard.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -13,7 +14,7 @@
 /* Its own, once they have worked; or else those of the last variant like it. */
 static json_t *first_cuts(const struct campaign *campaign, size_t index, const struct study *study)
 {
-    json_t *group = cuts_group(study), *cuts = NULL;
+    json_t *group = study_fit_group(study), *cuts = NULL;
 
     if (variant_has_started(campaign->entries[index].record))
         cuts = json_deep_copy(json_object_get(campaign->entries[index].record, "cuts"));
@@ -77,6 +78,10 @@ bool stint_save(struct stint *stint, struct error *error)
     json_t *record = json_incref(stint->bench.variant);
 
     json_object_set_new(record, "invocation", invocation_of(campaign->study));
+    if (stint->study.is_canary) {
+        json_put_bool(record, "canary", true);
+        json_object_set(record, "shard", campaign->shard);
+    }
     json_decref(stint->entry->record);
     stint->entry->record = record;
     stint->entry->has_cuts = json_array_size(stint->cuts) > 0;
@@ -97,7 +102,7 @@ void stint_note_start(struct stint *stint)
     bool has_new_cuts = !json_equal(json_object_get(record, "cuts"), stint->cuts);
 
     json_object_set_new(record, "cuts", json_deep_copy(stint->cuts));
-    if (study_is_campaign(study))
+    if (study_is_campaign(study) || study->is.shard)
         json_object_set_new(record, "study", variant_public_study(study));
     json_put_text(record, "status", startup->status ? startup->status : "ok");
     json_put_text(record, "reason", startup->status ? startup->reason : NULL);
@@ -105,7 +110,7 @@ void stint_note_start(struct stint *stint)
         return;
     json_object_set_new(record, "command", public_command(study->server.command));
     json_object_set_new(record, "env", public_env(study->server.env));
-    json_object_set_new(record, "fit_group", cuts_group(study));
+    json_object_set_new(record, "fit_group", study_fit_group(study));
     if (startup->log) {
         json_put_integer(record, "n_launches", startup->number);
         json_put_text(record, "log", startup->log);
@@ -126,7 +131,7 @@ bool stint_begin(struct stint *stint, struct error *error)
 
     bool same = conditions_check_resume(json_object_get(bench->variant, "conditions"),
                                         entry->record, bench->folder->path, error);
-    if (!same && ledger_has_valid(&entry->ledger)) {
+    if (!same && ledger_has_valid(&entry->ledger) && !stint->study.is_canary) {
         json_decref(bench->variant);
         bench->variant = NULL;
         return false;

@@ -2,11 +2,13 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "report/fleet_text.h"
 #include "report/html.h"
 #include "report/markup.h"
 #include "report/model/drawing.h"
 #include "report/model/makers.h"
 #include "report/study_charts.h"
+#include "results/canaries.h"
 #include "results/summary.h"
 #include "site/board.h"
 #include "site/credits.h"
@@ -192,6 +194,7 @@ static void add_index(struct site *site)
 
     html_begin(&out, "Leaderboard", links);
     write_lead(&out, site->summary);
+    fleet_text_write_warnings(&(struct page){&out, TABLE_HTML}, site->summary);
     leaderboard_write(&out, json_object_get(site->summary, "rows"), site->pages, MOST_INDEX_ROWS);
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
         write_directory(site, i, &out);
@@ -221,9 +224,11 @@ static void add_table(struct site *site, const char *list, const char *file, jso
 
 static void add_downloads(struct site *site)
 {
+    json_t *whole = canaries_put_back(site->summary);
     struct buffer out = {0};
 
-    json_write(&out, site->summary, 2);
+    json_write(&out, whole, 2);
+    json_decref(whole);
     buffer_add_char(&out, '\n');
     site_files_add(&site->files, "results.json", &out);
     add_table(site, "cells", "cells.csv", json_pack("[s]", "credit"));

@@ -65,6 +65,10 @@ const struct option study_keys[] = {
      .most = BILLION, .traits = KEY_WHOLE},
     {KEY(launches, INTEGER), "N", "spread the repeats over this many starts of each server", "1",
      .least = 1, .most = 1000, .traits = KEY_WHOLE},
+    {KEY(shard, TEXT), "I/N", "run one of N shares of the variants, from 1, and a canary",
+     .traits = KEY_WHOLE},
+    {KEY(canary_variant, TEXT), "NAME", "whose server runs that canary (default: the first)",
+     .traits = KEY_WHOLE | KEY_VERBATIM},
 
     {KEY(load, TEXT), "KIND",
      "burst: batch after batch; closed: always N in flight; rate or trace: on a schedule", "burst",

@@ -16,7 +16,7 @@ struct settings {
     const char *base_url, *model, *api, *api_key_env, *ca_file, *metrics_url;
     const json_t *headers, *extra_body, *source_addresses;
 
-    const char *preset;
+    const char *preset, *shard, *canary_variant;
     const json_t *output_tokens, *input_tokens, *concurrency, *rate, *idle_gap_s;
     bool up_to_slots, shuffle;
     long long repeats, seed, requests, requests_per_user, warmup, max_cells, launches, threads;

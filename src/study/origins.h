@@ -2,6 +2,7 @@
 #pragma once
 
 #include "study/placeholder.h"
+#include "study/shard.h"
 #include "study/study.h"
 #include "study/study_file.h"
 
@@ -14,7 +15,8 @@ struct origins {
     char *path; /* of the study file, or NULL */
     struct layer flags;
     struct study_file file;
-    layers variants;
+    layers variants; /* of all shards */
+    struct shard shard;
     ARRAY(struct known_recipe) recipes; /* each is read once, so an edit cannot reach a run */
     bool is_campaign; /* it has a server, variants or a matrix, and so placeholders */
 };
@@ -40,6 +42,15 @@ bool commands_compose(struct study *study, const struct stack *stack, struct err
 
 /* Of the keys that say how to reach the server. Sets the study's `url`. */
 bool study_check(struct study *study, struct error *error);
+
+/* Each sets its part of the `shard`, and fails with EXIT_USAGE. `groups` has a list of indices for
+ * each study_fit_group. */
+bool shard_parse(struct origins *from, struct error *error);
+bool shard_deal(struct origins *from, const json_t *names, const json_t *groups,
+                struct error *error);
+
+/* Keeps the variant's server, and gives it the canary's name and load. */
+bool shard_make_canary(struct study *variant, struct error *error);
 
 /* A relative path that is not in the current folder may be beside the study. A new string. */
 json_t *origins_seek(const struct origins *from, const char *path);

@@ -219,6 +219,18 @@ static void put_stem(json_t *values, const char *path)
     json_object_set_new(values, "name", json_text(stem));
 }
 
+/* Hosts may share a file system. */
+static void enter_own_folder(json_t *values, const struct shard *shard)
+{
+    char name[64];
+
+    snprintf(name, sizeof name, "shard-%lld-of-%lld", shard->number, shard->count);
+
+    char *out = path_join(json_get_text(values, "out"), name);
+    json_put_text(values, "out", out);
+    free(out);
+}
+
 static bool name_the_run(const struct stack *stack, const struct origins *from, struct error *error)
 {
     json_t *values = stack->dictionary.values;
@@ -239,6 +251,8 @@ static bool name_the_run(const struct stack *stack, const struct origins *from, 
         json_put_text(values, "out", out);
         free(out);
     }
+    if (from->shard.count && !json_object_get(stack->flags.values, "out"))
+        enter_own_folder(values, &from->shard);
     json_put_text(values, "folder",
                   stack->is_for_comparing ? "/FOLDER" : json_get_text(values, "out"));
     return true;

@@ -192,10 +192,22 @@ static bool open_variant(struct origins *from, size_t index, struct fitting fitt
     return opened;
 }
 
+bool study_open_of_whole(const struct study *study, size_t index, struct fitting fitting,
+                         struct study *variant, struct error *error)
+{
+    return open_variant(study->origins, index, fitting, variant, NULL, error);
+}
+
 bool study_open_variant(const struct study *study, size_t index, struct fitting fitting,
                         struct study *variant, struct error *error)
 {
-    return open_variant(study->origins, index, fitting, variant, NULL, error);
+    const struct shard *shard = study_shard(study);
+
+    if (shard->count && !index)
+        return study_open_of_whole(study, shard->canary, fitting, variant, error) &&
+               shard_make_canary(variant, error);
+    return study_open_of_whole(study, shard->count ? shard->share.items[index - 1] : index, fitting,
+                               variant, error);
 }
 
 /* A misspelt key would otherwise make variants that differ in name alone. */
@@ -228,9 +240,21 @@ static void fix_name(const struct layer *variant, const char *name)
     buffer_free(&text);
 }
 
+static void join_group(json_t *groups, const struct study *variant, size_t index)
+{
+    json_t *group = study_fit_group(variant);
+    const char *name = json_string_value(group);
+
+    if (!json_object_get(groups, name))
+        json_object_set_new(groups, name, json_array());
+    json_array_append_new(json_object_get(groups, name), json_integer((json_int_t)index));
+    json_decref(group);
+}
+
 static bool check_variants(struct origins *from, struct error *error)
 {
     json_t *names = json_object(), *used = json_object();
+    json_t *in_order = json_array(), *groups = json_object();
     bool good = true;
 
     for (size_t i = 0; good && i < from->variants.count; i++) {
@@ -244,11 +268,16 @@ static bool check_variants(struct origins *from, struct error *error)
                      variant.variant));
         if (good) {
             json_put_bool(names, variant.variant, true);
+            json_array_append_new(in_order, json_string(variant.variant));
+            join_group(groups, &variant, i);
             fix_name(&from->variants.items[i], variant.variant);
         }
         study_free(&variant);
     }
-    good = good && check_matrix_is_used(from, used, error);
+    good = good && check_matrix_is_used(from, used, error) &&
+           shard_deal(from, in_order, groups, error);
+    json_decref(groups);
+    json_decref(in_order);
     json_decref(names);
     json_decref(used);
     return good;
@@ -262,7 +291,7 @@ bool study_load(struct study *study, const char *path, const json_t *flags, stru
     *study = (struct study){.origins = from};
 
     bool loaded = (!path || study_file_read(path, &from->file, error)) &&
-                  rules_check(&from->file.rules, error) &&
+                  rules_check(&from->file.rules, error) && shard_parse(from, error) &&
                   matrix_cross(&from->file, &from->flags, &from->variants, error);
     from->is_campaign =
         from->file.has_server || from->file.variants.count || from->file.matrix.count;
@@ -274,7 +303,9 @@ bool study_load(struct study *study, const char *path, const json_t *flags, stru
 
 size_t study_count_variants(const struct study *study)
 {
-    return study->origins->variants.count;
+    const struct shard *shard = study_shard(study);
+
+    return shard->count ? 1 + shard->share.count : shard->whole;
 }
 
 const struct toml_document *study_document(const struct study *study, const char **path)
@@ -295,6 +326,7 @@ static void free_origins(struct origins *from)
         study_file_free(&from->recipes.items[i].file);
     }
     free(from->recipes.items);
+    free(from->shard.share.items);
     free(from->path);
     layer_free(&from->flags);
     study_file_free(&from->file);

@@ -28,6 +28,7 @@ struct study {
     ARRAY(struct phase) phases;   /* at least one; a key that a phase may set is read from there */
     json_t *model_files;          /* the paths among the command's words */
     bool passes_length, passes_sequences; /* the server is told max_model_len, max_num_seqs */
+    bool is_canary;
 
     /* private */
     struct origins *origins;
@@ -41,6 +42,7 @@ void study_free(struct study *study);
 
 const char *study_path(const struct study *study); /* of its file, or NULL */
 
+/* Those of a shard are its canary, and then its share. */
 size_t study_count_variants(const struct study *study);
 
 /* The study file as it was parsed, and its path. Both are empty if there is none. */

@@ -1,0 +1,16 @@
+#!/bin/sh
+# A campaign over four hosts, one shard each. See docs/fleet.md.
+#
+#   sbatch --gpus-per-node=1 fleet-array.sbatch study.toml
+#   tokdyno merge results/study --out results/study-all     # once all have ended
+#
+#SBATCH --job-name=tokdyno
+#SBATCH --array=1-4
+#SBATCH --nodes=1
+#SBATCH --exclusive
+#SBATCH --time=04:00:00
+
+# As in --array above. Slurm's own count would be wrong when one shard is sent again: --array=3.
+shards=4
+
+exec tokdyno run "$@" --shard "$SLURM_ARRAY_TASK_ID/$shards"
