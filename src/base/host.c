@@ -77,11 +77,26 @@ void host_pin_thread(size_t index)
 #endif
 }
 
+double host_memory_limit(const char *path)
+{
+    struct buffer text = {0};
+    struct error ignored;
+    double bytes = 0;
+
+    if (!file_read(path, 64, &text, &ignored) ||
+        !text_to_number(slice_trim(buffer_slice(&text)), &bytes))
+        bytes = INFINITY;
+    buffer_free(&text);
+    return bytes;
+}
+
+/* Before 1.45, libuv knows only the first version of control groups. */
 double host_usable_memory(void)
 {
     uint64_t total = uv_get_total_memory(), limit = uv_get_constrained_memory();
 
-    return (double)(limit && limit < total ? limit : total);
+    return fmin((double)(limit && limit < total ? limit : total),
+                host_memory_limit("/sys/fs/cgroup/memory.max"));
 }
 
 double host_size_gb(const char *path, const char *name)

@@ -29,6 +29,9 @@ void host_pin_thread(size_t index);
 /* In bytes: the machine's, or its container's if that is less. */
 double host_usable_memory(void);
 
+/* The bytes in a control group's memory.max; infinite if it says "max", or is not there. */
+double host_memory_limit(const char *path);
+
 /* {"host", "os", "cpu", "cores", "memory_gb"} */
 json_t *host_describe(void);
 
