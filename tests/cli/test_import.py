@@ -150,6 +150,29 @@ def test_llama_bench(read, kind):
     assert (len(summary["rows"]), len(summary["variants"])) == (5, 2)
 
 
+@pytest.mark.parametrize(
+    ("written", "quant"),
+    [
+        ("IQ3_S mix - 3.66 bpw", "IQ3_M"),
+        ("Q2_K - Medium", "Q2_K"),
+        ("(guessed) Q2_K - Small", "Q2_K_S"),
+    ],
+)
+def test_llama_bench_formats_get_their_usual_names(read, tmp_path, written, quant):
+    test = {"model_type": f"llama 7B {written}", "n_prompt": 0, "n_gen": 8, "avg_ts": 5}
+    (tmp_path / "test.json").write_text(json.dumps([test]))
+    assert_has(read(tmp_path / "test.json")["cells"][0], model="llama 7B", quant=quant)
+
+
+def test_guidellms_replay_is_a_trace(read, tmp_path):
+    benchmark = {
+        "config": {"strategy": {"type_": "trace", "max_concurrency": 512}},
+        "metrics": {"output_tokens_per_second": {"successful": {"mean": 50}}},
+    }
+    (tmp_path / "replay.json").write_text(json.dumps({"benchmarks": [benchmark]}))
+    assert_has(read(tmp_path / "replay.json")["cells"][0], load="trace", arrivals="trace")
+
+
 def test_vllm(read):
     summary = read(SAMPLES / "vllm.jsonl")
     first, _, _, scheduled = summary["cells"]

@@ -61,8 +61,7 @@ static void take_load(struct entry *entry, json_t *cell)
 
     const char *type = json_get_text_or(phase.object, "type", "poisson");
     if (!strcmp(type, "fixed_schedule")) {
-        json_put_text(cell, "load", "trace");
-        json_put_text(cell, "arrivals", "trace");
+        serving_put_trace_load(cell);
     } else if (json_object_get(cell, "rate") || json_object_get(cell, "concurrency")) {
         serving_put_load(cell, !strcmp(type, "poisson")    ? "Poisson"
                                : !strcmp(type, "constant") ? "even"

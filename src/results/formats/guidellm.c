@@ -53,7 +53,9 @@ static void put_load(struct entry *entry, json_t *cell)
     json_put_text(cell, "phase", strategy);
     if (!strcmp(strategy, "synchronous"))
         json_put_integer(cell, "concurrency", 1);
-    if (json_object_get(cell, "rate") || json_object_get(cell, "concurrency"))
+    if (!strcmp(strategy, "trace"))
+        serving_put_trace_load(cell);
+    else if (json_object_get(cell, "rate") || json_object_get(cell, "concurrency"))
         serving_put_load(cell, strcmp(strategy, "poisson") ? "even" : "Poisson");
 }
 

@@ -30,6 +30,18 @@ static bool starts_quant(struct slice word)
     return false;
 }
 
+/* Adds a word that follows the format, so as to give the name that llama-quantize has for it. */
+static void refine_quant(struct buffer *quant, struct slice word)
+{
+    bool is_plain_q2 = slice_is(word, "Medium") && !strcmp(quant->data, "Q2_K");
+
+    if (slice_is(word, "mix")) /* "IQ3_S mix" is IQ3_M */
+        quant->data[quant->length - 1] = 'M';
+    else if (!is_plain_q2 &&
+             (slice_is(word, "Small") || slice_is(word, "Medium") || slice_is(word, "Large")))
+        buffer_printf(quant, "_%c", word.data[0]);
+}
+
 /* "llama 7B Q4_K - Medium" is llama 7B in Q4_K_M. */
 static void take_model_type(json_t *cell, const char *type)
 {
@@ -38,12 +50,11 @@ static void take_model_type(json_t *cell, const char *type)
     for (struct slice rest = slice_of(type ? type : ""); rest.length;) {
         struct slice word = slice_split(&rest, ' ');
 
-        if (quant.length &&
-            (slice_is(word, "Small") || slice_is(word, "Medium") || slice_is(word, "Large")))
-            buffer_printf(&quant, "_%c", word.data[0]);
-        else if (!quant.length && label.length && starts_quant(word))
+        if (quant.length)
+            refine_quant(&quant, word);
+        else if (label.length && starts_quant(word))
             buffer_add_slice(&quant, word);
-        else if (!quant.length && !slice_is(word, "all"))
+        else if (!slice_is(word, "all") && !slice_is(word, "(guessed)"))
             buffer_printf(&label, "%s%.*s", label.length ? " " : "", (int)word.length, word.data);
     }
     json_put_text(cell, "model", label.data);

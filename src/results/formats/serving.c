@@ -25,6 +25,12 @@ void serving_put_gamma_load(json_t *cell, double burstiness)
     serving_put_load(cell, isnan(burstiness) ? "even" : burstiness == 1 ? "Poisson" : gamma);
 }
 
+void serving_put_trace_load(json_t *cell)
+{
+    json_put_text(cell, "load", "trace");
+    json_put_text(cell, "arrivals", "trace");
+}
+
 void serving_put_requests(json_t *cell, double succeeded)
 {
     if (!isnan(succeeded))

@@ -8,6 +8,7 @@ void serving_put_load(json_t *cell, const char *arrivals);
 
 /* The name of a schedule whose gaps follow a gamma law of that shape; NAN is infinity. */
 void serving_put_gamma_load(json_t *cell, double burstiness);
+void serving_put_trace_load(json_t *cell);
 
 /* Sets n_requests from those that succeeded and n_errors. */
 void serving_put_requests(json_t *cell, double succeeded);
