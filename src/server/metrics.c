@@ -1,11 +1,13 @@
 #include "server/metrics.h"
 
+#include "base/clock.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "wire/exposition.h"
 
 #include <math.h>
 
-enum { SPELLINGS = 2 };
+enum { SPELLINGS = 2, MOST_REPLICAS = 1024 };
 
 /* A second spelling is an older version's, and is used only without the first. */
 static const struct vocabulary {
@@ -96,17 +98,46 @@ static const struct vocabulary *vocabulary_of(struct slice name)
     return NULL;
 }
 
-static bool is_later_rank(struct slice labels, const char *label)
+/* Each rank of a replica reports the replica's one batch, so only its lowest counts. Under
+ * data-parallel attention the ranks are numbered across the replicas. */
+struct ranks {
+    int64_t lowest[MOST_REPLICAS];
+};
+
+static int64_t rank_of(struct slice labels, const char *label, int64_t most)
 {
-    struct slice rank = exposition_label(labels, label);
-    return rank.length && !slice_is(rank, "0");
+    int64_t rank = 0;
+    return text_to_count(exposition_label(labels, label), most, &rank) ? rank : 0;
 }
 
-/* The ranks that share one batch each report it. Data-parallel ones have batches of their own. */
-static bool repeats_a_rank(struct slice labels)
+static size_t replica_of(struct slice labels)
 {
-    return is_later_rank(labels, "pp_rank") ||
-           (is_later_rank(labels, "tp_rank") && !exposition_label(labels, "dp_rank").length);
+    return (size_t)rank_of(labels, "dp_rank", MOST_REPLICAS - 1);
+}
+
+static void find_ranks(struct slice page, struct ranks *ranks)
+{
+    for (size_t i = 0; i < MOST_REPLICAS; i++)
+        ranks->lowest[i] = INT32_MAX;
+    for (struct exposed series; exposition_next(&page, &series);) {
+        if (!exposition_label(series.labels, "tp_rank").length)
+            continue;
+
+        int64_t *lowest = &ranks->lowest[replica_of(series.labels)];
+        *lowest = earlier(*lowest, rank_of(series.labels, "tp_rank", INT32_MAX));
+    }
+}
+
+static bool repeats_a_rank(const struct ranks *ranks, struct slice labels)
+{
+    return rank_of(labels, "pp_rank", INT32_MAX) > 0 ||
+           rank_of(labels, "tp_rank", INT32_MAX) > ranks->lowest[replica_of(labels)];
+}
+
+/* SGLang gives a queue whole, and again by priority. Its counters have only the parts. */
+static bool repeats_the_whole(size_t metric, struct slice labels)
+{
+    return metric < METRIC_FIRST_COUNTER && exposition_label(labels, "priority").length;
 }
 
 static void take_series(const struct vocabulary *vocabulary, const struct exposed *series,
@@ -118,7 +149,7 @@ static void take_series(const struct vocabulary *vocabulary, const struct expose
         for (size_t j = 0; j < SPELLINGS && vocabulary->names[i][j]; j++) {
             double *value = &spelt[j].of[i];
 
-            if (slice_is(name, vocabulary->names[i][j]) && !repeats_a_rank(series->labels))
+            if (slice_is(name, vocabulary->names[i][j]) && !repeats_the_whole(i, series->labels))
                 *value = isnan(*value) || i == METRIC_KV_SHARE ? fmax(*value, series->value)
                                                                : *value + series->value;
         }
@@ -130,11 +161,13 @@ bool metrics_parse(struct slice page, struct metrics *metrics)
     struct metrics spelt[SPELLINGS] = {metrics_unknown(), metrics_unknown()};
     const struct vocabulary *vocabulary = NULL;
     struct exposed series;
+    struct ranks ranks;
 
+    find_ranks(page, &ranks);
     while (exposition_next(&page, &series)) {
         vocabulary = vocabulary ? vocabulary : vocabulary_of(series.name);
         if (vocabulary && slice_starts(series.name, vocabulary->prefix) && series.value >= 0 &&
-            series.value < 1e18)
+            series.value < 1e18 && !repeats_a_rank(&ranks, series.labels))
             take_series(vocabulary, &series, spelt);
     }
     for (size_t i = 0; i < METRIC_COUNT; i++)

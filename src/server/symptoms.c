@@ -7,6 +7,7 @@
 const struct symptom symptoms[] = {
     {"Application startup complete", RECOVERED, .at_any_level = true},
     {"server is listening on", RECOVERED, .at_any_level = true},
+    {": listening on http", RECOVERED, .at_any_level = true},
     {"retrying without pipeline parallelism", RECOVERED, .at_any_level = true},
 
     /* vLLM */
@@ -25,6 +26,11 @@ const struct symptom symptoms[] = {
 
     /* SGLang */
     {"is greater than the derived context_length", OVER_LIMIT, LENGTH, MODEL, "("},
+    {"Loaded weights leave no GPU memory for the KV cache", NO_ROOM},
+    {"cannot fit ONE worst-case request", SHORT_OF_ROOM, LENGTH, KV_CACHE},
+    {"leaves no room for the full KV pool", SHORT_OF_ROOM, SEQUENCES, MEMORY},
+    {"Not enough GPU memory for hybrid", SHORT_OF_ROOM, SEQUENCES, MEMORY},
+    {"state cache is too small to serve any requests", SHORT_OF_ROOM, SEQUENCES, MEMORY},
     {"Not enough memory. Please try to increase", SHORT_OF_ROOM, SEQUENCES, MEMORY},
 
     /* MAX */

@@ -45,6 +45,16 @@ sglang:prompt_tokens_total {n*1000}
 sglang:cached_tokens_total {n*10}
 sglang:spec_verify_calls_total {n*40}
 """
+SGLANG_REPLICAS = """
+sglang:num_queue_reqs{dp_rank="0",priority="",tp_rank="0"} {busy*4}
+sglang:num_queue_reqs{dp_rank="0",priority="5",tp_rank="0"} {busy*4}
+sglang:num_queue_reqs{dp_rank="1",priority="",tp_rank="2"} {busy*3}
+sglang:generation_tokens_total{priority="5"} {tokens}
+sglang:num_retracted_requests_total{dp_rank="0",tp_rank="1"} {n}
+sglang:num_retracted_requests_total{dp_rank="0",tp_rank="0"} {n}
+sglang:num_retracted_requests_total{dp_rank="1",tp_rank="2"} {n}
+sglang:num_retracted_requests_total{dp_rank="1",tp_rank="3"} {n}
+"""
 TRTLLM = """
 trtllm_num_requests_waiting {busy*7}
 trtllm_kv_cache_utilization {busy*0.5}
@@ -125,11 +135,12 @@ def pick(cell, names):
     [
         (VLLM, (7, 50, 2, 1), (80, 75, 4, "drafts")),
         (SGLANG, (7, 50, 2, 1), (None, None, 2.5, "steps")),
+        (SGLANG_REPLICAS, (7, None, 2, None), (None,) * 4),
         (TRTLLM, (7, 50, None, 1), (80, 75, 2.5, "steps")),
         (MAX, (7, 50, 2, 1), (None,) * 4),
         (TGI, (7, None, None, None), (None,) * 4),
     ],
-    ids=["vllm", "sglang", "tensorrt-llm", "max", "tgi"],
+    ids=["vllm", "sglang", "sglang-replicas", "tensorrt-llm", "max", "tgi"],
 )
 def test_each_engines_names(tokdyno, serve, text, figures, speculation):
     cell = measure(tokdyno, Engine(serve, text, sampled=True)).cell

@@ -82,6 +82,13 @@ TEST(known_messages_lead_to_their_cuts)
          false, 32000, 64},
         {"RuntimeError: Not enough memory. Please try to increase --mem-fraction-static.", true,
          65536, 32},
+        {"ValueError: Loaded weights leave no GPU memory for the KV cache under", true, 65536, 64},
+        {"RuntimeError: byte budget 9 cannot fit ONE worst-case request (bs=1", true, 32768, 64},
+        {"RuntimeError: SWA pool cap (9 tokens) leaves no room for the full KV pool", true, 65536,
+         32},
+        {"RuntimeError: Not enough GPU memory for hybrid (mamba/linear-attention)", true, 65536,
+         32},
+        {"RuntimeError: Hybrid state cache is too small to serve any requests.", true, 65536, 32},
         {"RuntimeError: Model size exceeds available memory (30 GiB > 22 GiB).", true, 65536, 64},
         {"Estimated model and kv cache memory use exceeds available memory (30 GiB). Try reducing "
          "--max-length to 10000 (supports batch size of 1)",
@@ -129,6 +136,7 @@ TEST(harmless_lines_are_not_causes)
         "WARNING autotuner skipped a tactic: " TORCH,
         "ggml_cuda_host_malloc: failed to allocate 512.00 MiB of pinned memory: out of memory",
         GGML "compute buffer allocation failed, retrying without pipeline parallelism",
+        GGML "srv  server_on_li: listening on http://127.0.0.1:8080",
     };
 
     for (size_t i = 0; i < COUNT_OF(lines); i++) {
