@@ -46,7 +46,7 @@ struct rating {
 /* A channel's place in the meter. */
 enum standing {
     CHANNEL_NEW,         /* not yet looked at; one that appears after the start stays so */
-    CHANNEL_PASSED_OVER, /* offered, but not among those that the user named */
+    CHANNEL_PASSED_OVER, /* offered, but not among those named, or with no counter of its own */
     CHANNEL_DROPPED,     /* it gave no readings at the start, or `auto` chose others */
     CHANNEL_RECORDED,    /* metered, but not added, since it overlaps another */
     CHANNEL_COUNTED,     /* part of the sum */

@@ -195,16 +195,33 @@ def test_a_simulated_sensor_makes_a_real_servers_cells_simulated(tokdyno, server
     assert cell["origin"] == "simulated"
 
 
-def test_node_exporters_cards_add_up_and_its_other_chips_do_not(tokdyno, serve, server):
-    def page(*chips):
-        return lambda: "".join(
-            f'node_hwmon_power_watt{{chip="{chip}",sensor="power1"}} 100\n' for chip in chips
+def test_node_exporters_mirrored_dies_and_dead_zones_are_left_out(tokdyno, serve, server):
+    def page():
+        joules = time.monotonic() * 100
+        return (
+            'node_rapl_dram_joules_total{index="0",path="intel-rapl:0:0"} 0\n'
+            f'node_rapl_package_0_die_0_joules_total{{path="intel-rapl:0"}} {joules}\n'
+            # A scrape that was held up must not make a second sensor of it.
+            f'node_rapl_package_0_die_1_joules_total{{path="intel-rapl:1"}} '
+            f"{joules + 90 * bool(server.measured)}\n"
         )
 
-    tokdyno.run(server, "--power", exporter(serve, page("acpi000d:00", "acpi000d:01"))).refuses(
+    cell = tokdyno.run(server, f"{BRIEF} --power", exporter(serve, page)).cell
+    assert (cell["avg_power_w"], cell["power_boundary"]) == (approx(100, rel=0.2), "cpu")
+
+
+def test_node_exporters_cards_add_up_and_its_other_chips_do_not(tokdyno, serve, server):
+    def page(*drivers):
+        return lambda: "".join(
+            f'node_hwmon_chip_names{{chip="0000:0{n}:00_0",chip_name="{driver}"}} 1\n'
+            f'node_hwmon_power_watt{{chip="0000:0{n}:00_0",sensor="power1"}} 100\n'
+            for n, driver in enumerate(drivers)
+        )
+
+    tokdyno.run(server, "--power", exporter(serve, page("power_meter", "power_meter"))).refuses(
         3, "name one"
     )
-    spec = exporter(serve, page("acpi000d:00", "0000:03:00_0", "0000:04:00_0"))
+    spec = exporter(serve, page("power_meter", "amdgpu", "zenpower", "amdgpu"))
     cell = tokdyno.run(server, f"{BRIEF} --power {spec}").cell
     assert (cell["avg_power_w"], cell["flags"]) == (approx(200), ["steady_reading"])
 

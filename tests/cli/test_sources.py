@@ -262,8 +262,13 @@ def grace(label, watts):
             "module",
         ),
         ([("amdgpu", {"in1_label": "vddnb", "power1_input": 45 * 10**6})], 45, "soc"),
+        (
+            [("amdgpu", {"of_device": {"device": "0x74a0"}, "power1_input": 500 * 10**6})],
+            500,
+            "module",
+        ),
     ],
-    ids=["orin-nx", "agx-orin", "thor", "grace", "apu"],
+    ids=["orin-nx", "agx-orin", "thor", "grace", "apu", "mi300a"],
 )
 def test_hwmon_never_adds_nested_rails(tokdyno, server, files, chips, watts, boundary):
     for number, (name, content) in enumerate(chips):

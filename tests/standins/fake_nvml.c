@@ -248,10 +248,25 @@ int nvmlDeviceGetCurrentClocksThrottleReasons(nvml_device gpu, unsigned long lon
     return NVML_OK;
 }
 
-int nvmlDeviceGetComputeRunningProcesses_v3(nvml_device gpu, unsigned *count,
-                                            struct nvml_process *processes)
+/* A neighbour's process comes first, so that a wrong size of entry shows. */
+static int list_processes(nvml_device gpu, unsigned *count, void *entries, size_t entry_size)
 {
-    processes[0].pid = setting("FAKE_NVML_PID", 0);
-    *count = processes[0].pid && gpu->index == setting("FAKE_NVML_SERVING", 0);
+    unsigned pids[] = {1, setting("FAKE_NVML_PID", 0)};
+
+    *count = pids[1] && gpu->index == setting("FAKE_NVML_SERVING", 0) ? 2 : 0;
+    memset(entries, 0, *count * entry_size);
+    for (size_t i = 0; i < *count; i++)
+        memcpy((char *)entries + i * entry_size, &pids[i], sizeof *pids);
     return NVML_OK;
+}
+
+int nvmlDeviceGetComputeRunningProcesses_v2(nvml_device gpu, unsigned *count, void *entries)
+{
+    return list_processes(gpu, count, entries, 24);
+}
+
+/* As in the first drivers of series 535. */
+int nvmlDeviceGetComputeRunningProcesses_v3(nvml_device gpu, unsigned *count, void *entries)
+{
+    return list_processes(gpu, count, entries, 32);
 }

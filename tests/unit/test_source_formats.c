@@ -271,6 +271,102 @@ TEST(dcgm_captures)
     buffer_free(&h100);
 }
 
+/* The sensors that would be metered, each as its boundary and its joules or else watts. */
+static void assert_metered(const char *page, const char *selector, const char *expected)
+{
+    struct scrape scrape = {0};
+    struct buffer found = {0};
+
+    prometheus_find_sensors(slice_of(page), selector, "host", &scrape);
+    for (size_t i = 0; i < scrape.sensors.count; i++) {
+        const struct scraped_sensor *sensor = &scrape.sensors.items[i];
+
+        if (sensor->description.standing != CHANNEL_PASSED_OVER)
+            buffer_printf(&found, "%s %g;", boundary_name(sensor->description.boundary),
+                          isnan(sensor->joules) ? sensor->watts : sensor->joules);
+    }
+    assert_string_equal(buffer_text(&found), expected);
+    free(scrape.sensors.items);
+    buffer_free(&found);
+}
+
+#define DCGM(name, model, value)                                                                   \
+    "DCGM_FI_DEV_" name "{UUID=\"GPU-1\",modelName=\"" model "\"} " #value "\n"
+
+TEST(dcgm_in_base_units)
+{
+    static const char page[] =
+        "DCGM_FI_DEV_GPU_ENERGY_JOULES_TOTAL{UUID=\"G\",DCGM_FI_SYSTEM_DRIVER_VERSION=\"590\"} 12\n"
+        "DCGM_FI_DEV_BOARD_POWER_WATTS{UUID=\"G\"} 300\n"
+        "DCGM_FI_DEV_GPU_UTIL_RATIO{UUID=\"G\"} 0.5\n"
+        "DCGM_FI_DEV_GPU_TEMP_CELSIUS{UUID=\"G\"} 60\n"
+        "DCGM_FI_DEV_SM_CLOCK_HERTZ{UUID=\"G\"} 1500000000\n"
+        "DCGM_FI_DEV_FB_USED_BYTES{UUID=\"G\"} 4000000000\n";
+    struct scrape scrape = {0};
+
+    prometheus_find_sensors(slice_of(page), "", "host", &scrape);
+    assert_int_equal(scrape.sensors.count, 1);
+
+    const struct scraped_sensor *gpu = scrape.sensors.items;
+    assert_string_equal(gpu->description.driver, "590");
+    assert_near(gpu->joules, 12, 0);
+    assert_near(gpu->watts, 300, 0);
+    assert_near(gpu->vitals.busy_pct, 50, 0);
+    assert_near(gpu->vitals.temperature_c, 60, 0);
+    assert_near(gpu->vitals.clock_mhz, 1500, 1e-9);
+    assert_near(gpu->vitals.memory_gb, 4, 1e-9);
+    free(scrape.sensors.items);
+}
+
+TEST(dcgm_counts_a_grace_hoppers_module)
+{
+    assert_metered(DCGM("TOTAL_ENERGY_CONSUMPTION", "NVIDIA GH200 480GB", 7000), "", "module 7;");
+    assert_metered(DCGM("POWER_USAGE", "NVIDIA GH200 480GB", 90), "", "gpu 90;");
+    assert_metered(DCGM("TOTAL_ENERGY_CONSUMPTION", "NVIDIA H200", 7000), "", "gpu 7;");
+}
+
+#define ZONE(name, path, value) "node_rapl_" name "_joules_total{path=\"" path "\"} " #value "\n"
+#define LABELLED(zone, path, value)                                                                \
+    "node_rapl_joules_total{path=\"" path "\",rapl_zone=\"" zone "\"} " #value "\n"
+
+TEST(node_exporters_zones)
+{
+    assert_metered(ZONE("dram", "0:0", 70) ZONE("dram", "1:0", 70) ZONE("package_0_die_0", "0", 900)
+                       ZONE("package_0_die_1", "1", 901) ZONE("psys", "2", 5000),
+                   "", "dram 70;cpu 900;");
+    assert_metered(LABELLED("package-0-die-0", "0", 900) LABELLED("package-0-die-1", "1", 901)
+                       LABELLED("package-1-die-0", "2", 400) LABELLED("package-1-die-1", "3", 600),
+                   "", "cpu 900;cpu 400;cpu 600;");
+    assert_metered(ZONE("core", "0:0", 5) ZONE("dram", "0:1", 0) ZONE("package", "0", 900)
+                       ZONE("package", "1", 901),
+                   "", "cpu 900;cpu 901;");
+}
+
+#define CHIP(chip, driver) "node_hwmon_chip_names{chip=\"" chip "\",chip_name=\"" driver "\"} 1\n"
+#define WATTS(chip, value) "node_hwmon_power_watt{chip=\"" chip "\",sensor=\"power1\"} " #value "\n"
+#define JOULES(chip, n, value)                                                                     \
+    "node_hwmon_energy_joule_total{chip=\"" chip "\",sensor=\"energy" #n "\"} " #value "\n"
+#define APU                                                                                        \
+    CHIP("a", "amdgpu")                                                                            \
+    WATTS("a", 30) "node_hwmon_sensor_label{chip=\"a\",label=\"vddnb\",sensor=\"in1\"} 1\n"
+
+TEST(node_exporters_chips)
+{
+    assert_metered(CHIP("0000:03_i915", "i915") CHIP("0000:03_i915_gt0", "i915_gt0")
+                       JOULES("0000:03_i915", 1, 50) JOULES("0000:03_i915_gt0", 1, 20),
+                   "", "gpu 50;");
+    assert_metered(CHIP("a", "xe") CHIP("b", "xe") JOULES("a", 1, 50) JOULES("a", 2, 40)
+                       JOULES("b", 2, 30),
+                   "", "gpu 50;gpu 30;");
+    assert_metered(CHIP("a", "amdgpu") CHIP("b", "amdgpu") WATTS("a", 400) WATTS("b", 0), "",
+                   "gpu 400;");
+    assert_metered(APU, "", "soc 30;");
+    assert_metered(APU CHIP("b", "amdgpu") WATTS("b", 200), "", "gpu 200;");
+    assert_metered(CHIP("a", "power_meter") WATTS("a", 250), "", "unknown 250;");
+    assert_metered(CHIP("a", "bat0") WATTS("a", 9), "", "");
+    assert_metered(CHIP("a", "bat0") WATTS("a", 9), "{chip=\"a\"}", "unknown 9;");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -287,6 +383,10 @@ int main(void)
         cmocka_unit_test(powermetrics_texts),
         cmocka_unit_test(powermetrics_joined_in_mid_sample_skips_that_sample),
         cmocka_unit_test(dcgm_captures),
+        cmocka_unit_test(dcgm_in_base_units),
+        cmocka_unit_test(dcgm_counts_a_grace_hoppers_module),
+        cmocka_unit_test(node_exporters_zones),
+        cmocka_unit_test(node_exporters_chips),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -4,6 +4,8 @@
 
 #include <stdlib.h>
 
+#define MI300A "0x74a0" /* its PCI device id */
+
 struct rail {
     char label[SYSFS_TEXT_SIZE];
     struct hwmon_term term;
@@ -102,11 +104,14 @@ static struct hwmon_sensor describe_gpu(const char *chip, const char *driver, co
 static void add_amd(struct search *search, const char *chip)
 {
     struct hwmon_sensor sensor = describe_gpu(chip, "amdgpu", "AMD");
-    char label[SYSFS_TEXT_SIZE];
+    char label[SYSFS_TEXT_SIZE], model[SYSFS_TEXT_SIZE];
 
     sysfs_text(chip, "in1_label", label);
+    sysfs_text(chip, "device/device", model);
     if (!strcmp(label, "vddnb")) /* only an APU has this rail, and its power includes the CPU's */
         sensor.description.boundary = BOUNDARY_SOC;
+    if (!strcmp(model, MI300A)) /* an APU without that rail, and with its memory in the package */
+        sensor.description.boundary = BOUNDARY_MODULE;
     sensor.has_vitals = true;
     add_either(search, &sensor, chip, "power1_average", "power1_input");
 }

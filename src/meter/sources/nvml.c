@@ -179,12 +179,12 @@ static void add_gpu(struct source *source, unsigned index, nvml_device device, b
     int result = nvml->millijoules ? nvml->millijoules(device, &millijoules) : NVML_NOT_SUPPORTED;
     gpu.has_counter = result == NVML_OK || (source->failures && result != NVML_NOT_SUPPORTED);
     gpu.reads_module =
-        (strstr(description.name, "GH200") || isnan(read_watts(nvml, &gpu))) &&
+        (nvml_counts_module(description.name) || isnan(read_watts(nvml, &gpu))) &&
         !isnan(nvml_field_watts(nvml, device, NVML_FIELD_MEAN_POWER, NVML_SCOPE_MODULE));
     gpu.has_gauge = !isnan(read_watts(nvml, &gpu));
     if (!gpu.has_counter && !gpu.has_gauge)
         return;
-    if (gpu.reads_module || strstr(description.name, "GH200")) {
+    if (gpu.reads_module || nvml_counts_module(description.name)) {
         description.boundary = BOUNDARY_MODULE;
         for (size_t i = 0; i < state->gpus.count; i++) /* two GPUs of one module share a serial */
             if (gpu.serial[0] && !strcmp(gpu.serial, state->gpus.items[i].serial) &&

@@ -37,8 +37,9 @@ static const struct {
      {"nvmlDeviceGetCurrentClocksEventReasons", "nvmlDeviceGetCurrentClocksThrottleReasons"}},
     {CALL(memory), {"nvmlDeviceGetMemoryInfo"}},
     {CALL(utilization), {"nvmlDeviceGetUtilizationRates"}},
+    /* Not the newest first: in drivers 535.43 to 535.86, _v3 fills a longer struct. */
     {CALL(processes),
-     {"nvmlDeviceGetComputeRunningProcesses_v3", "nvmlDeviceGetComputeRunningProcesses_v2"}},
+     {"nvmlDeviceGetComputeRunningProcesses_v2", "nvmlDeviceGetComputeRunningProcesses_v3"}},
 };
 
 bool nvml_load(struct nvml *nvml, struct error *error)
@@ -90,6 +91,11 @@ struct rating nvml_rating(const struct nvml *nvml, nvml_device device)
     if (nvml->memory && nvml->memory(device, &memory) == NVML_OK)
         rating.memory_gb = (double)memory.total / 1e9;
     return rating;
+}
+
+bool nvml_counts_module(const char *name)
+{
+    return strstr(name, "GH200") != NULL;
 }
 
 double nvml_field_watts(const struct nvml *nvml, nvml_device device, unsigned id, unsigned scope)

@@ -82,5 +82,8 @@ const char *nvml_explain(const struct nvml *nvml, int result);
 
 struct rating nvml_rating(const struct nvml *nvml, nvml_device device);
 
+/* Whether the energy counter of the GPU with this name covers its CPU and memory too. */
+bool nvml_counts_module(const char *name);
+
 /* A power field in watts, or NAN. */
 double nvml_field_watts(const struct nvml *nvml, nvml_device device, unsigned id, unsigned scope);

@@ -127,6 +127,10 @@ static bool follow_agent(struct state *state, struct channel *channel,
 static void take_sensor(struct source *source, struct scraped_sensor *sensor, nanos time)
 {
     struct channel *channel = source_channel(source, &sensor->description);
+
+    if (channel->standing == CHANNEL_PASSED_OVER)
+        return;
+
     bool has_new_watts = follow_agent(source->state, channel, sensor);
     nanos averaging = later(stated(sensor->averaging_s), stated(sensor->averaging_limit_s));
 

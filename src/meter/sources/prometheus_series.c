@@ -1,6 +1,8 @@
 #include "meter/sources/prometheus_series.h"
 
 #include "base/text.h"
+#include "meter/sources/node_exporter.h"
+#include "meter/sources/nvml_library.h"
 #include "wire/exposition.h"
 
 #include <math.h>
@@ -44,6 +46,13 @@ static const struct family families[] = {
     {"tokdyno_memory_total_bytes", AGENT, BOUNDARY_UNKNOWN, RATING(memory_gb), 1e-9},
     {"tokdyno_pcie_generation", AGENT, BOUNDARY_UNKNOWN, RATING(pcie_generation), 1},
     {"tokdyno_pcie_lanes", AGENT, BOUNDARY_UNKNOWN, RATING(pcie_lanes), 1},
+    {"DCGM_FI_DEV_GPU_ENERGY_JOULES_TOTAL", DCGM, BOUNDARY_GPU, FIGURE(joules), 1},
+    {"DCGM_FI_DEV_BOARD_POWER_WATTS", DCGM, BOUNDARY_GPU, FIGURE(watts), 1},
+    {"DCGM_FI_DEV_GPU_UTIL_RATIO", DCGM, BOUNDARY_GPU, FIGURE(vitals.busy_pct), 100},
+    {"DCGM_FI_DEV_GPU_TEMP_CELSIUS", DCGM, BOUNDARY_GPU, FIGURE(vitals.temperature_c), 1},
+    {"DCGM_FI_DEV_SM_CLOCK_HERTZ", DCGM, BOUNDARY_GPU, FIGURE(vitals.clock_mhz), 1e-6},
+    {"DCGM_FI_DEV_FB_USED_BYTES", DCGM, BOUNDARY_GPU, FIGURE(vitals.memory_gb), 1e-9},
+    /* The same, before dcgm-exporter 4.9. */
     {"DCGM_FI_DEV_TOTAL_ENERGY_CONSUMPTION", DCGM, BOUNDARY_GPU, FIGURE(joules), 1e-3},
     {"DCGM_FI_DEV_POWER_USAGE", DCGM, BOUNDARY_GPU, FIGURE(watts), 1},
     {"DCGM_FI_DEV_GPU_UTIL", DCGM, BOUNDARY_GPU, FIGURE(vitals.busy_pct), 1},
@@ -51,13 +60,13 @@ static const struct family families[] = {
     {"DCGM_FI_DEV_SM_CLOCK", DCGM, BOUNDARY_GPU, FIGURE(vitals.clock_mhz), 1},
     {"DCGM_FI_DEV_FB_USED", DCGM, BOUNDARY_GPU, FIGURE(vitals.memory_gb), 1048576e-9},
     {"ipmi_dcmi_power_consumption_watts", IPMI, BOUNDARY_SYSTEM, FIGURE(watts), 1},
-    {"node_rapl_package_joules_total", RAPL, BOUNDARY_CPU, FIGURE(joules), 1},
-    {"node_rapl_dram_joules_total", RAPL, BOUNDARY_DRAM, FIGURE(joules), 1},
-    {"node_rapl_joules_total", RAPL, BOUNDARY_UNKNOWN, FIGURE(joules), 1},
     {"node_hwmon_energy_joule_total", HWMON, BOUNDARY_UNKNOWN, FIGURE(joules), 1},
     {"node_hwmon_power_average_watt", HWMON, BOUNDARY_UNKNOWN, FIGURE(watts), 1},
     {"node_hwmon_power_watt", HWMON, BOUNDARY_UNKNOWN, FIGURE(watts), 1},
 };
+
+/* Its series have a name for each zone. */
+static const struct family rapl_zones = {"node_rapl_", RAPL, BOUNDARY_UNKNOWN, FIGURE(joules), 1};
 
 /* For a named series, by Prometheus's convention of ending a name with its unit. */
 static const struct family units[] = {
@@ -77,7 +86,7 @@ static const struct family *known_family(struct slice name)
     for (size_t i = 0; i < COUNT_OF(families); i++)
         if (slice_is(name, families[i].name))
             return &families[i];
-    return NULL;
+    return slice_starts(name, rapl_zones.name) ? &rapl_zones : NULL;
 }
 
 static const struct family *named_family(struct slice name)
@@ -140,7 +149,7 @@ static bool has_labels(struct slice labels, struct slice wanted)
 static bool identify(const struct family *family, const struct exposed *series, const char *host,
                      struct channel *description)
 {
-    struct slice labels = series->labels, zone = exposition_label(labels, "rapl_zone");
+    struct slice labels = series->labels;
     struct buffer id = {0};
 
     *description =
@@ -148,7 +157,9 @@ static bool identify(const struct family *family, const struct exposed *series, 
     if (family->exporter == DCGM) { /* MIG slices repeat their GPU under its UUID */
         COPY_LABEL(labels, "UUID", description->id);
         COPY_LABEL(labels, "modelName", description->name);
-        COPY_LABEL(labels, "DCGM_FI_DRIVER_VERSION", description->driver);
+        COPY_LABEL(labels, "DCGM_FI_SYSTEM_DRIVER_VERSION", description->driver);
+        if (!description->driver[0])
+            COPY_LABEL(labels, "DCGM_FI_DRIVER_VERSION", description->driver);
         if (description->id[0])
             return true;
         labels = exposition_label(labels, "gpu");
@@ -162,21 +173,13 @@ static bool identify(const struct family *family, const struct exposed *series, 
                        description->host, sizeof description->host);
         return true;
     } else if (family->exporter == RAPL) {
-        if (zone.length)
-            description->boundary = slice_starts(zone, "package") ? BOUNDARY_CPU
-                                    : slice_starts(zone, "dram")  ? BOUNDARY_DRAM
-                                                                  : BOUNDARY_UNKNOWN;
-        if (description->boundary == BOUNDARY_UNKNOWN ||
-            memmem(labels.data, labels.length, "mmio", 4))
+        description->boundary = node_exporter_zone(series->name, labels);
+        if (description->boundary == BOUNDARY_UNKNOWN)
             return false;
-    } else if (family->exporter == HWMON) { /* a chip's later sensors are parts of its first */
-        struct slice sensor = exposition_label(labels, "sensor");
-
-        if (!slice_is(sensor, "power1") && !slice_is(sensor, "energy1"))
+    } else if (family->exporter == HWMON) {
+        if (!node_exporter_is_chips_total(labels, series->value))
             return false;
         labels = exposition_label(labels, "chip");
-        if (slice_starts(labels, "pci") || slice_starts(labels, "0000:"))
-            description->boundary = BOUNDARY_GPU;
     }
     buffer_printf(&id, "%.60s/%s-", host,
                   description->boundary ? boundary_name(description->boundary) : "series");
@@ -228,17 +231,17 @@ static bool is_power(const struct family *family)
            family->figure == FIGURE(up);
 }
 
-/* Chips on the PCI bus are separate cards. Others, such as ACPI's meters, may contain them or each
- * other, so one is taken only if it is alone. */
-static void keep_separate_chips(struct scrape *scrape)
+/* DCGM passes on NVML's counter, and beside it the power of the GPU alone. */
+static void mark_modules(struct scrape *scrape)
 {
-    size_t kept = 0;
+    for (size_t i = 0; i < scrape->sensors.count; i++) {
+        struct scraped_sensor *gpu = &scrape->sensors.items[i];
 
-    for (size_t i = 0; i < scrape->sensors.count; i++)
-        if (scrape->sensors.count == 1 ||
-            scrape->sensors.items[i].description.boundary == BOUNDARY_GPU)
-            scrape->sensors.items[kept++] = scrape->sensors.items[i];
-    scrape->sensors.count = kept;
+        if (!isnan(gpu->joules) && nvml_counts_module(gpu->description.name)) {
+            gpu->description.boundary = BOUNDARY_MODULE;
+            gpu->watts = NAN;
+        }
+    }
 }
 
 void prometheus_find_sensors(struct slice page, const char *selector, const char *host,
@@ -275,8 +278,13 @@ void prometheus_find_sensors(struct slice page, const char *selector, const char
         } else if (sensor && isnan(*figure)) {
             *figure = series.value * family->scale;
             sensor->wraps = family->exporter == RAPL;
+            COPY_LABEL(series.labels, "chip", sensor->chip);
         }
     }
-    if (best == HWMON)
-        keep_separate_chips(scrape);
+    if (best == DCGM)
+        mark_modules(scrape);
+    else if (best == RAPL)
+        node_exporter_sift_zones(page, scrape);
+    else if (best == HWMON)
+        node_exporter_sift_chips(page, *selector != '\0', scrape);
 }

@@ -13,6 +13,10 @@ struct scraped_sensor {
 
     /* Only our agent says these. */
     double up, faults, readings, watts_age_s, averaging_limit_s;
+
+    /* Only node_exporter's hwmon series have these. */
+    char chip[128];
+    bool is_acpi_meter;
 };
 
 struct scrape {
