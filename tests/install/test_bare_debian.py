@@ -1,0 +1,131 @@
+"""Each way to install, in a new Debian root. `./dev install-test` runs these, as root."""
+
+import json
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import llama_server
+from harness import ROOT
+
+PROGRAM = os.environ.get("LLAMA_SERVER")
+pytestmark = pytest.mark.skipif(not PROGRAM, reason="LLAMA_SERVER names no llama-server")
+# A network's own certificate authority and package mirror, which pip needs there too.
+FROM_THE_HOST = ["/usr/local/share/ca-certificates", "/etc/pip.conf"]
+
+
+class Debian:
+    def __init__(self, root):
+        self.root = root
+
+    def __call__(self, script, user="root"):
+        """The mounts and processes end with the script."""
+        opening = (
+            "mount -t proc proc /proc; mount -t sysfs -o ro sysfs /sys; umount -l /mnt;"
+            " mount -t tmpfs shm /dev/shm; mount -t devpts -o ptmxmode=666 devpts /dev/pts;"
+            f" exec su - {user} -c {shlex.quote(f'set -e; {script}')}"
+        )
+        # Unlike chroot, this leaves programs free to make namespaces of their own.
+        entering = 'mount --rbind "$0" "$0"; cd "$0"; pivot_root . mnt; /bin/sh -ec "$1" </dev/null'
+        apart = ["unshare", "--mount", "--pid", "--fork", "--kill-child"]
+        done = subprocess.run(
+            [*apart, "sh", "-ec", entering, self.root, opening],
+            capture_output=True,
+            text=True,
+            check=False,
+        )
+        assert done.returncode == 0, done.stdout[-4000:] + done.stderr[-4000:]
+        return done.stdout
+
+    def install(self, packages):
+        self(f"apt-get update -qq; DEBIAN_FRONTEND=noninteractive apt-get install -y {packages}")
+
+    def take(self, pattern):
+        (path,) = (ROOT / "dist").glob(pattern)
+        shutil.copy(path, self.root / "srv")
+        return f"/srv/{path.name}"
+
+    def clone(self, user):
+        self.install("--no-install-recommends git" + (" sudo" if user != "root" else ""))
+        if user != "root":
+            self(f"useradd -m {user}; echo '{user} ALL=NOPASSWD: ALL' >/etc/sudoers.d/{user}")
+        origin = self.root / "srv/tokdyno.git"
+        subprocess.run(["git", "clone", "-q", "--bare", "--no-local", ROOT, origin], check=True)
+        self(f"chown -R {user} /srv/tokdyno.git")
+        self("git clone -q file:///srv/tokdyno.git", user)
+
+
+@pytest.fixture(scope="session")
+def bare(tmp_path_factory):
+    root = tmp_path_factory.mktemp("bare")
+    release = subprocess.check_output(". /etc/os-release; echo $VERSION_CODENAME", shell=True)
+    making = ["debootstrap", "--variant=minbase", release.decode().strip(), root]
+    subprocess.run(making, check=True, capture_output=True)
+    root.chmod(0o755)
+    for path in filter(Path.exists, map(Path, FROM_THE_HOST)):
+        subprocess.run(["cp", "-r", "--parents", path, root], check=True)
+    yield root
+    shutil.rmtree(root)
+
+
+@pytest.fixture
+def debian(bare, tmp_path):
+    subprocess.run(["cp", "-a", bare, tmp_path / "root"], check=True)
+    yield Debian(tmp_path / "root")
+    shutil.rmtree(tmp_path / "root")
+
+
+@pytest.fixture
+def url(tmp_path, monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    model = tmp_path / "tiny.gguf"
+    making = [ROOT / "tools/make_tiny_gguf.py", model, "--emit", "ascii", "--dim", "512"]
+    subprocess.run([sys.executable, *making], check=True, capture_output=True)
+    with llama_server.serving(PROGRAM, model, ["-t", "1"], tmp_path / "log") as address:
+        yield address
+
+
+def assert_works(debian, program, url, user="root"):
+    def run(words):
+        """A second try resumes a cell that a busy machine spoilt."""
+        return debian(f"{program} {words} || {program} {words}", user)
+
+    assert "tok/J" in run("demo --out demo")
+    run(f"run --url {url} --output-tokens 50 --concurrency 1 --repeats 1 --requests 2 --out real")
+    (row,) = json.loads(run("report real --format json"))["rows"]
+    assert (row["origin"], row["engine"], row["generated_tokens"]) == ("measured", "llama.cpp", 100)
+    run("simulator --out simulator.html")
+    assert "WebAssembly" in debian("cat simulator.html", user)
+
+
+def test_the_deb(debian, url):
+    debian.install(debian.take("*.deb"))
+    assert_works(debian, "tokdyno", url)
+    assert "dynamometer" in debian("zcat /usr/share/man/man1/tokdyno.1.gz")
+
+
+def test_the_tarball(debian, url):
+    debian.install("--no-install-recommends openssl")
+    debian(f"tar -xf {debian.take('*-linux-*.tar.gz')} -C /opt")
+    assert_works(debian, "/opt/tokdyno-*/bin/tokdyno", url)
+
+
+@pytest.mark.parametrize("user", ["root", "guest"])
+def test_a_clone_shows_the_demo_and_installs(debian, url, user):
+    debian.clone(user)
+    assert "tok/J" in debian("cd tokdyno; ./dev demo || ./dev demo", user)
+    sudo = "" if user == "root" else "sudo"
+    debian(f"cd tokdyno; cmake -B build; cmake --build build; {sudo} cmake --install build", user)
+    debian(f"{sudo} rm -r tokdyno /srv/tokdyno.git", user)
+    assert_works(debian, "tokdyno", url, user)
+
+
+@pytest.mark.parametrize("user", ["root", "guest"])
+def test_a_clone_passes_its_suite(debian, user):
+    debian.clone(user)
+    assert " passed" in debian("cd tokdyno; ./dev test", user)
