@@ -30,7 +30,7 @@ def parse_flags() -> argparse.Namespace:
     add("--clients", nargs="+", choices=clients, default=clients, help="default: all")
     add("--loads", nargs="+", choices=loads, default=loads, help="default: all")
     add("--rounds", type=int, help="default: 1, but 3 of quiet and busy, and 5 of burst")
-    add("--limit-s", type=float, help="for each trial (default: 30 to 70, by the load)")
+    add("--limit-s", type=float, help="for each trial (default: 30 to 110, by the load)")
     add("--minutes", type=float, default=20, help="for all trials (default: 20)")
     add(
         "--out",

@@ -22,12 +22,12 @@ class Load:
 
 # A request lasts tokens x gap, so the rate keeps `streams` of them in flight. One core cannot
 # send 10,000 streams 50 events a second, so these get the same total rate as 1,000.
-THOUSAND = Load("1000", 1000, 100, 20, 500, 2000, 70)
+THOUSAND = Load("1000", 1000, 100, 20, 500, 2000, 90)
 COMPARED = [
     Load("1", 1, 5, 20, 8, 64, 60),
     Load("100", 100, 100, 20, 50, 300, 60),
     THOUSAND,
-    Load("10000", 10000, 25, 200, 2000, 12500, 70),
+    Load("10000", 10000, 25, 200, 2000, 12500, 110),
 ]
 QUIET = replace(THOUSAND, name="quiet", limit_s=30)
 BUSY = replace(QUIET, name="busy", busy=True)
