@@ -31,7 +31,7 @@ def cpu_seconds(command: Sequence[object]) -> tuple[float, str]:
 
 def run_tokdyno(build: Path, port: int, streams: int, tokens: int) -> float:
     with tempfile.TemporaryDirectory() as folder:
-        flags = f"--api completions --concurrency {streams} --output-tokens {tokens} --repeats 1"
+        flags = f"--api chat --concurrency {streams} --output-tokens {tokens} --repeats 1"
         flags += f" --url http://127.0.0.1:{port} --min-window-s 0 --warmup 0 --power none"
         seconds, _ = cpu_seconds([build / "tokdyno", "run", *flags.split(), "--out", folder])
         (cell,) = json.loads((Path(folder) / "summary.json").read_text())["cells"]

@@ -41,7 +41,7 @@ struct flow {
     int64_t cap, begun, in_flight; /* `begun` have not yet ended */
     int64_t failures_in_a_row;
     size_t sent_in_a_row; /* of those that were free to go at about `row_began` */
-    nanos row_began, origin, connected_at, reviewed_at, traded_at;
+    nanos row_began, origin, next_connect, reviewed_at, traded_at;
     bool has_stopped; /* it begins no more conversations */
 };
 
@@ -242,10 +242,11 @@ static void connect_ahead(struct flow *flow, nanos now)
     nanos until = now + (flow->target->client->is_local ? NEAR_CONNECT : FAR_CONNECT);
     int64_t starting =
         flow->begun < flow->cap ? (int64_t)visits_due_by(&flow->coming, until - flow->origin) : 0;
+    int64_t resuming = (int64_t)visits_due_by(&flow->paused, until);
 
-    flow->connected_at = now;
-    lane_pool_open(&flow->lanes, visits_due_by(&flow->paused, until) +
-                                     (size_t)earlier(starting, flow->cap - flow->begun));
+    /* Counting thousands again and again would hold up their sending. */
+    flow->next_connect = now + TIMEKEEPER_TICK / 2 + (starting + resuming) * MICROSECOND;
+    lane_pool_open(&flow->lanes, (size_t)(resuming + earlier(starting, flow->cap - flow->begun)));
 }
 
 /* Sent, and without any output yet. */
@@ -326,7 +327,7 @@ static bool look_ahead(struct flow *flow, nanos next)
 {
     nanos now = clock_now(), until = sooner(now + LONGEST_STINT, next ? next - WRITING_ROOM : 0);
 
-    if (now - flow->connected_at > TIMEKEEPER_TICK / 2)
+    if (now > flow->next_connect)
         connect_ahead(flow, now);
     if (is_scheduled(flow) && !flow->window->overload && now - flow->reviewed_at > REVIEW_INTERVAL)
         review_backlog(flow, now);

@@ -56,7 +56,7 @@ static bool take_size(struct slice digits, int base, int64_t *size)
 {
     *size = 0;
     for (size_t i = 0; i < digits.length; i++) {
-        int c = digits.data[i], letter = (c | 0x20) - 'a';
+        int c = (unsigned char)digits.data[i], letter = (c | 0x20) - 'a';
         int digit = c >= '0' && c <= '9' ? c - '0' : letter >= 0 ? letter + 10 : base;
 
         if (digit >= base || *size > INT64_MAX / 32)

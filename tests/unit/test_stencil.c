@@ -1,5 +1,4 @@
 /* A stencil changes nothing of what an event says. */
-#include "base/memory.h"
 #include "base/random.h"
 #include "wire/stencil.h"
 
@@ -28,7 +27,7 @@ static void write_event(struct buffer *out, const char *shape, struct random *ra
     buffer_clear(out);
     for (; *shape; shape++) {
         if (*shape != '@')
-            buffer_add_char(out, random_next(random) % 500 ? *shape : ' ');
+            buffer_add(out, random_next(random) % 500 ? shape : " ", 1);
         for (uint64_t n = *shape == '@' ? random_next(random) % 4 : 0; n; n--)
             buffer_add_text(out, pieces[random_next(random) % COUNT_OF(pieces)]);
     }
