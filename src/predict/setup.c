@@ -186,6 +186,12 @@ static const char *usual_quant(const struct catalogue *catalogue, const char *na
 }
 
 /* A GGUF file's own tensors say more than the name of its format. */
+/* MLX keeps 32 bits for a group, and the catalogue's formats have groups of 64. */
+static void regroup(struct quant *quant, double group_size)
+{
+    quant->bits += 32 / group_size - 32.0 / 64;
+}
+
 static bool take_quant(const struct catalogue *catalogue, const struct wish *wish,
                        const struct model_file *model, struct setup *setup, struct error *error)
 {
@@ -202,6 +208,8 @@ static bool take_quant(const struct catalogue *catalogue, const struct wish *wis
         copy_name(setup->quant, *model->quant_name ? model->quant_name : "its own");
     } else if (entry) {
         catalogue_fill(quant_members, entry, &setup->question.quant);
+        if (model->group_size >= 1 && names_agree(KIND_QUANT, name, model->quant_name))
+            regroup(&setup->question.quant, model->group_size);
         copy_name(setup->quant, json_get_text(entry, "name"));
     } else {
         name_engine_with(catalogue, name, error);

@@ -111,13 +111,6 @@ void html_table_text(struct buffer *out, const char *text)
     markup_add_element(out, "td", text ? text : "");
 }
 
-void html_table_link(struct buffer *out, struct html_link link)
-{
-    buffer_add_text(out, "<td>");
-    add_link(out, link);
-    buffer_add_text(out, "</td>");
-}
-
 void html_table_figure(struct buffer *out, double value)
 {
     buffer_add_text(out, "<td class=\"number\"");

@@ -29,7 +29,6 @@ void html_table_body(struct buffer *out);
 /* `attributes` is markup with a space before it, or "". */
 void html_table_row(struct buffer *out, const char *attributes);
 void html_table_text(struct buffer *out, const char *text);
-void html_table_link(struct buffer *out, struct html_link link);
 void html_table_figure(struct buffer *out, double value); /* unknown sorts last */
 void html_table_count(struct buffer *out, double value);  /* with all its digits */
 void html_table_end(struct buffer *out);

@@ -140,12 +140,6 @@ bool record_matches_all(const json_t *record, const json_t *filters)
     return true;
 }
 
-bool record_is_of_variant(const json_t *record, const json_t *variant)
-{
-    return json_same(json_object_get(variant, "name"), json_object_get(record, "variant")) &&
-           json_same(json_object_get(variant, "run_id"), json_object_get(record, "run_id"));
-}
-
 double record_valid_figure(const json_t *cell, const struct field *metric)
 {
     return metric->role != ROLE_ENERGY || json_get_bool(cell, "energy_valid")

@@ -32,8 +32,6 @@ bool record_check_filter(const char *filter, struct error *error);
 bool record_matches(const json_t *record, const char *filter);
 bool record_matches_all(const json_t *record, const json_t *filters);
 
-bool record_is_of_variant(const json_t *record, const json_t *variant);
-
 /* A valid cell's value of the metric; NAN if that is energy, and its energy is not valid. */
 double record_valid_figure(const json_t *cell, const struct field *metric);
 

@@ -77,13 +77,14 @@ json_t *cuts_inherit(const json_t *earlier_variant, const struct study *study)
     return inherited;
 }
 
-bool cuts_exclude(const json_t *cuts, const struct planned_cell *cell, char *reason, size_t size)
+bool cuts_exclude(const json_t *cuts, const struct study *study, const struct planned_cell *cell,
+                  char *reason, size_t size)
 {
     struct fit cut = fit_cut(cuts);
     long long input = plan_cell_input(cell, cut.max_model_len);
 
     if (cut.max_num_seqs && !phase_is_scheduled(cell->phase) &&
-        cell->concurrency > cut.max_num_seqs)
+        cell->concurrency > cut.max_num_seqs * later(1, study->data_parallel))
         snprintf(reason, size, "%lld users are more than " SEQUENCES ", which was cut to %lld",
                  cell->concurrency, cut.max_num_seqs);
     else if (cut.max_model_len && later(input, 1) + cell->output_tokens > cut.max_model_len)

@@ -21,4 +21,5 @@ bool cuts_add(json_t *cuts, struct fit tried, const struct autopsy *autopsy);
 json_t *cuts_inherit(const json_t *earlier_variant, const struct study *study);
 
 /* Whether they rule the cell out; if so, says why. */
-bool cuts_exclude(const json_t *cuts, const struct planned_cell *cell, char *reason, size_t size);
+bool cuts_exclude(const json_t *cuts, const struct study *study, const struct planned_cell *cell,
+                  char *reason, size_t size);

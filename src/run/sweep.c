@@ -52,7 +52,7 @@ static bool warm_up(struct sweep *sweep, const struct planned_cell *planned, str
     for (size_t i = 0; i < sweep->warmed.count; i++)
         if (sweep->warmed.items[i] == level)
             return true;
-    if (!bench->study->is.warmup || cuts_exclude(sweep->cuts, planned, NULL, 0))
+    if (!bench->study->is.warmup || cuts_exclude(sweep->cuts, bench->study, planned, NULL, 0))
         return true;
     ARRAY_PUSH(sweep->warmed, level);
     bench_announce(bench, "warming up");

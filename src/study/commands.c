@@ -159,6 +159,8 @@ bool commands_compose(struct study *study, const struct stack *stack, struct err
                 json_object_get(used, "max_model_len") || json_object_get(used, "total_context");
             study->passes_sequences =
                 json_object_get(used, "max_num_seqs") || json_object_get(used, "total_context");
+            if (json_object_get(used, "dp"))
+                study->data_parallel = json_get_integer(stack->dictionary.values, "dp");
         }
         good = fill_words(study, stack, side_commands[i], ignored, error);
     }

@@ -158,7 +158,8 @@ bool plan_make(const struct study *study, long long slots, plan *cells, struct e
     for (long long repeat = 0; (double)repeat < repeats; repeat++)
         for (size_t i = 0; i < study->phases.count; i++)
             if (repeat < repeats_of(&study->phases.items[i]))
-                add_cells(cells, &study->phases.items[i], repeat, slots);
+                add_cells(cells, &study->phases.items[i], repeat,
+                          slots * later(1, study->data_parallel));
     if (!study->is.shuffle)
         deal_prompts(cells);
     return true;

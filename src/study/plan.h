@@ -19,7 +19,7 @@ struct planned_cell {
 typedef ARRAY(struct planned_cell) plan;
 
 /* Repeat after repeat and phase after phase, each shuffled, so that drift cannot line up with a
- * setting. `slots` is the most requests that the server runs at once, or 0 if that is unknown. A
+ * setting. `slots` is the most requests that a replica runs at once, or 0 if that is unknown. A
  * search has only its first cell. */
 bool plan_make(const struct study *study, long long slots, plan *cells, struct error *error);
 

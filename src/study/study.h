@@ -28,6 +28,7 @@ struct study {
     ARRAY(struct phase) phases;   /* at least one; a key that a phase may set is read from there */
     json_t *model_files;          /* the paths among the command's words */
     bool passes_length, passes_sequences; /* the server is told max_model_len, max_num_seqs */
+    long long data_parallel; /* the {dp} that it is told, or 0; max_num_seqs is for each */
     bool is_canary;
 
     /* private */

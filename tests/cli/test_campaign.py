@@ -419,3 +419,12 @@ def test_init_writes_a_study_for_a_folder_of_gguf_files(tokdyno):
     assert [name in command for name, command in zip(names, commands, strict=True)] == [True] * 3
     tokdyno("init", "bin").refuses(2, "no GGUF")
     tokdyno("init", "vlm").refuses(2, "vllm")
+
+
+@pytest.mark.parametrize(("topology", "most"), [("tp2", 8), ("dp2", 16)])
+def test_a_ladder_fills_every_replica(tokdyno, topology, most):
+    study = '[run]\nmodel = "m"\npreset = "ladder"\n[server]\nrecipe = "vllm"\nmax_num_seqs = 8\n'
+    (tokdyno.home / "s.toml").write_text(study)
+    plan = tokdyno("run", "s.toml", "--topology", topology, "--dry-run").ends(0).out
+    steps = [line.split() for line in plan.splitlines()]
+    assert max(int(words[-1]) for words in steps if words[1:3] == ["users", "0"]) == most

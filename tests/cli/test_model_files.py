@@ -116,6 +116,14 @@ def test_a_config_predicts_as_the_catalogue_does(predict, tmp_path):
             assert found[field] == expected[field]
 
 
+def test_smaller_groups_of_an_mlx_config_take_more_memory(predict):
+    def weights(group_size):
+        config = LLAMA_8B | {"quantization": {"bits": 4, "group_size": group_size}}
+        return cell(predict("a.json", config, hardware="m3-ultra"))["weights_gb"]
+
+    assert weights(32) / weights(64) == pytest.approx(5 / 4.5, rel=0.002)
+
+
 def test_a_config_states_its_format(predict):
     awq = LLAMA_8B | {"quantization_config": {"quant_method": "awq", "bits": 4}}
     unknown = LLAMA_8B | {"quantization_config": {"quant_method": "aqlm"}}

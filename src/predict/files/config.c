@@ -155,6 +155,8 @@ static void take_quant(struct config config, struct model_file *model)
                  *type = either_level(config, "dtype");
     const char *dtype = json_string_value(type ? type : either_level(config, "torch_dtype"));
 
+    if (!strcmp(json_get_text_or(mlx, "mode", "affine"), "affine"))
+        model->group_size = (double)json_get_integer(mlx, "group_size");
     if (!strcmp(json_get_text_or(mlx, "mode", ""), "mxfp4"))
         name_quant(model, "MXFP4");
     else if (json_get_number(mlx, "bits") > 0)

@@ -1,0 +1,97 @@
+"""Every tokdyno command that the manual or a --help shows is tried.
+
+A run is a dry run, since the examples name servers that are not here. A command that needs a
+device, another program or much time has only its flags checked. The others really run.
+"""
+
+import json
+import re
+import shlex
+import shutil
+
+import pytest
+
+from harness import ROOT
+from test_model_files import LLAMA_8B, gguf
+from test_promises import commands
+
+SEEDS = ROOT / "tests/fuzz/seeds"
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+FLAGS_ONLY = {"demo", "doctor", "meter", "mock", "probe", "selfcheck"}
+STAND_INS = {"$URL": "http://localhost:8000", "$MODEL": "simulated-model", "~/models": "models"}
+DEVICE = {"name": "mine", "memory_gb": 64, "bandwidth_gb_s": 200, "tflops": 10}
+CONVERSATION = [{"from": "human", "value": "Hello"}, {"from": "gpt", "value": "Hi"}]
+
+
+def commands_in(text):
+    text = text.replace("\\\n", " ")
+    for name, value in STAND_INS.items():
+        text = text.replace(name, value)
+    for line in re.findall(r"(?:^\s*(?:build/)?|&& )tokdyno ([^\n&|>]*)", text, re.M):
+        yield (
+            shlex.split(line, comments=True)
+            if " -- " not in line
+            else line.split(" -- ")[0].split()
+        )
+
+
+def first_toml(page):
+    return re.search(r"```toml\n(.*?)```", (ROOT / "docs" / page).read_text(), re.S)[1]
+
+
+@pytest.fixture
+def desk(tokdyno):
+    """A folder with the files that the examples name."""
+    home = tokdyno.home
+    url = tokdyno.mock("--ttft-ms 1 --tpot-ms 1")
+    flags = "--concurrency 1,4 --output-tokens 200 --requests 1 --hardware h100"
+    engines = ("vllm", "max", "llama.cpp")
+    for engine in engines:
+        labels = f"--engine {engine} --model-label Llama-3.1-8B --quant BF16"
+        tokdyno.run(url, f"{flags} {labels} --out {engine}")
+    tokdyno("merge", *engines, "--out", "results/run").ends(0)
+    for name in ("a", "b", "before", "after", "paper", "demo", "study/shard-*"):
+        shutil.copytree(home / "vllm", home / "results" / name)
+    (home / "models").mkdir()
+    (home / "path/to").mkdir(parents=True)
+    files = {
+        "a100.toml": first_toml("studies.md"),
+        "mine.toml my-hardware.toml": first_toml("catalogue.md"),
+        "study.toml": '[run]\nmodel = "m"\n[server]\nrecipe = "vllm"\n',
+        "config.json path/to/config.json": json.dumps(LLAMA_8B),
+        "device.json mine.json": json.dumps(DEVICE),
+        "sharegpt.json": json.dumps([{"conversations": CONVERSATION}]),
+        "wiki.test.raw docs/method.md": "Some text. " * 2000,
+        "conversation_trace.jsonl": (SEEDS / "replay/mooncake").read_text(),
+        "llama-bench.json": (SEEDS / "results/llama-bench.json").read_text(),
+        "aiperf-artifacts/profile_export_aiperf.json": (SEEDS / "results/aiperf.json").read_text(),
+    }
+    for names, text in files.items():
+        for name in names.split():
+            (home / name).parent.mkdir(exist_ok=True)
+            (home / name).write_text(text)
+    for name in ("model.gguf", "model-Q4_K_M.gguf", "models/model-Q4_K_M.gguf"):
+        (home / name).write_bytes(gguf())
+    return url
+
+
+def complaint(tokdyno, url, words):
+    if words[0] in FLAGS_ONLY:
+        words = [*words, "--help"]
+    elif words[0] == "run":
+        words = [*words, "--dry-run"]
+    elif words[0] == "bench":
+        words = [*words, "--base-url", url, "--num-prompts", "1"]
+    result = tokdyno(*words)
+    if words[0] == "merge":
+        shutil.rmtree(tokdyno.home / words[-1], ignore_errors=True)
+    return result.code > 1 and f"tokdyno {shlex.join(words)}: {result.err}"
+
+
+def test_the_commands_that_are_shown(tokdyno, desk):
+    blocks = [b for page in PAGES for b in re.findall(r"```sh\n(.*?)```", page.read_text(), re.S)]
+    helps = [tokdyno(name, "--help").out.split("Examples:")[1] for name in commands(tokdyno)]
+    shown = sorted({tuple(words) for text in blocks + helps for words in commands_in(text)})
+    assert len(shown) > 90
+    complaints = [text for words in shown if (text := complaint(tokdyno, desk, words))]
+    assert not complaints, "\n".join(complaints)
