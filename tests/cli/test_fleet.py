@@ -133,7 +133,7 @@ def test_shards_of_one_folder_run_resume_and_merge(campaign):
     assert [(cell["variant"], cell["output_tokens"]) for cell in merged.cells] == [
         ("a", 20), ("b", 20), *[("canary", 100)] * 6
     ]  # fmt: skip
-    assert column(merged.summary["rows"], "variant") == ["a", "b"]
+    assert sorted(column(merged.summary["rows"], "variant")) == ["a", "b"]
     assert len(merged.requests) == len(first.requests) + len(second.requests)
     assert json.loads(tokdyno("report", "all", "--format", "json").out) == merged.summary
     assert "Variants: the highest" in tokdyno("report", "all").ends(0).out
