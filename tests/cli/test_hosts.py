@@ -34,7 +34,9 @@ def test_four_ranks_hold_their_streams_at_once(cluster, tmp_path):
 
 def test_each_host_is_metered_once_though_the_first_has_the_odd_clock(cluster, tmp_path):
     script = "echo $(uname -n) $(cat /proc/uptime) >> opened; while echo 70; do sleep 0.05; done"
-    flags = shlex.split("--concurrency 5 --output-tokens 20 --min-window-s 1 --idle-seconds 0 --power")
+    flags = shlex.split(
+        "--concurrency 5 --output-tokens 20 --min-window-s 1 --idle-seconds 0 --power"
+    )
     folder = tmp_path / "job"
     run = trial.run(cluster, BUILD, [3, 1, 1, 3, 2], [*flags, f"ranks:cmd:{script}"], 20, folder)
     opened = sorted(map(str.split, (folder / "opened").read_text().splitlines()))
