@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from pytest import approx
 
-from harness import BUILD, column, wait_for, write_lines
+from harness import BUILD, ONE_CELL, column, wait_for, write_lines
 from scripted_server import counting, refusal, steady, when_measured
 from shares import LOADS, asked, due_times, write_trace
 
@@ -32,7 +32,7 @@ def as_job(tokdyno, ranks=3, before=""):
     number = "RANK=${PMI_RANK:-$OMPI_COMM_WORLD_RANK}; echo $$ > pid$RANK"
     tokdyno.install("rank", f'{number}\n{before}\nexec {PROGRAM} "$@"')
     tokdyno.program = ["mpiexec", "-n", str(ranks), "rank"]
-    tokdyno.env |= THIS_HOST
+    tokdyno.env |= THIS_HOST | {"HOME": str(tokdyno.home)}
 
 
 def pid_of(tokdyno, rank):
@@ -169,6 +169,25 @@ def test_ctrl_c_ends_every_rank(tokdyno, serve):
     assert "was killed" not in ended.err
 
 
+def test_a_spent_budget_ends_every_ranks_load(tokdyno, serve):
+    server = stalling_after(serve, 0)
+    as_job(tokdyno)
+    result = tokdyno.run(server, "--concurrency 3 --budget-s 2").ends(1)
+    server.go_on.set()
+    assert "1 not yet run" in result.err
+
+
+def test_a_server_is_started_once_and_is_no_rank(tokdyno):
+    as_job(tokdyno)
+    tokdyno.install("engine", f'env >> seen; exec {BUILD / "tokdyno"} mock --port "$1"')
+    (tokdyno.home / "s.toml").write_text('[server]\ncommand = ["engine", "{port}"]\n')
+    result = tokdyno("run", "s.toml", *ONE_CELL, "--concurrency", 3, "--power", "none")
+    assert (result.cell["n_shares"], result.cell["generated_tokens"]) == (3, 60)
+    names = [line.split("=")[0] for line in (tokdyno.home / "seen").read_text().splitlines()]
+    assert names.count("PATH") == 1
+    assert [name for name in names if name.startswith(("PMI", "OMPI_"))] == []
+
+
 def test_a_rank_that_cannot_do_its_part_is_named(tokdyno, serve):
     as_job(tokdyno, before="[ $RANK != 1 ] || ulimit -n 100")
     result = tokdyno.run(serve(), "--concurrency 300 --warmup 0").ends(3)
@@ -183,8 +202,9 @@ def test_bad_usage_is_said_once(tokdyno):
 
 def test_ranks_that_do_not_find_each_other_measure_nothing(tokdyno, serve):
     server = serve()
+    as_job(tokdyno)
     tokdyno.program = [PROGRAM]
-    result = tokdyno.run(server, env=THIS_HOST | {"SLURM_STEP_NUM_TASKS": "4"})
+    result = tokdyno.run(server, env={"SLURM_STEP_NUM_TASKS": "4"})
     assert result.code != 0
     assert "srun --mpi=" in result.err
     assert server.requests == []
