@@ -14,7 +14,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#ifdef __APPLE__
 extern char **environ;
+#endif
 
 static atomic_int code_of_finished_job = -1;
 

@@ -93,9 +93,11 @@ bool bench_connect(struct bench *bench, struct error *error)
                "requests pass through the proxy %s, whose delays count as the server's; to measure "
                "without it, list the server in NO_PROXY",
                bench_proxy(bench));
-    if (probed)
-        watch_open(bench);
-    return probed;
+    if (!probed)
+        return false;
+    spread_warn_of_loopback(bench);
+    watch_open(bench);
+    return true;
 }
 
 void bench_free(struct bench *bench)

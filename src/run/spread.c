@@ -55,6 +55,20 @@ bool spread_check_limits(const struct study *study, long long concurrency, struc
                        error);
 }
 
+void spread_warn_of_loopback(const struct bench *bench)
+{
+    const struct url *url = &bench->study->url;
+    struct slice host = slice_of(url->host);
+    struct ip ip;
+
+    if (job_ranks && job_ranks->hosts > 1 &&
+        (slice_is_any_case(host, "localhost") || (ip_parse(host, &ip) && ip_is_loopback(&ip))))
+        notify(&bench->observer->notices,
+               "each of the %zu hosts will load its own %s, and only this one's was probed; to "
+               "load one server, give base_url an address that all of them reach",
+               job_ranks->hosts, url->authority);
+}
+
 /* Each share of a schedule holds its own part of the cap, so only the user's word divides one. */
 static double streams_to_divide(const struct load_type *type, const struct load_order *order)
 {

@@ -20,6 +20,9 @@ bool spread_check_limits(const struct study *study, long long concurrency, struc
 bool spread_check_files(long long concurrency, size_t processes, long long clients,
                         struct error *error);
 
+/* Says so if the URL means another server on each host. */
+void spread_warn_of_loopback(const struct bench *bench);
+
 /* As load_run. */
 bool spread_load(struct bench *bench, const struct load_type *type, const struct load_order *order,
                  struct window *window, struct error *error);

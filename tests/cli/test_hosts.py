@@ -44,6 +44,7 @@ def test_each_host_is_metered_once_though_the_first_has_the_odd_clock(cluster, t
     assert float(opened[2][1]) - float(opened[0][1]) == approx(SHIFT_S, abs=60)
     assert run.cell["avg_power_w"] == approx(210)
     assert run.cell["wall_s"] < 60
+    assert "each of the 3 hosts will load its own 127.0.0.1" in run.said
 
 
 def test_a_host_that_is_cut_off_ends_the_job_and_it_resumes(cluster, tmp_path, monkeypatch):
@@ -58,7 +59,7 @@ def test_a_host_that_is_cut_off_ends_the_job_and_it_resumes(cluster, tmp_path, m
             cluster.cut_off(2)
             cut = time.monotonic()
         assert time.monotonic() - cut < 60
-        assert job.returncode != 0
+        assert job.returncode == 3
         assert "rank 2 on host2 has not been heard for 2 s" in (tmp_path / "said").read_text()
         kept = cells()
         with trial.running(cluster, BUILD, [0, 1], flags, tmp_path):

@@ -174,7 +174,7 @@ def test_a_spent_budget_ends_every_ranks_load(tokdyno, serve):
     as_job(tokdyno)
     result = tokdyno.run(server, "--concurrency 3 --budget-s 2").ends(1)
     server.go_on.set()
-    assert "1 not yet run" in result.err
+    assert "time budget of 2 s" in result.err
 
 
 def test_a_server_is_started_once_and_is_no_rank(tokdyno):
