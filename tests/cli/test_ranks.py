@@ -153,7 +153,8 @@ def test_a_lost_rank_ends_the_job_and_it_resumes(tokdyno, serve, victim, fate, w
     first = [r.headers["x-request-id"] for r in server.requests if r.measured][:3]
     resumed = tokdyno.run(server, flags)
     assert len(resumed.cells) == 3
-    assert set(first) < set(column(resumed.requests, "request_id"))
+    was_redone = max(column(resumed.cells, "attempt")) > 1  # as a kept cell is if client_bound
+    assert was_redone or set(first) < set(column(resumed.requests, "request_id"))
 
 
 def test_ctrl_c_ends_every_rank(tokdyno, serve):
