@@ -5,7 +5,11 @@
 /* First tokens that pile up unread share one stamp, so a long release stops to read. */
 #define READ_WHILE_SENDING MILLISECOND
 
-enum { MOST_SILENT_BATCHES = 3 };
+/* Headers can wait, and reading them all would make a release half as long again. So for this long
+ * only the earliest requests are read, until one of them has an output. */
+#define SCOUTING (15 * MILLISECOND)
+
+enum { MOST_SILENT_BATCHES = 3, SCOUTS = 8 };
 
 struct batch {
     struct exchange *exchanges;
@@ -46,6 +50,14 @@ static bool open_lanes(struct client *client, size_t count, struct error *error)
     return client_wait(client, error);
 }
 
+static void read_while_sending(struct client *client, nanos released, size_t sent)
+{
+    for (size_t i = 0; i < SCOUTS && i < sent; i++)
+        lane_read(client_lane(client, i));
+    if (client->progressed > released || clock_now() - released > SCOUTING)
+        client_poll(client);
+}
+
 /* Returns the time from the release to the last send. */
 static nanos release(struct client *client, struct batch *batch)
 {
@@ -53,7 +65,7 @@ static nanos release(struct client *client, struct batch *batch)
 
     for (size_t i = 0; i < batch->own; i++) {
         if (now - polled > READ_WHILE_SENDING) {
-            client_poll(client);
+            read_while_sending(client, batch->released, i);
             polled = clock_now();
         }
         lane_send(client_lane(client, i));

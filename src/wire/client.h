@@ -120,4 +120,7 @@ void lane_connect(struct lane *lane);
 /* Sends `request`, connecting first if need be. Call reply_expect beforehand. */
 void lane_send(struct lane *lane);
 
+/* Takes what has come of its reply, without a turn of the loop. */
+void lane_read(struct lane *lane);
+
 void lane_close(struct lane *lane);

@@ -298,6 +298,12 @@ static void read_lane(const uv_poll_t *poll)
             break;
 }
 
+void lane_read(struct lane *lane)
+{
+    if (lane->state == LANE_BUSY)
+        read_lane(lane->poll);
+}
+
 static void fetch_lane(const uv_poll_t *poll)
 {
     for (size_t offset = 0; offset < sizeof(struct lane); offset += CACHE_LINE)
