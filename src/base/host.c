@@ -99,24 +99,49 @@ double host_usable_memory(void)
                 host_memory_limit("/sys/fs/cgroup/memory.max"));
 }
 
+/* The value of the first line "name: value" in a file of /proc, or nothing. It lies in `text`. */
+static struct slice read_entry(const char *path, const char *name, struct buffer *text)
+{
+    struct error ignored;
+
+    file_read(path, 1 << 20, text, &ignored);
+    for (struct slice rest = buffer_slice(text); rest.length;) {
+        struct slice line = slice_split(&rest, '\n');
+
+        if (slice_is(slice_trim(slice_split(&line, ':')), name))
+            return slice_trim(line);
+    }
+    return slice_of("");
+}
+
 double host_size_gb(const char *path, const char *name)
 {
     struct buffer text = {0};
-    struct error ignored;
+    struct slice size = read_entry(path, name, &text);
     double kibibytes = NAN;
 
-    file_read(path, 1 << 20, &text, &ignored);
-    for (struct slice rest = buffer_slice(&text); rest.length && isnan(kibibytes);) {
-        struct slice line = slice_split(&rest, '\n');
-
-        if (!slice_is(slice_split(&line, ':'), name))
-            continue;
-        line = slice_trim(line);
-        if (!text_to_number(slice_split(&line, ' '), &kibibytes))
-            kibibytes = NAN;
-    }
+    if (!text_to_number(slice_split(&size, ' '), &kibibytes))
+        kibibytes = NAN;
     buffer_free(&text);
     return kibibytes * 1024 / 1e9;
+}
+
+/* libuv knows more kinds of processor, but aborts if it cannot read /proc/stat, so it comes second.
+ */
+static json_t *processor_name(void)
+{
+    struct buffer text = {0};
+    struct slice stated = read_entry("/proc/cpuinfo", "model name", &text);
+    json_t *name = stated.length ? json_text(stated) : NULL;
+    uv_cpu_info_t *cpus = NULL;
+    int count = 0;
+
+    buffer_free(&text);
+    if (!name && !uv_cpu_info(&cpus, &count)) {
+        name = count && cpus[0].model ? json_text(slice_of(cpus[0].model)) : NULL;
+        uv_free_cpu_info(cpus, count);
+    }
+    return name ? name : json_null();
 }
 
 json_t *host_describe(void)
@@ -125,8 +150,6 @@ json_t *host_describe(void)
     char name[UV_MAXHOSTNAMESIZE];
     size_t name_size = sizeof name;
     uv_utsname_t system;
-    uv_cpu_info_t *cpus = NULL;
-    int cores = 0;
     struct buffer os = {0};
 
     json_put_text(host, "host", uv_os_gethostname(name, &name_size) ? NULL : name);
@@ -134,11 +157,8 @@ json_t *host_describe(void)
         buffer_printf(&os, "%s %s %s", system.sysname, system.release, system.machine);
     json_put_text(host, "os", os.data);
     buffer_free(&os);
-    if (uv_cpu_info(&cpus, &cores))
-        cores = 0;
-    json_put_text(host, "cpu", cores ? cpus[0].model : NULL);
-    json_put_count(host, "cores", cores ? cores : -1);
-    uv_free_cpu_info(cpus, cores);
+    json_object_set_new(host, "cpu", processor_name());
+    json_put_count(host, "cores", sysconf(_SC_NPROCESSORS_ONLN));
     json_put_number(host, "memory_gb", round((double)uv_get_total_memory() / 1e8) / 10);
     return host;
 }

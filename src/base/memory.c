@@ -1,9 +1,11 @@
 #include "base/memory.h"
 
 #include <jansson.h>
+#include <openssl/crypto.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#include <uv.h>
 
 #ifdef __GLIBC__
 #include <malloc.h>
@@ -25,15 +27,35 @@ static void *checked(void *block)
     return block;
 }
 
-static void *allocate_for_jansson(size_t size)
+static void *reallocate(void *old, size_t size)
 {
-    return memory_resize(NULL, size, 1);
+    return memory_resize(old, size, 1);
 }
 
+static void *allocate(size_t size)
+{
+    return reallocate(NULL, size);
+}
+
+static void *reallocate_for_openssl(void *old, size_t size, const char *file, int line)
+{
+    (void)file;
+    (void)line;
+    return reallocate(old, size);
+}
+
+static void *allocate_for_openssl(size_t size, const char *file, int line)
+{
+    return reallocate_for_openssl(NULL, size, file, line);
+}
+
+/* Left to themselves, libuv aborts, and OpenSSL may crash. */
 void memory_on_exhaustion(void (*stop)(void))
 {
     on_exhaustion = stop;
-    json_set_alloc_funcs(allocate_for_jansson, free);
+    json_set_alloc_funcs(allocate, free);
+    uv_replace_allocator(allocate, reallocate, memory_zeroed, free);
+    CRYPTO_set_mem_functions(allocate_for_openssl, reallocate_for_openssl, NULL);
 }
 
 void memory_expect_many_blocks(void)

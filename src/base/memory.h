@@ -7,7 +7,7 @@
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
 void memory_on_exhaustion(void (*stop)(void));
-_Noreturn void memory_exhausted(void);
+void memory_exhausted(void) __attribute__((noreturn));
 
 /* Tunes the allocator for millions of small blocks that are freed together. */
 void memory_expect_many_blocks(void);

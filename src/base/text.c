@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <math.h>
+#define OPENSSL_SUPPRESS_DEPRECATED
 #include <openssl/sha.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -186,8 +187,12 @@ void text_add_duration(struct buffer *out, double seconds)
 void text_add_digest(struct buffer *out, struct slice text, size_t digits)
 {
     unsigned char digest[SHA256_DIGEST_LENGTH];
+    SHA256_CTX state;
 
-    SHA256((const unsigned char *)text.data, text.length, digest);
+    /* Unlike SHA256(), these cannot fail: they need no memory, and no provider from openssl.cnf. */
+    SHA256_Init(&state);
+    SHA256_Update(&state, text.data, text.length);
+    SHA256_Final(digest, &state);
     for (size_t i = 0; i < digits / 2 && i < sizeof digest; i++)
         buffer_printf(out, "%02x", digest[i]);
 }

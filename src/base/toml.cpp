@@ -1,9 +1,14 @@
 // The only C++ file: no C parser of TOML is packaged by Debian.
 #include "base/toml.h"
 
+extern "C" {
+#include "base/memory.h"
+}
+
 #undef fail // the C++ streams have a member of this name
 
 #include <cmath>
+#include <new>
 #include <sstream>
 #include <string>
 #include <string_view>
@@ -88,6 +93,7 @@ bool toml_parse(const char *text, size_t length, const char *name, toml_document
                   name, line, MOST_DOTS);
         return false;
     }
+    std::set_new_handler(memory_exhausted); // bad_alloc cannot leave toml++'s noexcept parts
     try {
         const toml::table table = toml::parse(std::string_view(text, length));
         document->lines = json_object();

@@ -9,6 +9,7 @@
 #include "report/report_page.h"
 #include "report/section.h"
 #include "results/canaries.h"
+#include "results/details.h"
 #include "results/record.h"
 #include "results/rows.h"
 #include "results/summary.h"
@@ -207,12 +208,13 @@ static bool write_charted(const json_t *summary, const struct report_request *re
                           struct buffer *out, struct error *error)
 {
     struct gallery gallery = {.metrics = request->metrics};
-    bool written = true;
 
     gallery_fill(&gallery, summary);
-    if (report_is_svg(request))
+
+    bool written = details_were_read(summary, error);
+    if (written && report_is_svg(request))
         written = gallery_write_files(&gallery, request->folder, out, error);
-    else
+    else if (written)
         report_page_write(summary, &gallery, out);
     gallery_free(&gallery);
     return written;

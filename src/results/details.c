@@ -13,18 +13,34 @@ struct walk {
     void *context;
 };
 
+static void note_failure(const json_t *summary, const struct error *error)
+{
+    if (error->code)
+        json_array_append_new(json_object_get(summary, "unread"),
+                              json_pack("{siso}", "code", (int)error->code, "text",
+                                        json_string_nocheck(error->text)));
+}
+
+bool details_were_read(const json_t *summary, struct error *error)
+{
+    const json_t *first = json_array_get(json_object_get(summary, "unread"), 0);
+
+    return !first || fail(error, (enum exit_code)json_get_integer(first, "code"), "%s",
+                          json_get_text(first, "text"));
+}
+
 void details_note_stores(json_t *summary, const json_t *paths)
 {
     json_t *stores = json_object();
-    struct error ignored;
+    struct error error = {0};
 
     for (size_t i = 0; i < json_array_size(paths); i++) {
         const char *source = json_string_value(json_array_get(paths, i));
-        char *path =
-            file_is_folder(source) ? path_join(source, STORE_FILE) : memory_copy_text(source);
-        struct store *store = store_is_store(path) ? store_open(path, false, &ignored) : NULL;
-
-        json_t *variants = store ? store_variants(store, &ignored) : NULL;
+        bool is_folder = file_is_folder(source);
+        char *path = is_folder ? path_join(source, STORE_FILE) : memory_copy_text(source);
+        bool has_store = is_folder ? file_is_regular(path) : store_is_store(path);
+        struct store *store = has_store ? store_open(path, false, &error) : NULL;
+        json_t *variants = store ? store_variants(store, &error) : NULL;
 
         for (size_t j = 0; j < json_array_size(variants); j++) /* a merge holds several runs */
             json_object_set_new(
@@ -36,6 +52,8 @@ void details_note_stores(json_t *summary, const json_t *paths)
         free(path);
     }
     json_object_set_new(summary, "stores", stores);
+    json_object_set_new(summary, "unread", json_array());
+    note_failure(summary, &error);
 }
 
 static const char *key_of(struct walk *walk, const json_t *record)
@@ -61,13 +79,14 @@ void details_each(const json_t *summary, const json_t *cells, enum store_detail 
     const char *run = json_get_text_or(json_array_get(cells, 0), "run_id", "");
     const char *path = json_get_text(json_object_get(summary, "stores"), run);
     struct walk walk = {json_object(), {0}, each, context};
-    struct error ignored;
-    struct store *store = path ? store_open(path, false, &ignored) : NULL;
+    struct error error = {0};
+    struct store *store = path ? store_open(path, false, &error) : NULL;
 
     for (size_t i = 0; i < json_array_size(cells); i++)
         json_put_integer(walk.places, key_of(&walk, json_array_get(cells, i)), (long long)i);
     if (store)
-        store_each_of(store, detail, cells, pass_on, &walk, &ignored);
+        store_each_of(store, detail, cells, pass_on, &walk, &error);
+    note_failure(summary, &error);
     store_close(store);
     json_decref(walk.places);
     buffer_free(&walk.key);

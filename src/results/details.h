@@ -10,3 +10,7 @@ void details_note_stores(json_t *summary, const json_t *paths);
  * never called if the run's store is not at hand. */
 void details_each(const json_t *summary, const json_t *cells, enum store_detail detail,
                   void (*each)(json_t *record, size_t cell, void *context), void *context);
+
+/* Fails if a store could not be read in either of the above: a chart would show a part as the
+ * whole. */
+bool details_were_read(const json_t *summary, struct error *error);

@@ -41,9 +41,8 @@ static int insert_cells(struct merge *merge, const json_t *cells)
 
         buffer_clear(&key);
         record_add_key(&key, cell, true);
-        sqlite3_bind_text(insert, 1, key.data, -1, SQLITE_STATIC);
-        sql_bind_record(insert, cell_fields, cell);
-        result = sql_step_insert(insert);
+        result = sql_bind_text(insert, 1, key.data);
+        result = result ? result : sql_insert_record(insert, cell_fields, cell);
         json_put_integer(merge->waiting,
                          identity_of(&merge->key, json_get_text(cell, "run_id"),
                                      json_get_integer(cell, "attempt"), key.data),
@@ -62,9 +61,8 @@ static int write_document(struct merge *merge, const char *sql, const json_t *do
     int result = sqlite3_prepare_v2(merge->database, sql, -1, &statement, NULL);
 
     json_write(&text, document, 0);
-    sqlite3_bind_text(statement, 1, text.data, -1, SQLITE_STATIC);
-    if (name)
-        sqlite3_bind_text(statement, 2, name, -1, SQLITE_STATIC);
+    result = result ? result : sql_bind_text(statement, 1, text.data);
+    result = result ? result : sql_bind_text(statement, 2, name);
     result = result ? result : sql_step_insert(statement);
     sqlite3_finalize(statement);
     buffer_free(&text);
@@ -83,11 +81,6 @@ static int insert_variants(struct merge *merge, const json_t *variants)
     return result;
 }
 
-static const char *column_text(sqlite3_stmt *row, int column)
-{
-    return (const char *)sqlite3_column_text(row, column);
-}
-
 static int match_cells(struct merge *merge, sqlite3 *from)
 {
     sqlite3_stmt *row = NULL;
@@ -96,10 +89,10 @@ static int match_cells(struct merge *merge, sqlite3 *from)
 
     json_object_clear(merge->new_ids);
     while (row && (result = sqlite3_step(row)) == SQLITE_ROW) {
-        const char *identity = identity_of(&merge->key, column_text(row, 1),
-                                           sqlite3_column_int64(row, 2), column_text(row, 3));
+        const char *identity = identity_of(&merge->key, sql_column_text(row, 1),
+                                           sqlite3_column_int64(row, 2), sql_column_text(row, 3));
 
-        json_object_set(merge->new_ids, column_text(row, 0),
+        json_object_set(merge->new_ids, sql_column_text(row, 0),
                         json_object_get(merge->waiting, identity));
         json_object_del(merge->waiting, identity);
     }
@@ -115,10 +108,12 @@ static int prepare_copy(sqlite3 *database, const char *table, sqlite3_stmt *row,
 
     buffer_printf(&names, "INSERT INTO %s (cell", table);
     for (int i = 1; i < sqlite3_column_count(row); i++) {
-        const char *name = sqlite3_column_name(row, i);
+        const char *name = sql_column_name(row, i);
+        int found = sql_find_column(database, table, name);
 
-        if (!strcmp(name, "cell") || sqlite3_table_column_metadata(database, NULL, table, name,
-                                                                   NULL, NULL, NULL, NULL, NULL))
+        if (found == SQLITE_NOMEM)
+            memory_exhausted();
+        if (found != SQLITE_OK || !strcmp(name, "cell"))
             continue;
         buffer_printf(&names, ", \"%s\"", name);
         buffer_printf(&values, ", ?%d", i + 1);
@@ -141,12 +136,12 @@ static int copy_table(struct merge *merge, sqlite3 *from, const char *table)
     int result = sqlite3_prepare_v2(from, query, -1, &row, NULL);
     result = result ? result : prepare_copy(merge->database, table, row, &insert);
     while (!result && (result = sqlite3_step(row)) == SQLITE_ROW) {
-        long long cell = json_get_integer(merge->new_ids, column_text(row, 0));
+        long long cell = json_get_integer(merge->new_ids, sql_column_text(row, 0));
 
-        sqlite3_bind_int64(insert, 1, cell);
-        for (int i = 1; i < sqlite3_bind_parameter_count(insert); i++)
-            sqlite3_bind_value(insert, i + 1, sqlite3_column_value(row, i));
-        result = cell ? sql_step_insert(insert) : SQLITE_OK;
+        result = sqlite3_bind_int64(insert, 1, cell);
+        for (int i = 1; !result && i < sqlite3_bind_parameter_count(insert); i++)
+            result = sqlite3_bind_value(insert, i + 1, sqlite3_column_value(row, i));
+        result = result || !cell ? result : sql_step_insert(insert);
     }
     sqlite3_finalize(row);
     sqlite3_finalize(insert);

@@ -10,13 +10,37 @@ static const char *const column_types[] = {
     [FIELD_BOOLEAN] = "INTEGER", [FIELD_LIST] = "TEXT", /* JSON */
 };
 
+const char *sql_column_name(sqlite3_stmt *row, int column)
+{
+    const char *name = sqlite3_column_name(row, column);
+
+    if (!name)
+        memory_exhausted();
+    return name;
+}
+
+const char *sql_column_text(sqlite3_stmt *row, int column)
+{
+    bool is_null = sqlite3_column_type(row, column) == SQLITE_NULL;
+    const char *text = (const char *)sqlite3_column_text(row, column);
+
+    if (!text && !is_null)
+        memory_exhausted();
+    return text;
+}
+
+int sql_find_column(sqlite3 *database, const char *table, const char *column)
+{
+    return sqlite3_table_column_metadata(database, NULL, table, column, NULL, NULL, NULL, NULL,
+                                         NULL);
+}
+
 int sql_add_columns(sqlite3 *database, const char *table, const struct field *fields)
 {
     int result = SQLITE_OK;
 
     for (; fields->name && result == SQLITE_OK; fields++) {
-        if (sqlite3_table_column_metadata(database, NULL, table, fields->name, NULL, NULL, NULL,
-                                          NULL, NULL) == SQLITE_OK)
+        if ((result = sql_find_column(database, table, fields->name)) != SQLITE_ERROR)
             continue;
 
         struct buffer statement = {0};
@@ -63,28 +87,35 @@ int sql_prepare_insert(sqlite3 *database, const char *table, const struct field 
     return result;
 }
 
-int sql_bind_record(sqlite3_stmt *insert, const struct field *fields, const json_t *record)
+int sql_bind_text(sqlite3_stmt *statement, int parameter, const char *text)
 {
-    int parameter = 2;
+    return text ? sqlite3_bind_text(statement, parameter, text, -1, SQLITE_STATIC) : SQLITE_OK;
+}
 
-    for (; fields->name; fields++, parameter++) {
-        const json_t *value = json_object_get(record, fields->name);
-        struct buffer text = {0};
+static int bind_value(sqlite3_stmt *insert, int parameter, const json_t *value)
+{
+    struct buffer text = {0};
 
-        if (json_is_string(value)) {
-            sqlite3_bind_text(insert, parameter, json_string_value(value), -1, SQLITE_STATIC);
-        } else if (json_is_real(value)) {
-            sqlite3_bind_double(insert, parameter, json_real_value(value));
-        } else if (json_is_integer(value) || json_is_boolean(value)) {
-            sqlite3_bind_int64(insert, parameter, json_integer_value(value) + json_is_true(value));
-        } else if (json_is_array(value)) {
-            json_write(&text, value, 0);
-            sqlite3_bind_text(insert, parameter, buffer_take(&text), -1, free);
-        } else {
-            sqlite3_bind_null(insert, parameter);
-        }
-    }
-    return parameter;
+    if (json_is_string(value))
+        return sql_bind_text(insert, parameter, json_string_value(value));
+    if (json_is_real(value))
+        return sqlite3_bind_double(insert, parameter, json_real_value(value));
+    if (json_is_integer(value) || json_is_boolean(value))
+        return sqlite3_bind_int64(insert, parameter,
+                                  json_integer_value(value) + json_is_true(value));
+    if (!json_is_array(value))
+        return sqlite3_bind_null(insert, parameter);
+    json_write(&text, value, 0);
+    return sqlite3_bind_text(insert, parameter, buffer_take(&text), -1, free);
+}
+
+int sql_insert_record(sqlite3_stmt *insert, const struct field *fields, const json_t *record)
+{
+    int result = SQLITE_OK;
+
+    for (int parameter = 2; fields->name && !result; fields++, parameter++)
+        result = bind_value(insert, parameter, json_object_get(record, fields->name));
+    return result ? result : sql_step_insert(insert);
 }
 
 int sql_step_insert(sqlite3_stmt *insert)
@@ -105,8 +136,7 @@ static json_t *column_value(sqlite3_stmt *row, int column, enum field_type type)
     if (stored == SQLITE_FLOAT && isfinite(sqlite3_column_double(row, column)))
         return json_real(sqlite3_column_double(row, column));
 
-    const char *text =
-        stored == SQLITE_TEXT ? (const char *)sqlite3_column_text(row, column) : NULL;
+    const char *text = stored == SQLITE_TEXT ? sql_column_text(row, column) : NULL;
     json_t *value = !text                ? NULL
                     : type == FIELD_LIST ? json_loads(text, 0, NULL)
                                          : json_text(slice_of(text));
@@ -115,7 +145,7 @@ static json_t *column_value(sqlite3_stmt *row, int column, enum field_type type)
 
 static bool is_bookkeeping(const char *name)
 {
-    return !name || !strcmp(name, "id") || !strcmp(name, "cell") || !strcmp(name, "superseded") ||
+    return !strcmp(name, "id") || !strcmp(name, "cell") || !strcmp(name, "superseded") ||
            !strcmp(name, "key") || !strcmp(name, "gaps_us");
 }
 
@@ -129,10 +159,10 @@ int sql_each_record(sqlite3 *database, const char *query, const struct field *fi
     char **names = memory_zeroed((size_t)count, sizeof *names);
 
     for (int i = 0; i < count; i++) {
-        const char *name = sqlite3_column_name(row, i);
-        const struct field *field = name ? field_find(fields, name) : NULL;
+        const char *name = sql_column_name(row, i);
+        const struct field *field = field_find(fields, name);
 
-        names[i] = memory_copy_text(name ? name : "");
+        names[i] = memory_copy_text(name);
         types[i] = is_bookkeeping(name) ? -1 : field ? (int)field->type : FIELD_TEXT;
     }
     while (row && (result = sqlite3_step(row)) == SQLITE_ROW) {

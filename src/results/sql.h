@@ -5,10 +5,18 @@
 
 #include <sqlite3.h>
 
-/* All return an SQLite result code. */
+/* SQLite answers NULL for lack of memory too, which would read as an unknown value. These stop the
+ * program then, as our own allocations do. The text is NULL only for a stored NULL. */
+const char *sql_column_name(sqlite3_stmt *row, int column);
+const char *sql_column_text(sqlite3_stmt *row, int column);
+
+/* The rest return an SQLite result code. */
 
 int sql_create_table(sqlite3 *database, const char *table, const char *own_columns,
                      const struct field *fields);
+
+/* SQLITE_OK if the table has the column, and SQLITE_ERROR if not. */
+int sql_find_column(sqlite3 *database, const char *table, const char *column);
 
 /* Adds the columns that the table lacks, which is how a new field reaches an old store. */
 int sql_add_columns(sqlite3 *database, const char *table, const struct field *fields);
@@ -17,8 +25,11 @@ int sql_add_columns(sqlite3 *database, const char *table, const struct field *fi
 int sql_prepare_insert(sqlite3 *database, const char *table, const struct field *fields,
                        const char *first, const char *last, sqlite3_stmt **insert);
 
-/* Binds the fields from parameter 2 on, and returns the number of the next parameter. */
-int sql_bind_record(sqlite3_stmt *insert, const struct field *fields, const json_t *record);
+/* The text must outlive the statement's run. NULL binds nothing. */
+int sql_bind_text(sqlite3_stmt *statement, int parameter, const char *text);
+
+/* Binds the fields from parameter 2 on, and runs the statement. */
+int sql_insert_record(sqlite3_stmt *insert, const struct field *fields, const json_t *record);
 
 /* Runs a statement that returns no rows, and makes it ready for new parameters. */
 int sql_step_insert(sqlite3_stmt *insert);

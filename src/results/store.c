@@ -29,12 +29,27 @@ static const struct {
     {"run", "run_id TEXT NOT NULL", run_fields},
 };
 
+/* SQLite calls a file corrupt when the disk fails to read it, though it may be sound. */
+static int failed_read(struct store *store)
+{
+    int cause = 0;
+
+    sqlite3_file_control(store->database, "main", SQLITE_FCNTL_LAST_ERRNO, &cause);
+    return cause;
+}
+
 bool store_check(struct store *store, int result, struct error *error)
 {
     int kind = result & 0xFF, cause = sqlite3_system_errno(store->database);
 
     if (result == SQLITE_OK || result == SQLITE_DONE)
         return true;
+    if (kind == SQLITE_NOMEM)
+        memory_exhausted();
+    if (kind == SQLITE_CORRUPT && (cause = failed_read(store)))
+        return fail(error, EXIT_ENVIRONMENT,
+                    "cannot read %s: %s; check the disk, then run the same command", store->path,
+                    strerror(cause));
     if (kind == SQLITE_NOTADB || kind == SQLITE_CORRUPT || kind == SQLITE_ERROR)
         return fail(error, EXIT_USAGE,
                     "%s is damaged, or is not tokdyno's (%s); use another folder", store->path,
@@ -57,13 +72,9 @@ int store_query(struct store *store, const char *sql, const char *first, const c
     sqlite3_stmt *statement = NULL;
     int result = sqlite3_prepare_v2(store->database, sql, -1, &statement, NULL);
 
-    if (result != SQLITE_OK)
-        return result;
-    if (first)
-        sqlite3_bind_text(statement, 1, first, -1, SQLITE_STATIC);
-    if (second)
-        sqlite3_bind_text(statement, 2, second, -1, SQLITE_STATIC);
-    result = sqlite3_step(statement);
+    result = result ? result : sql_bind_text(statement, 1, first);
+    result = result ? result : sql_bind_text(statement, 2, second);
+    result = result ? result : sqlite3_step(statement);
     if (number)
         *number = result == SQLITE_ROW ? sqlite3_column_int64(statement, 0) : 0;
     sqlite3_finalize(statement);

@@ -111,7 +111,9 @@ bool store_each_of(struct store *store, enum store_detail detail, const json_t *
         record_add_key(&key, json_array_get(cells, i), true);
 
         char *quoted = sqlite3_mprintf(",%Q", key.data);
-        buffer_add_text(&sql, quoted ? quoted : "");
+        if (!quoted)
+            memory_exhausted();
+        buffer_add_text(&sql, quoted);
         sqlite3_free(quoted);
     }
     buffer_add_text(&sql, cells ? ")" IN_ORDER : IN_ORDER);
@@ -146,6 +148,8 @@ bool store_each_gaps(struct store *store,
         ARRAY_RESERVE(gaps, gaps.count);
         if (blob)
             memcpy(gaps.items, blob, gaps.count * sizeof *gaps.items);
+        else if (sqlite3_errcode(store->database) == SQLITE_NOMEM)
+            memory_exhausted();
         each(index, gaps.items, gaps.count, context);
     }
     free(gaps.items);

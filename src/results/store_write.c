@@ -62,11 +62,8 @@ static int insert_cell(struct store *store, json_t *cell)
     result = result
                  ? result
                  : sql_prepare_insert(store->database, "cells", cell_fields, "key", NULL, &insert);
-    if (!result) {
-        sqlite3_bind_text(insert, 1, key.data, -1, SQLITE_STATIC);
-        sql_bind_record(insert, cell_fields, cell);
-        result = sql_step_insert(insert);
-    }
+    result = result ? result : sql_bind_text(insert, 1, key.data);
+    result = result ? result : sql_insert_record(insert, cell_fields, cell);
     sqlite3_finalize(insert);
     buffer_free(&key);
     return result;
@@ -88,9 +85,9 @@ static int insert_requests(struct store *store, long long cell, const struct req
     for (size_t i = 0; !result && (request = feed->next(feed->context, i, &gaps, &gap_count));
          i++) {
         sqlite3_bind_int64(insert, 1, cell);
-        sqlite3_bind_blob64(insert, sql_bind_record(insert, request_fields, request), gaps,
-                            gap_count * sizeof *gaps, SQLITE_STATIC);
-        result = sql_step_insert(insert);
+        result = sqlite3_bind_blob64(insert, sqlite3_bind_parameter_count(insert), gaps,
+                                     gap_count * sizeof *gaps, SQLITE_STATIC);
+        result = result ? result : sql_insert_record(insert, request_fields, request);
         json_decref(request);
     }
     sqlite3_finalize(insert);
@@ -105,8 +102,7 @@ static int insert_sensors(struct store *store, long long cell, const json_t *sen
 
     for (size_t i = 0; !result && i < json_array_size(sensors); i++) {
         sqlite3_bind_int64(insert, 1, cell);
-        sql_bind_record(insert, sensor_fields, json_array_get(sensors, i));
-        result = sql_step_insert(insert);
+        result = sql_insert_record(insert, sensor_fields, json_array_get(sensors, i));
     }
     sqlite3_finalize(insert);
     return result;

@@ -186,14 +186,24 @@ void identity_path(const struct identity *identity, const char *route, char *pat
     snprintf(path, size, "%.*s%s", (int)root, identity->prefix, route);
 }
 
-/* NULL if there is no such page; and if interrupted, which the caller checks at the end. */
+static bool is_unanswered(const struct reply *reply)
+{
+    return reply &&
+           (reply->outcome.failure == FAILURE_CONNECT || reply->outcome.failure == FAILURE_CUT ||
+            reply->outcome.failure == FAILURE_TIMEOUT);
+}
+
+/* NULL if there is no such page; and if interrupted, which the caller checks at the end. A lost
+ * answer is asked for again, since a resumed run must find the same facts. */
 static json_t *get_page(struct client *client, const struct identity *identity, const char *route)
 {
     struct error ignored;
     char path[1100];
 
     identity_path(identity, route, path, sizeof path);
-    return parse(request_get(client, path, FACT_TIMEOUT, &ignored));
+
+    const struct reply *reply = request_get(client, path, FACT_TIMEOUT, &ignored);
+    return parse(is_unanswered(reply) ? request_get(client, path, FACT_TIMEOUT, &ignored) : reply);
 }
 
 /* `path` is keys joined by dots. */

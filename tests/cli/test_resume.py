@@ -191,6 +191,13 @@ def test_a_folder_with_no_valid_cell_may_change(tokdyno, serve):
     assert tokdyno.run(server).ends(0).cell["valid"]
 
 
+def test_digests_do_not_depend_on_openssls_providers(tokdyno, serve):
+    server, config = serve(), tokdyno.home / "openssl.cnf"
+    config.write_text("openssl_conf = a\n[a]\nproviders = b\n[b]\nnull = c\n[c]\nactivate = 1\n")
+    tokdyno.run(server, env={"OPENSSL_CONF": str(config)}).ends(0)
+    tokdyno.run(server, "--repeats 2").ends(0)
+
+
 def test_redo_and_max_cells(tokdyno, serve):
     server = serve()
     assert len(tokdyno.run(server, f"{SIX_CELLS} --max-cells 4").ends(0).cells) == 4
