@@ -1,14 +1,16 @@
 """The compatibility promises. Names may be added here, and are never removed or changed."""
 
+import contextlib
 import csv
 import json
 import re
 import shutil
+import sqlite3
 from pathlib import Path
 
 import pytest
 
-from harness import ROOT, read_lines
+from harness import ROOT, read_lines, standin, undisturbed
 from scripted_server import refusal, steady
 
 FIXTURES = ROOT / "tests" / "fixtures"
@@ -31,6 +33,24 @@ def test_commands_and_their_flags(tokdyno):
         shown = tokdyno(command, "--help").ends(0).out.split("\nExamples:")[0]
         columns = re.findall(r"^  (--\S+(?: --\S+)?)", shown.replace("[no-]", ""), re.M)
         assert set(re.findall(r"--[a-z0-9-]+", " ".join(columns))) == pinned(f"flags of {command}")
+
+
+def listed(section):
+    """Of a section whose words are NAME:A,B or NAME=A,B."""
+    return {
+        name: set(values.split(","))
+        for name, _, values in (word.replace("=", ":").rpartition(":") for word in pinned(section))
+    }
+
+
+def test_the_choices_of_flags(tokdyno):
+    script = tokdyno("completions", "bash").ends(0).out
+    offered = {
+        f"{command}:{flag}": set(choices.split())
+        for command, cases in re.findall(r"^    1(\w+)\)\n(.*?)^        esac", script, re.M | re.S)
+        for flag, choices in re.findall(r"--([\w-]+)\) offer=\(-W '([^']*)'", cases)
+    }
+    assert offered == listed("choices")
 
 
 def test_study_keys_and_their_defaults(tokdyno, serve):
@@ -58,6 +78,24 @@ def test_output_fields(tokdyno):
     assert {path.name for path in result.folder.glob("[!.]*")} == pinned("run folder")
     with (result.folder / "cells.csv").open() as table:
         assert set(next(csv.reader(table))) == pinned("cell")
+
+
+def test_the_stores_tables(tokdyno, serve):
+    path = tokdyno.run(serve()).ends(0).folder / "run.sqlite"
+    query = """SELECT t.name, group_concat(c.name) FROM sqlite_master t, pragma_table_info(t.name) c
+        WHERE t.type = 'table' GROUP BY 1"""
+    with contextlib.closing(sqlite3.connect(path)) as store:
+        tables = {name: set(columns.split(",")) for name, columns in store.execute(query)}
+    fields = {"cells": pinned("cell"), "requests": pinned("request"), "sensors": pinned("sensor")}
+    assert tables == {name: own | fields.get(name, set()) for name, own in listed("store").items()}
+    manual = (ROOT / "docs" / "results.md").read_text().split("## The store")[1]
+    for name, own in listed("store").items():
+        assert [word for word in (name, *own) if f"`{word}`" not in manual] == []
+
+
+def test_the_doctors_fields(tokdyno):
+    record = json.loads(tokdyno("doctor", "--power", "none", "--format", "json").ends(0).out)
+    assert {*record, *record["limits"], *record["clock"]} == pinned("doctor")
 
 
 def test_the_fields_of_a_commands_energy(tokdyno):
@@ -106,14 +144,17 @@ def assert_holds(new, old, where=""):
 def test_a_stored_run_opens_whole(tokdyno, folder: Path):
     shutil.copytree(folder, tokdyno.home / "run")
     written = json.loads((folder / "summary.json").read_text())
-    assert {cell["status"] for cell in written["cells"]} == {"ok", "failed", "refused"}
+    assert len(written["cells"]) >= 4
     for source in ("run/run.sqlite", "run/summary.json"):
         assert_holds(json.loads(tokdyno("report", source, "--format", "json").ends(0).out), written)
+    assert "<svg" in tokdyno("report", "run", "--format", "html").ends(0).out
+    merged = tokdyno("merge", "run", "--out", "merged").ends(0).folder.with_name("merged")
+    assert_holds(read_lines(merged / "requests.jsonl"), read_lines(folder / "requests.jsonl"))
     assert (tokdyno.home / "run/run.sqlite").read_bytes() == (folder / "run.sqlite").read_bytes()
 
 
-@pytest.mark.parametrize("folder", FORMATS, ids=lambda path: path.name)
-def test_a_stored_run_goes_on(tokdyno, serve, folder: Path):
+def test_a_stored_run_goes_on(tokdyno, serve):
+    folder = FIXTURES / "format-1"
     shutil.copytree(folder, tokdyno.home / "run")
     written = json.loads((folder / "summary.json").read_text())
     server = serve(lambda request: steady(request, gap=0.01))
@@ -124,3 +165,32 @@ def test_a_stored_run_goes_on(tokdyno, serve, folder: Path):
     for name in ("requests.jsonl", "power.jsonl"):
         before = [line for line in read_lines(folder / name) if line["attempt"] == 1]
         assert_holds(read_lines(result.folder / name)[: len(before)], before)
+
+
+def test_a_stored_campaign_goes_on(tokdyno, campaign):
+    folder = FIXTURES / "format-1-campaign"
+    shutil.copytree(folder, tokdyno.home / "run")
+    written = json.loads((folder / "summary.json").read_text())
+    tokdyno.install("engine", f'exec {standin("engine.py")} "$@"')
+    command = ("run", "run/study.toml", "--out", "run")
+    unchanged = tokdyno(*command).ends(0).summary
+    assert campaign.starts == []
+    for part in ("cells", "rows", "hypotheses", "search"):
+        assert_holds(unchanged[part], written[part], part)
+    assert set(unchanged["search"]) == pinned("search")
+
+    result = undisturbed(lambda: tokdyno(*command, "--repeats", 2)).ends(0)
+    assert_holds(result.cells[:4], written["cells"])
+    assert ("rate", 1) in [(cell["variant"], cell["repeat"]) for cell in result.cells[4:]]
+    assert campaign.values("--max-model-len")[-1] == "3840", "the stored cut is not found again"
+    assert set(result.summary["variants"][1]["cuts"][0]) == pinned("cut")
+    before = read_lines(folder / "requests.jsonl")
+    assert_holds(result.requests[: len(before)], before)
+
+
+@pytest.mark.parametrize("command", ["report run", "compare run run", "merge run --out merged"])
+def test_a_newer_format_is_refused(tokdyno, command):
+    path = Path(shutil.copytree(FIXTURES / "format-1", tokdyno.home / "run")) / "run.sqlite"
+    with contextlib.closing(sqlite3.connect(path)) as store:
+        store.executescript("PRAGMA user_version = 2; DROP TABLE cells")
+    tokdyno(*command.split()).refuses(2, "format 2", "newer", "upgrade")
