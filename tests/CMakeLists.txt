@@ -39,3 +39,11 @@ target_link_libraries(fake_opencl PRIVATE ${CMAKE_DL_LIBS})
 target_compile_options(fake_opencl PRIVATE -Wno-missing-prototypes)
 set_target_properties(fake_opencl PROPERTIES OUTPUT_NAME OpenCL SUFFIX .so.1
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/standins/opencl)
+
+if(CMAKE_SYSTEM_NAME STREQUAL Linux AND NOT TOKDYNO_SANITIZE)
+  add_library(faults MODULE standins/faults.c)
+  target_include_directories(faults SYSTEM PRIVATE ${LIBRARIES_INCLUDE_DIRS})
+  target_link_libraries(faults PRIVATE ${CMAKE_DL_LIBS})
+  target_compile_options(faults PRIVATE -U_FORTIFY_SOURCE -ftls-model=initial-exec)
+  set_target_properties(faults PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/standins)
+endif()
