@@ -228,6 +228,13 @@ def test_a_foreign_damaged_or_newer_store_is_left_alone(tokdyno, serve):
         assert path.read_bytes() == before
 
 
+def test_no_page_is_made_of_requests_that_cannot_be_read(tokdyno, serve):
+    path = tokdyno.run(serve()).ends(0).folder / "run.sqlite"
+    with contextlib.closing(sqlite3.connect(path)) as store:
+        store.execute("DROP TABLE requests")
+    tokdyno("report", "run", "--format", "html").refuses(2, "run.sqlite", "damaged")
+
+
 def test_other_weights_under_the_same_name_are_refused(tokdyno, serve):
     def serving(root):
         return serve(pages={"/v1/models": {"data": [{"id": "m", "root": root}]}})
