@@ -1,4 +1,4 @@
-add_library(fuzz_targets STATIC fuzz/targets.c fuzz/predictor.c)
+add_library(fuzz_targets STATIC fuzz/targets.c fuzz/formats.c fuzz/predictor.c fuzz/settings.c)
 target_include_directories(fuzz_targets PUBLIC .)
 target_link_libraries(fuzz_targets PUBLIC tokdyno_core)
 add_executable(list_fuzz_targets fuzz/list.c)

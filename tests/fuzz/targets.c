@@ -4,8 +4,10 @@
 #include "base/json.h"
 #include "base/scan.h"
 #include "base/text_reader.h"
+#include "fuzz/formats.h"
 #include "fuzz/predictor.h"
 #include "fuzz/require.h"
+#include "fuzz/settings.h"
 #include "load/slo.h"
 #include "meter/sources/ipmi_format.h"
 #include "meter/sources/macmon_format.h"
@@ -368,5 +370,14 @@ const struct fuzz_target fuzz_targets[] = {
     {"config", feed_config},
     {"gguf", feed_gguf},
     {"catalogue", feed_catalogue},
+    {"study", feed_study},
+    {"hypotheses", feed_hypotheses},
+    {"flag", feed_flag},
+    {"filter", feed_filter},
+    {"address", feed_address},
+    {"csv", feed_csv},
+    {"number", feed_number},
+    {"request", feed_request},
+    {"metrics", feed_metrics},
     {NULL, NULL},
 };
