@@ -1,5 +1,6 @@
 #include "workload/replay_row.h"
 
+#include "base/decimal.h"
 #include "base/scan.h"
 #include "base/text.h"
 #include "base/timestamp.h"
@@ -76,10 +77,27 @@ static nanos unit_of(const struct replay_row *row)
     return time->in_milliseconds || is_mooncake ? MILLISECOND : SECOND;
 }
 
+/* 12,5 but not 1,250, whose comma may group thousands. */
+static bool read_decimal_comma(struct slice text, nanos unit, nanos *time)
+{
+    struct decimal number;
+    char pointed[64];
+
+    if (text.length >= sizeof pointed || !decimal_parse(text, &number) || number.mark != ',')
+        return false;
+    slice_copy(text, pointed, sizeof pointed);
+
+    char *comma = strchr(pointed, ',');
+    if (comma)
+        *comma = '.';
+    return comma && timestamp_from_number(slice_of(pointed), unit, time);
+}
+
 static bool read_time(const struct replay_value *value, nanos unit, nanos *time,
                       struct error *error)
 {
-    if (timestamp_from_number(value->text, unit, time) || timestamp_from_date(value->text, time))
+    if (timestamp_from_number(value->text, unit, time) || timestamp_from_date(value->text, time) ||
+        read_decimal_comma(value->text, unit, time))
         return true;
     return replay_value_refuse(value,
                                unit == SECOND

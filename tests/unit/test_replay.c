@@ -32,6 +32,7 @@ TEST(every_format_gives_the_same_arrivals)
         "Timestamp,Model,Request tokens,Response tokens,Total tokens,Log Type\n"
         "1,GPT-4,0,0,0,API log\n5.0,ChatGPT,10,2,12,API log\n6.5000001,GPT-4,30,4,34,API log\n",
         "timestamp;input_length;output_length\n1700000000000;10;2\n1;0;0\n1700000001500.0001;30;4",
+        "time;input_tokens;output_tokens\n1700000000,25;10;2\n0,125;0;0\n1700000001,7500001;30;4",
         "timestamp_ms\tprompt_tokens\toutput_tokens\n0\t10.0\t2\n0\t0\t1\n1500.0001\t30\t4\n",
     };
     struct replay model = parsed(slice_of(files[0]));
