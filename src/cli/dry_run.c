@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "cli/dry_predictions.h"
+#include "meter/meter.h"
 #include "report/table.h"
 #include "run/server_record.h"
 #include "run/variant.h"
@@ -132,6 +133,24 @@ static void add_commands(const struct study *variant, struct buffer *out)
     json_decref(env);
 }
 
+/* Only the first word is shown, since the rest can hold a password anywhere. */
+static void add_meter_commands(const struct study *variant, struct buffer *out)
+{
+    for (size_t i = 0; i < json_array_size(variant->is.power); i++) {
+        const char *command =
+            meter_command_of(json_string_value(json_array_get(variant->is.power, i)));
+
+        if (!command)
+            continue;
+        command += strspn(command, " \t\n");
+        buffer_add_text(out, "  power runs in sh: ");
+        text_add_printable(out, (struct slice){command, strcspn(command, " \t\n=")});
+        buffer_add_text(out, " ... (read all of it at ");
+        text_add_printable(out, slice_of(json_get_text_or(variant->chosen, "power", "power")));
+        buffer_add_text(out, ")\n");
+    }
+}
+
 static void add_variant(const struct study *variant, const json_t *first_keys, size_t cells,
                         struct buffer *out)
 {
@@ -154,6 +173,7 @@ static void add_variant(const struct study *variant, const json_t *first_keys, s
     }
     if (variant->server.command)
         add_commands(variant, out);
+    add_meter_commands(variant, out);
     buffer_free(&text);
     json_decref(keys);
 }
@@ -204,10 +224,12 @@ bool dry_run_write(const struct study *study, const struct predictor *predictor,
         add_cells(&cells, out);
         add_totals(&cells, out);
     }
-    if (good && (study_is_campaign(study) || study->is.shard))
+    if (good && (study_is_campaign(study) || study->is.shard)) {
         good = add_variants(study, shown, &cells, &predictions, out, error);
-    else if (good)
+    } else if (good) {
+        add_meter_commands(study, out);
         dry_predictions_add(&predictions, study, &cells, out);
+    }
     dry_predictions_finish(&predictions, out);
     free(cells.items);
     json_decref(shown);

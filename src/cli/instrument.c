@@ -19,10 +19,15 @@ bool power_flags_take(struct arguments *arguments, struct power_flags *flags, st
         (struct power_flags){.settings = {.ca_file = json_get_text(arguments->flags, "ca_file"),
                                           .notices = terminal_notices}};
     arguments_bind(arguments, power_options, flags);
-    if (meter_check(flags->power, error))
-        return true;
-    error_prefix(error, "--power");
-    return false;
+    if (!meter_check(flags->power, error)) {
+        error_prefix(error, "--power");
+        return false;
+    }
+
+    struct error exposed;
+    if (!meter_check_exposure(flags->power, &exposed))
+        notify(&terminal_notices, "%s", exposed.text);
+    return true;
 }
 
 void instrument_write(const struct arguments *arguments, const json_t *record,

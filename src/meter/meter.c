@@ -61,6 +61,33 @@ bool meter_is_automatic(const json_t *specs)
     return json_list_has(specs, "auto");
 }
 
+static const struct source_type *inner_type_of(const char *spec, const char **argument)
+{
+    const struct source_type *type = type_of(spec, argument);
+
+    return type && *argument && type->wraps_a_source ? type_of(*argument, argument) : type;
+}
+
+const char *meter_command_of(const char *spec)
+{
+    const char *argument = NULL;
+    const struct source_type *type = inner_type_of(spec, &argument);
+
+    return type && !strcmp(type->name, "cmd") ? argument : NULL;
+}
+
+bool meter_check_exposure(const json_t *specs, struct error *warning)
+{
+    for (size_t i = 0; i < json_array_size(specs); i++) {
+        const char *argument = NULL;
+        const struct source_type *type = inner_type_of(spec_at(specs, i), &argument);
+
+        if (type && argument && type->check_exposure && !type->check_exposure(argument, warning))
+            return false;
+    }
+    return true;
+}
+
 void meter_show_spec(const char *spec, struct buffer *out)
 {
     const char *argument = NULL;

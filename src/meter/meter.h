@@ -14,6 +14,12 @@ struct meter {
 bool meter_check(const json_t *specs, struct error *error);
 bool meter_is_automatic(const json_t *specs);
 
+/* Fails with a warning if a source would send a credential to another host unencrypted. */
+bool meter_check_exposure(const json_t *specs, struct error *warning);
+
+/* The shell command that a spec runs, or NULL. */
+const char *meter_command_of(const char *spec);
+
 /* Appends a spec with whatever may be secret in it masked. */
 void meter_show_spec(const char *spec, struct buffer *out);
 

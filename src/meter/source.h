@@ -128,6 +128,9 @@ struct source_type {
 
     /* Checks the argument without touching anything. May be NULL. */
     bool (*check)(const char *argument, struct error *error);
+
+    /* Fails with a warning if a credential would travel unencrypted. May be NULL. */
+    bool (*check_exposure)(const char *argument, struct error *warning);
 };
 
 /* The code with which open() says that this machine has no such hardware at all. `auto` passes

@@ -118,6 +118,7 @@ static bool check_variant(struct campaign *campaign, size_t index, struct findin
         if (!variant.is_canary || study_count_variants(&variant) == 1)
             share_keys(campaign, &variant);
         exposure_check(&variant, &findings->exposed_key);
+        meter_check_exposure(variant.is.power, &findings->exposed_meter);
         good = (meter_check(variant.is.power, error) || study_blame(&variant, "power", error)) &&
                check_goals(&variant, error) && campaign_plan(&variant, NULL, &cells, error) &&
                inputs_load(&campaign->inputs, &variant, &cells, error) &&
@@ -152,5 +153,7 @@ bool check_study(struct campaign *campaign, struct findings *findings,
         notify(notices, "%s", findings->shared_server.text);
     if (good && findings->exposed_key.code)
         notify(notices, "%s", findings->exposed_key.text);
+    if (good && findings->exposed_meter.code)
+        notify(notices, "%s", findings->exposed_meter.text);
     return good;
 }

@@ -6,7 +6,7 @@
 /* Of the check of all variants. */
 struct findings {
     bool is_dry;
-    struct error missing_engine, shared_server, exposed_key;
+    struct error missing_engine, shared_server, exposed_key, exposed_meter;
     json_t *servers;
 };
 

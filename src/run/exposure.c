@@ -2,6 +2,7 @@
 
 #include "base/secret.h"
 #include "run/bench.h"
+#include "wire/cleartext.h"
 
 static bool has_secret_header(const json_t *headers)
 {
@@ -9,17 +10,6 @@ static bool has_secret_header(const json_t *headers)
         struct slice line = slice_of(json_string_value(json_array_get(headers, i)));
 
         if (secret_by_name(slice_split(&line, ':')))
-            return true;
-    }
-    return false;
-}
-
-static bool has_secret_query(const struct url *url)
-{
-    for (struct slice rest = slice_from(slice_of(url->query), !!url->query[0]); rest.length;) {
-        struct slice pair = slice_split(&rest, '&');
-
-        if (secret_by_name(slice_split(&pair, '=')))
             return true;
     }
     return false;
@@ -35,26 +25,24 @@ static bool has_api_key(const struct study *study)
     return has_key;
 }
 
-static bool check_url(const struct study *study, const struct url *url, struct error *warning)
+/* The server's own credentials go there only if it is the same host, and no less secure. */
+static bool check_metrics_url(const struct study *study, struct error *warning)
 {
-    const char *what = url->credentials[0]                    ? "the URL's password"
-                       : has_api_key(study)                   ? "the API key"
-                       : has_secret_header(study->is.headers) ? "a header with a credential"
-                       : has_secret_query(url)                ? "a credential in the URL's query"
-                                                              : NULL;
+    struct error ignored;
+    struct url url;
 
-    return !what || url->secure || proxy_is_this_machine(url) ||
-           fail(warning, EXIT_USAGE,
-                "%s travels unencrypted to %s; use https:// or an SSH tunnel, or leave it out if "
-                "the server needs none",
-                what, url->authority);
+    return !study->is.metrics_url || !url_parse(study->is.metrics_url, &url, &ignored) ||
+           cleartext_check(&url, NULL, warning);
 }
 
 bool exposure_check(const struct study *study, struct error *warning)
 {
-    bool is_safe = check_url(study, &study->url, warning);
+    const char *credential = has_api_key(study)                     ? "the API key"
+                             : has_secret_header(study->is.headers) ? "a header with a credential"
+                                                                    : NULL;
+    bool is_safe = cleartext_check(&study->url, credential, warning);
 
     for (size_t i = 0; is_safe && i < study->other_urls.count; i++)
-        is_safe = check_url(study, &study->other_urls.items[i], warning);
-    return is_safe;
+        is_safe = cleartext_check(&study->other_urls.items[i], credential, warning);
+    return is_safe && check_metrics_url(study, warning);
 }

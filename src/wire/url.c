@@ -65,6 +65,26 @@ static bool take_host(struct slice authority, struct url *url, struct error *err
     return true;
 }
 
+/* With its equals sign. A word without one is all value, since it may be a token. */
+static struct slice take_query_name(struct slice *pair)
+{
+    const char *equals = memchr(pair->data, '=', pair->length);
+    struct slice name = {pair->data, equals ? (size_t)(equals + 1 - pair->data) : 0};
+
+    *pair = slice_from(*pair, name.length);
+    return name;
+}
+
+/* A password with a bare /, ? or # ends the host early, and its rest would be shown as a path. An
+ * @ that opens a part of the path, as in /@cf/model, is no sign of that. */
+static bool has_stray_at_sign(struct slice url)
+{
+    for (size_t i = strcspn(url.data, "/?#") + 1; i < url.length; i++)
+        if (url.data[i] == '@' && url.data[i - 1] != '/')
+            return true;
+    return false;
+}
+
 bool url_parse(const char *text, struct url *url, struct error *error)
 {
     struct slice rest = slice_trim(slice_of(text));
@@ -81,6 +101,10 @@ bool url_parse(const char *text, struct url *url, struct error *error)
             return fail(error, EXIT_USAGE,
                         "the URL holds a space or another character that must be %%-encoded");
     rest = slice_from(rest, url->secure ? 8 : 7);
+    if (has_stray_at_sign(rest))
+        return fail(error, EXIT_USAGE,
+                    "the URL has an @ after its host; in a password write /, ? and # as %%2F, %%3F "
+                    "and %%23, and elsewhere write @ as %%40");
 
     struct slice query = slice_split(&rest, '#'), path = slice_split(&query, '?');
     const char *slash = memchr(path.data, '/', path.length);
@@ -95,7 +119,7 @@ bool url_parse(const char *text, struct url *url, struct error *error)
     while (query.length) {
         struct slice value = slice_split(&query, '&');
 
-        slice_split(&value, '=');
+        take_query_name(&value);
         secret_register(value);
     }
     for (size_t i = authority.length; i-- > 0;) {
@@ -123,10 +147,11 @@ void url_show(const struct url *url, struct buffer *out)
 {
     buffer_printf(out, "%s://%s%s%s", url->secure ? "https" : "http",
                   url->credentials[0] ? SECRET_MASK "@" : "", url->authority, url->path);
-    for (struct slice query = slice_of(url->query); query.length;) {
+    buffer_add_text(out, url->query[0] ? "?" : "");
+    for (struct slice query = slice_from(slice_of(url->query), !!url->query[0]); query.length;) {
         struct slice value = slice_split(&query, '&');
 
-        buffer_add_slice(out, slice_split(&value, '='));
-        buffer_printf(out, "=" SECRET_MASK "%s", query.length ? "&" : "");
+        buffer_add_slice(out, take_query_name(&value));
+        buffer_printf(out, SECRET_MASK "%s", query.length ? "&" : "");
     }
 }

@@ -5,6 +5,7 @@
 #include "meter/agent.h"
 #include "meter/agent_host.h"
 #include "meter/sources/prometheus_series.h"
+#include "wire/cleartext.h"
 #include "wire/request.h"
 
 #include <math.h>
@@ -54,6 +55,16 @@ static bool check_prometheus(const char *argument, struct error *error)
     struct url url;
     return parse_url(argument, &url, error) &&
            prometheus_check_selector(selector_of(argument), error);
+}
+
+static bool check_exposure(const char *argument, struct error *warning)
+{
+    const char *token = getenv(METER_TOKEN_VARIABLE);
+    struct error ignored;
+    struct url url;
+
+    return !parse_url(argument, &url, &ignored) ||
+           cleartext_check(&url, token && *token ? METER_TOKEN_VARIABLE : NULL, warning);
 }
 
 void prometheus_start(struct source *source)
@@ -215,4 +226,5 @@ const struct source_type prometheus_source = {
     .read = read_prometheus,
     .close = prometheus_close,
     .check = check_prometheus,
+    .check_exposure = check_exposure,
 };

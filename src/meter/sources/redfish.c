@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "meter/sources/bmc.h"
 #include "meter/sources/redfish_format.h"
+#include "wire/cleartext.h"
 #include "wire/request.h"
 
 #include <math.h>
@@ -26,6 +27,16 @@ static bool check_redfish(const char *argument, struct error *error)
 {
     struct url url;
     return url_parse(argument, &url, error);
+}
+
+static bool check_exposure(const char *argument, struct error *warning)
+{
+    const char *login = getenv(LOGIN_VARIABLE);
+    struct error ignored;
+    struct url url;
+
+    return !url_parse(argument, &url, &ignored) ||
+           cleartext_check(&url, login && *login ? LOGIN_VARIABLE : NULL, warning);
 }
 
 static bool take_login(struct url *url, struct error *error)
@@ -172,4 +183,5 @@ const struct source_type redfish_source = {
     .read = read_redfish,
     .close = close_redfish,
     .check = check_redfish,
+    .check_exposure = check_exposure,
 };
