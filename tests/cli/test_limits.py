@@ -51,6 +51,13 @@ def test_a_file_without_end_is_refused(tokdyno, words):
     tokdyno(*line.split(), preexec_fn=cap_memory).refuses(2, "/dev/zero")
 
 
+def test_an_oversized_file_of_results_is_refused_unread(tokdyno):
+    with (tokdyno.home / "server.log").open("wb") as file:
+        file.write(BLOCK * 8)
+        file.truncate(2 << 30)  # a hole, which would be refused as no text if it were read
+    tokdyno("report", "server.log", preexec_fn=cap_memory).refuses(2, "server.log", "1 GiB")
+
+
 def answer_to(address, start, megabytes):
     with socket.create_connection(address, timeout=60) as connection:
         with contextlib.suppress(ConnectionError):

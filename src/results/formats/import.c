@@ -272,7 +272,7 @@ static bool read_whole(struct text_reader *text)
     if (!text_reader_begin(text))
         return false;
     while (text_reader_extend(text))
-        if (text_reader_ahead(text).length > LARGEST_FILE)
+        if ((text->size == SIZE_MAX ? text_reader_ahead(text).length : text->size) > LARGEST_FILE)
             return text_reader_fail(text, 0, "it is over the limit of 1 GiB; split it");
     return !text->failed;
 }
