@@ -35,6 +35,7 @@ static bool add_member(struct crew *crew, const struct task *task, size_t index,
         return false;
     client->server_drops_idle = endpoint->drops_idle;
     client->server_lingers = endpoint->lingers;
+    client->unanswered = &crew->unanswered[index % task->endpoint_count];
 
     struct member *member = memory_zeroed(1, sizeof *member);
     *member = (struct member){crew, task, {client, endpoint->dialect}};
@@ -53,6 +54,7 @@ static bool add_member(struct crew *crew, const struct task *task, size_t index,
 bool crew_start(struct crew *crew, const struct task *task, struct error *error)
 {
     board_open(&crew->board, task->shares);
+    crew->unanswered = memory_zeroed(task->endpoint_count, sizeof *crew->unanswered);
     for (size_t index = crew->process; index < task->shares; index += task->processes)
         if (!add_member(crew, task, index, error))
             return false;
@@ -110,6 +112,7 @@ bool crew_finish(struct crew *crew, struct window *window, struct error *error)
         member_free(member);
     }
     free(crew->members.items);
+    free(crew->unanswered);
     board_close(&crew->board);
     return ran;
 }

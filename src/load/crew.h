@@ -32,6 +32,7 @@ struct crew {
     /* private */
     ARRAY(struct member *) members;
     atomic_size_t working;
+    atomic_size_t *unanswered; /* by endpoint, as in struct client */
 };
 
 /* Finish the crew either way. */

@@ -171,6 +171,7 @@ struct client *client_new(const struct url *url, const struct client_settings *s
 
     client->url = *url;
     client->settings = *settings;
+    client->unanswered = &client->own_unanswered;
     client->stamp_holder = socket_hold_stamps();
     if (write_headers(client, error) &&
         (!url->secure ||

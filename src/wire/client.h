@@ -81,7 +81,8 @@ struct client {
     ARRAY(struct lane *) lanes;
     ARRAY(struct lane *) settled; /* owned lanes that have stopped waiting */
     size_t waiting;               /* lanes that are connecting or busy */
-    size_t unanswered;            /* busy lanes that have had no byte yet, and may lack a thread */
+    atomic_size_t own_unanswered; /* busy lanes that have had no byte yet, and may lack a thread */
+    atomic_size_t *unanswered;    /* that, or one count for all the clients that load a server */
     nanos progressed, deadlines_checked;
     bool server_drops_idle; /* it promises keep-alive and closes all the same */
     bool server_lingers;    /* it leaves the body open after [DONE] */

@@ -39,8 +39,12 @@ void lane_set_state(struct lane *lane, enum lane_state state)
 
 static void set_unanswered(struct lane *lane, bool unanswered)
 {
-    lane->client->unanswered += unanswered;
-    lane->client->unanswered -= lane->unanswered;
+    if (unanswered == lane->unanswered)
+        return;
+    if (unanswered)
+        ++*lane->client->unanswered;
+    else
+        --*lane->client->unanswered;
     lane->unanswered = unanswered;
 }
 
@@ -122,7 +126,7 @@ static void finish(struct lane *lane)
     /* In a server with a fixed pool of threads an idle connection holds one, and the requests
      * that have heard nothing yet may be waiting for it. */
     if (!lane->reply.reusable || lane->unsent.length || client->server_drops_idle ||
-        client->unanswered) {
+        *client->unanswered) {
         lane_close(lane);
         return;
     }

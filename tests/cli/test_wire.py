@@ -373,7 +373,8 @@ def test_a_server_that_is_loading_is_waited_for(tokdyno, serve):
     assert "loading" in tokdyno.run(server).ends(0).err
 
 
-def test_idle_connections_do_not_starve_a_server_with_few_threads(tokdyno, serve):
+@pytest.mark.parametrize("threads", [1, 3])
+def test_idle_connections_do_not_starve_a_server_with_few_threads(tokdyno, serve, threads):
     def hold_a_worker_until_the_connection_closes(request):
         if (thread := threading.current_thread()) not in workers:
             wait_for(
@@ -385,9 +386,8 @@ def test_idle_connections_do_not_starve_a_server_with_few_threads(tokdyno, serve
 
     workers = []
     server = serve(when_measured(hold_a_worker_until_the_connection_closes))
-    assert (
-        tokdyno.run(server, "--concurrency 3 --request-timeout-s 5").ends(0).cell["n_errors"] == 0
-    )
+    flags = f"--concurrency 3 --request-timeout-s 5 --threads {threads}"
+    assert tokdyno.run(server, flags).ends(0).cell["n_errors"] == 0
 
 
 def test_a_request_that_the_server_held_and_then_dropped_is_not_resent(tokdyno, serve):
