@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 /* Only addresses, which are taken early because moving the items would hold up a load. */
@@ -41,12 +42,19 @@ static void release(const struct spool *spool, void *items)
         free(items);
 }
 
+/* Under `ulimit -v`, addresses that are taken early would be missed by everything else. */
+static bool has_addresses_to_spare(void)
+{
+    struct rlimit limit;
+    return !getrlimit(RLIMIT_AS, &limit) && limit.rlim_cur == RLIM_INFINITY;
+}
+
 static char *move(struct spool *spool, char *items, size_t used, size_t needed)
 {
-    size_t room = 2 * needed > AMPLE_ROOM ? 2 * needed : AMPLE_ROOM;
+    size_t room = 2 * needed < AMPLE_ROOM && has_addresses_to_spare() ? AMPLE_ROOM : 2 * needed;
     char *moved = map_memory(room);
 
-    if (!moved) /* `ulimit -v` limits addresses too */
+    if (!moved) /* strict overcommit counts addresses too */
         moved = map_memory(room = 2 * needed);
     if (!moved)
         memory_exhausted();

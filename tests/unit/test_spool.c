@@ -65,6 +65,24 @@ TEST(a_limit_on_addresses_loses_nothing)
 #endif
 }
 
+TEST(a_limit_on_addresses_is_not_used_up_in_advance)
+{
+#if defined __linux__ && !defined __SANITIZE_ADDRESS__
+    SPOOL(char) array = {0};
+    struct rlimit usual;
+
+    getrlimit(RLIMIT_AS, &usual);
+    assert_int_equal(
+        setrlimit(RLIMIT_AS, &(struct rlimit){(rlim_t)5000 * MEGABYTE, usual.rlim_max}), 0);
+    *SPOOL_EXTEND(array, MEGABYTE) = 0;
+    setrlimit(RLIMIT_AS, &usual);
+    assert_in_range(array.spool.room, MEGABYTE, 4 * MEGABYTE);
+    SPOOL_FREE(array);
+#else
+    skip();
+#endif
+}
+
 TEST(a_missing_folder_loses_nothing)
 {
     setenv("TMPDIR", "no/such/folder", 1);
@@ -78,6 +96,7 @@ int main(void)
         cmocka_unit_test(items_on_the_disk_can_be_changed_and_read),
         cmocka_unit_test(a_full_disk_loses_nothing),
         cmocka_unit_test(a_limit_on_addresses_loses_nothing),
+        cmocka_unit_test(a_limit_on_addresses_is_not_used_up_in_advance),
         cmocka_unit_test(a_missing_folder_loses_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
