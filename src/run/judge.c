@@ -1,7 +1,11 @@
 #include "run/judge.h"
 
+#include "base/stats.h"
 #include "base/text.h"
 #include "results/verdict.h"
+
+#include <math.h>
+#include <stdlib.h>
 
 #define SAME_PIECE (100 * MICROSECOND) /* no engine makes a stream's tokens this fast */
 #define TOLERANCE 0.01
@@ -10,6 +14,7 @@
 #define LEAST_DOUBT (2 * MILLISECOND)
 
 enum { LONG_STREAM = 8, MOST_TOKENS_AN_EVENT = 32, SATURATED_CPU_PCT = 95 };
+enum { LEAST_FOR_PERCENTILES = 100 }; /* with fewer, the 99th is one request's delay */
 
 static bool is_refusal(const struct outcome *outcome)
 {
@@ -155,6 +160,35 @@ static void judge_tail(json_t *cell, const struct window *window)
                       100 * (double)tail / (double)e2e);
 }
 
+/* A few late reads move no mean, yet they can be all of the highest TTFTs. */
+static void judge_percentiles(json_t *cell, const struct window *window)
+{
+    static const struct {
+        const char *field;
+        double share;
+    } points[] = {{"ttft_p90_ms", 0.9}, {"ttft_p99_ms", 0.99}};
+    numbers least = {0};
+
+    for (size_t i = 0; i < window->exchanges.count; i++) {
+        const struct exchange *exchange = window_exchange(window, i);
+
+        if (!exchange->outcome.failure && exchange->outcome.outputs)
+            ARRAY_PUSH(least, to_milliseconds(exchange->outcome.first_output - exchange->sent -
+                                              exchange->doubt_first));
+    }
+    stats_sort(least.items, least.count);
+    for (size_t i = 0; i < COUNT_OF(points); i++) {
+        double shown = json_get_number(cell, points[i].field);
+        double doubt = shown - stats_quantile(least.items, least.count, points[i].share);
+
+        if (doubt > fmax(to_milliseconds(LEAST_DOUBT), TOLERANCE * shown))
+            verdict_raise(cell, FLAG_READ_LATE,
+                          "the client read late, so %s may be up to %.1f ms too long",
+                          points[i].field, doubt);
+    }
+    free(least.items);
+}
+
 static void judge_client(json_t *cell, const struct window *window)
 {
     nanos ttft = 0, e2e = 0, doubt_first = 0, doubt_later = 0, count = 0, given_up = 0;
@@ -207,6 +241,8 @@ static void judge_client(json_t *cell, const struct window *window)
         verdict_raise(cell, FLAG_READ_LATE,
                       "the client was paused, so %lld of %lld TTFTs may be up to %.0f ms too long",
                       (long long)read_late, (long long)count, to_milliseconds(worst_doubt));
+    else if (count >= LEAST_FOR_PERCENTILES && worst_doubt > LEAST_DOUBT)
+        judge_percentiles(cell, window);
 }
 
 void judge_window(json_t *cell, const struct window *window, bool forced, const struct slo *slo)

@@ -203,6 +203,32 @@ TEST(lateness_is_weighed_against_the_requests_that_were_given_up_too)
     assert_verdict(&window, "overloaded", "overloaded");
 }
 
+/* A thousand first tokens after 50 ms. The first `count` took `more`, of which `doubt` is ours. */
+static struct window tail_of(int64_t count, nanos more, nanos doubt)
+{
+    struct window window = {0};
+
+    for (int64_t i = 0; i < 1000; i++) {
+        struct exchange exchange =
+            exchange_at(START + i * SECOND, 0, 50 * MILLISECOND + (i < count ? more : 0));
+
+        exchange.doubt_first = i < count ? doubt : 0;
+        add(&window, exchange);
+    }
+    return window;
+}
+
+TEST(late_reads_that_could_move_a_percentile_are_flagged)
+{
+    nanos gap = 20 * MILLISECOND;
+    struct window ours = tail_of(18, gap, gap), few = tail_of(5, gap, gap);
+    struct window servers = tail_of(18, gap, MILLISECOND);
+
+    assert_verdict(&ours, "ok", "read_late");
+    assert_verdict(&few, "ok", "");
+    assert_verdict(&servers, "ok", "");
+}
+
 TEST(a_burst_has_its_widest_spread_and_its_share_of_lost_stamps)
 {
     static const struct {
@@ -242,6 +268,7 @@ int main(void)
         cmocka_unit_test(the_longer_prefill_of_later_turns_is_no_queue),
         cmocka_unit_test(the_clients_own_backlog_is_no_finding_about_the_server),
         cmocka_unit_test(lateness_is_weighed_against_the_requests_that_were_given_up_too),
+        cmocka_unit_test(late_reads_that_could_move_a_percentile_are_flagged),
         cmocka_unit_test(a_burst_has_its_widest_spread_and_its_share_of_lost_stamps),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
