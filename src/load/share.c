@@ -2,10 +2,15 @@
 
 #include "base/interrupt.h"
 
-bool share_owns(const struct share *share, int64_t users, uint64_t conversation)
+size_t share_of_conversation(size_t shares, int64_t users, uint64_t conversation)
 {
     uint64_t user = users ? conversation % (uint64_t)users : conversation;
-    return user % share_count(share) == share->index;
+    return (size_t)(user % shares);
+}
+
+bool share_owns(const struct share *share, int64_t users, uint64_t conversation)
+{
+    return share_of_conversation(share_count(share), users, conversation) == share->index;
 }
 
 int64_t share_of_users(const struct share *share, int64_t users)

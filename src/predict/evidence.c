@@ -82,6 +82,8 @@ static const char *why_unusable(const json_t *row)
 
     if (record_is_predicted(row))
         return "they are predictions themselves";
+    if (json_get_integer(row, "n_replicas") > 1)
+        return "their load was divided among several servers";
     if (strcmp(load, "closed") != 0 && strcmp(load, "burst") != 0)
         return "the formulas have no load on a schedule";
     if (json_get_number(row, "turns") > 1 || json_get_number(row, "shared_prefix_tokens") > 0 ||

@@ -85,6 +85,8 @@ static void check_labels(const struct half *a, const struct half *b, const struc
     if (is_modelled(a) || is_modelled(b))
         warn_if_different(warnings, "origin", label_of(a, "origin"), label_of(b, "origin"),
                           "the ratio is not a measurement");
+    warn_if_different(warnings, "replicas", label_of(a, "n_replicas"), label_of(b, "n_replicas"),
+                      "their load was not divided among as many servers");
     for (size_t i = 0; i < AXIS_COUNT; i++)
         warn_if_different(warnings, pairing_axes[i], label_of(a, pairing_axes[i]),
                           label_of(b, pairing_axes[i]), "they were not under the same load");

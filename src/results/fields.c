@@ -150,6 +150,7 @@ const struct field cell_fields[] = {
            "Requests whose first output has no kernel stamp of its own"),
     FIGURE("burst_spread_ms", "ms", LOWER, false,
            "Time from a batch's first send to its last, longest"),
+    NOTE("n_replicas", INTEGER, "The servers that shared its load, if more than one"),
     NOTE("n_shares", INTEGER, "Reader threads that sent its load, over all ranks"),
     FIGURE("clock_uncertainty_ms", "ms", LOWER, false,
            "How far a rank's clock may be from the first's, once corrected"),

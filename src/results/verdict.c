@@ -63,6 +63,9 @@ const struct verdict verdicts[FLAG_COUNT] = {
     [FLAG_READ_LATE] = {"read_late", EFFECT_WARNING,
                         "Means stand, but the highest TTFTs may be the client's; give tokdyno a "
                         "core of its own, then measure again with --redo flags=read_late."},
+    [FLAG_UNEVEN_SHARES] = {"uneven_shares", EFFECT_WARNING,
+                            "Throughput reads low; look for a slow replica, or end the cell with "
+                            "duration_s in place of requests."},
     [FLAG_IDLE_IN_WINDOW] = {"idle_in_window", EFFECT_WARNING,
                              "Its energy includes that idle time; measure from nearer the server, "
                              "or with longer outputs."},

@@ -6,6 +6,7 @@
 #include "run/judge_load.h"
 #include "run/judge_prediction.h"
 #include "run/judge_prompts.h"
+#include "run/judge_shares.h"
 #include "run/load_figures.h"
 #include "run/metering.h"
 #include "run/order.h"
@@ -78,6 +79,8 @@ static void label(const struct bench *bench, json_t *cell)
     json_put_count(cell, "launch", bench->launch_number ? bench->launch_number : -1);
     if (bench->study->is_canary)
         json_put_bool(cell, "canary", true);
+    if (bench->study->other_urls.count)
+        json_put_integer(cell, "n_replicas", (long long)bench->study->other_urls.count + 1);
     json_put_text(cell, "source", bench->study->is.name);
 }
 
@@ -119,9 +122,14 @@ static bool judge_and_save(struct bench *bench, const struct planned_cell *plann
     figures_of_cell(cell, window, requests.wall_offset);
     figures_of_load(cell, window, order);
     verdict_begin(cell, meter_is_on(&bench->meter));
+
+    bool all_served = judge_replicas(cell, bench, window, order);
     judge_window(cell, window, bench->study->is.ignore_eos, &order->slo);
     judge_workload(bench, cell, window, &order->brief);
-    judge_schedule(cell, window, order);
+    if (all_served) { /* the queue of a hung replica is no finding on capacity */
+        judge_schedule(cell, window, order);
+        judge_shares(cell, window, order);
+    }
     requests.buffered = json_list_has(json_object_get(cell, "flags"), verdicts[FLAG_BUFFERED].name);
     if (figures_of_goodput(cell, window, &order->slo, requests.buffered))
         requests.slo = &order->slo;
@@ -129,8 +137,7 @@ static bool judge_and_save(struct bench *bench, const struct planned_cell *plann
     json_t *sensors = metering_apply(bench, cell, window);
     server_figures_apply(bench, cell, window, &order->brief,
                          ran_out_of_prompts(bench, window, &order->brief));
-    if (!bench->replicas.count) /* a prediction is of one server */
-        judge_prediction(cell, planned, &bench->foresight);
+    judge_prediction(cell, planned, &bench->foresight);
     variant_count_unmeasured(bench);
 
     bool saved = store_save_cell(bench->folder->store, cell, bench->variant,

@@ -17,7 +17,7 @@ struct foresight foresight_of(const struct predictor *predictor, const struct st
 {
     const char *speculation = variant->server.speculation;
 
-    if (!predictor || !variant->is.predict)
+    if (!predictor || !variant->is.predict || variant->other_urls.count) /* it is of one server */
         return (struct foresight){0};
 
     json_t *claims = claims_of_variant(variant, record);

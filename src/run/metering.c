@@ -16,11 +16,6 @@
 
 enum { USUAL_PERIODS = 5 };
 
-static const struct url *replica_url(const struct study *study, size_t index)
-{
-    return index ? &study->other_urls.items[index - 1] : &study->url;
-}
-
 static bool open_mock_sensor(struct bench *bench, const struct meter_settings *settings,
                              struct error *error)
 {

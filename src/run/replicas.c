@@ -4,6 +4,11 @@
 
 #include <stdlib.h>
 
+const struct url *replica_url(const struct study *study, size_t index)
+{
+    return index ? &study->other_urls.items[index - 1] : &study->url;
+}
+
 /* Points the target at the replica, and the second time back. Ids and marks go on as they were. */
 static void swap(struct target *target, struct replica *replica)
 {

@@ -4,6 +4,7 @@
 #include "server/probe.h"
 
 struct bench;
+struct study;
 
 struct replica {
     struct client *client;
@@ -20,3 +21,6 @@ void replicas_free(struct bench *bench);
 bool replicas_wake(struct bench *bench, int64_t max_tokens, struct error *error);
 bool replicas_recover(struct bench *bench, struct launch *server, struct error *error);
 const struct client *replicas_remote(const struct bench *bench);
+
+/* The first server is number 0. */
+const struct url *replica_url(const struct study *study, size_t index);

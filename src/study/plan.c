@@ -159,7 +159,8 @@ bool plan_make(const struct study *study, long long slots, plan *cells, struct e
         for (size_t i = 0; i < study->phases.count; i++)
             if (repeat < repeats_of(&study->phases.items[i]))
                 add_cells(cells, &study->phases.items[i], repeat,
-                          slots * later(1, study->data_parallel));
+                          slots * later(1, study->data_parallel) *
+                              (1 + (long long)study->other_urls.count));
     if (!study->is.shuffle)
         deal_prompts(cells);
     return true;

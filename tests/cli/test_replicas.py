@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from scripted_server import counting, refusal, when_measured
+from harness import undisturbed
+from scripted_server import counting, refusal, steady, when_measured
 from shares import LOADS, asked, write_trace
 
 
@@ -73,3 +74,42 @@ def test_no_one_page_or_sensor_stands_for_them_all(tokdyno):
     cell = tokdyno.run(both, "--concurrency 2 --power auto --idle-seconds 0").cell
     assert cell["generated_tokens"] == 40
     assert cell["queue_max"] is cell["peak_memory_gb"] is cell["energy_j"] is None
+
+
+@pytest.mark.parametrize(
+    "flags",
+    ["--rate 200 --duration-s 1", "--concurrency 4 --slo ttft:500 --request-timeout-s 1"],
+    ids=["no finding of overload", "no misses"],
+)
+def test_a_hung_replica_fails_the_cell_and_is_named(tokdyno, serve, flags):
+    hung = serve(when_measured(lambda request: [60.0]))
+    usual = "--output-tokens 5 --repeats 1 --power none --out run"
+    cell = tokdyno("run", "--url", urls(serve(), hung), *f"{usual} {flags}".split()).ends(1).cell
+    assert (cell["status"], cell["valid"]) == ("failed", False)
+    assert f"the replica 127.0.0.1:{hung.port} gave no output" in cell["reason"]
+
+
+def test_users_who_stand_idle_beside_a_slow_replica_are_flagged(tokdyno, serve):
+    both = urls(serve(), serve(when_measured(lambda request: steady(request, ttft=0.4))))
+    uneven = tokdyno.run(both, "--load closed --concurrency 4 --requests 16").cell
+    assert "uneven_shares" in uneven["flags"]
+    timed = tokdyno.run(both, "--load closed --concurrency 4 --min-window-s 0.5 --out timed")
+    timed.folder = tokdyno.home / "timed"
+    assert "uneven_shares" not in timed.cell["flags"]
+
+
+def test_a_ladder_ends_at_the_slots_of_them_all(tokdyno):
+    both = f"{tokdyno.mock('--slots 2')},{tokdyno.mock('--slots 2')}"
+    cells = tokdyno.run(both, "--concurrency 1,2,4,8 --up-to-slots").cells
+    assert sorted(cell["concurrency"] for cell in cells) == [1, 2, 4]
+
+
+def test_a_comparison_with_one_server_says_so(tokdyno, serve):
+    first, second = serve(), serve()
+    undisturbed(lambda: tokdyno.run(urls(first, second), "--concurrency 2"))
+    (tokdyno.home / "run").rename(tokdyno.home / "two")
+    undisturbed(lambda: tokdyno.run(first, "--concurrency 2"))
+    result = tokdyno("compare", "run", "two")
+    assert "differ in replicas (baseline: none; subject: 2)" in " ".join(
+        (result.out + result.err).split()
+    )

@@ -325,3 +325,11 @@ def test_the_hardware_may_come_from_the_meter(tokdyno, serve, device):
     (tokdyno.home / "own.toml").write_text(CATALOGUE.replace('"snail"', '"Fake GPU"'))
     result = measure(tokdyno, serve(device=device), f"{KNOWN} --power nvml --idle-seconds 0")
     assert "with vllm on Fake GPU" in result.cell["notes"]
+
+
+def test_replicas_are_neither_predicted_nor_learnt_from_as_one_server(tokdyno):
+    result = measure(tokdyno, f"{tokdyno.mock()},{tokdyno.mock()}", f"{HARE} --concurrency 2")
+    assert (result.cell["n_replicas"], result.cell["predicted_tok_s"]) == (2, None)
+    assert not said(result.err)
+    asked = "--catalogue own.toml --model Twelve --hardware hare --engine vllm --quant bf16"
+    tokdyno("predict", *asked.split(), "--calibrate", "run").refuses(2, "several servers")
