@@ -82,8 +82,9 @@ static void write_setup(struct board *board, const json_t *row)
     markup_add_text(board->out, words_of(board, row,
                                          likes_names_variant(row) ? "quant topology variant"
                                                                   : "quant topology"));
-    words_of(board, row,
-             "engine engine_version load idle_gap_s turns think_time_s shared_prefix_tokens");
+    words_of(
+        board, row,
+        "engine engine_version n_replicas load idle_gap_s turns think_time_s shared_prefix_tokens");
     for (size_t i = 0; i < json_array_size(flags); i++) {
         buffer_add_text(&board->text, i || !board->text.length ? " " : "; flagged ");
         json_write_plain(&board->text, json_array_get(flags, i));

@@ -124,3 +124,9 @@ def test_a_licence_is_on_every_page_and_download(tokdyno):
     assert len(files) == 6
     assert [name for name, text in files.items() if b"CC BY-ND 4.0" not in text] == []
     assert b"does not allow adapted copies" in files["index.html"]
+
+
+def test_the_throughput_of_replicas_does_not_pass_for_one_servers(tokdyno):
+    cells = [{"model": "m", "concurrency": 8, "throughput_tok_s": 10, "n_replicas": 4}]
+    site = write_site(tokdyno, write_cells(tokdyno.home / "cells.csv", cells))
+    assert "4 replicas" in (site / "index.html").read_text()

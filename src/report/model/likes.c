@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 /* Notes, not settings, yet records that differ in them did different work. */
-#define WORK_FIELDS "arrivals turns think_time_s shared_prefix_tokens"
+#define WORK_FIELDS "arrivals turns think_time_s shared_prefix_tokens n_replicas"
 
 /* In the order in which they are said, and in which they are tried to tell records apart. */
 static const struct wording {
@@ -24,6 +24,7 @@ static const struct wording {
     {"quant", "quantisation", "", ""},
     {"devices", "device count", "", " device", true},
     {"nodes", "node count", "", " node", true, true},
+    {"n_replicas", "replicas", "", " replica", true},
     {"input_tokens", "prompt length", "", " prompt token", true},
     {"output_tokens", "output length", "", " output token", true},
     {"concurrency", "users", "", " user", true},
