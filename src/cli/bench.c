@@ -89,7 +89,7 @@ static int bench(struct arguments *arguments, struct error *error)
 
 const struct command bench_command = {
     .name = "bench",
-    .summary = "Take the place of `vllm bench serve` " VLLM_VERSION ", with its flags and results",
+    .summary = "Replace `vllm bench serve` " VLLM_VERSION ", with its flags and results",
     .usage = USAGE,
     .examples = "  tokdyno bench serve --num-prompts 200 --max-concurrency 16 --save-result\n"
                 "  tokdyno bench serve --dataset-name sharegpt --dataset-path sharegpt.json "

@@ -3,8 +3,7 @@
 
 #include "base/option.h"
 
-#define PURPOSE                                                                                    \
-    "Measures the speed and energy of an LLM server, and says whether to believe the result"
+#define PURPOSE "Measures an LLM server's speed and energy, and says whether to believe them"
 
 enum { MOST_OPTION_TABLES = 2 };
 

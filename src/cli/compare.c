@@ -250,7 +250,7 @@ static int compare(struct arguments *arguments, struct error *error)
 
 const struct command compare_command = {
     .name = "compare",
-    .summary = "Subject over baseline: ratios with intervals, a gate for CI, and hypotheses",
+    .summary = "Ratios with intervals, a gate for CI, and hypotheses",
     .usage = "SOURCE... [FLAG...]",
     .examples = "  tokdyno compare results/before results/after --fail-if-worse 3\n"
                 "  tokdyno compare results/run --baseline engine=vllm --subject engine=max\n"

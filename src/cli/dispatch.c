@@ -19,8 +19,8 @@ static void add_overview(struct buffer *out)
     buffer_add_text(out, "usage: tokdyno COMMAND [ARGUMENT...]\n\n" PURPOSE ".\n\n");
     for (size_t i = 0; commands[i]; i++)
         buffer_printf(out, "  %-11s  %s\n", commands[i]->name, commands[i]->summary);
-    buffer_add_text(out, "\n`tokdyno COMMAND --help` has its flags and examples; `tokdyno "
-                         "--version` the version.\n");
+    buffer_add_text(out, "\n`tokdyno COMMAND --help` has its flags and examples.\n`tokdyno "
+                         "--version` has the version.\n");
 }
 
 static const struct command *find_command(const char *name, struct error *error)

@@ -79,7 +79,7 @@ static int run(struct arguments *arguments, struct error *error)
 
 const struct command doctor_command = {
     .name = "doctor",
-    .summary = "Show this machine's meters, limits and clock, and what a server honours",
+    .summary = "Show a machine's meters and limits, and what a server honours",
     .usage = "[--url URL] [FLAG...]",
     .examples = "  tokdyno doctor\n"
                 "  tokdyno doctor --url http://localhost:8000\n"

@@ -74,7 +74,7 @@ static int init(struct arguments *arguments, struct error *error)
 
 const struct command init_command = {
     .name = "init",
-    .summary = "Write a commented study for an engine, or for a folder of GGUF files",
+    .summary = "Write a commented study for an engine or a folder of GGUF files",
     .usage = "ENGINE|FOLDER [FLAG...]",
     .examples = "  tokdyno init ~/models && tokdyno run study.toml\n"
                 "  tokdyno init vllm --model Qwen/Qwen2.5-7B-Instruct --out qwen.toml\n",

@@ -31,7 +31,7 @@ static int serve(struct arguments *arguments, struct error *error)
 
 const struct command mock_command = {
     .name = "mock",
-    .summary = "Serve a simulated engine and power sensor whose truth is known, and print its URL",
+    .summary = "Serve a simulated engine and sensor, and print its URL",
     .usage = "[FLAG...]",
     .examples = "  tokdyno mock --port 8000 --slots 4\n"
                 "  tokdyno mock --sensor mean --sensor-period-s 1\n"

@@ -308,7 +308,7 @@ static int run(struct arguments *arguments, struct error *error)
 
 const struct command predict_command = {
     .name = "predict",
-    .summary = "Predict speed, memory and power before measuring, or find what meets your limits",
+    .summary = "Predict speed, memory and power, or find what meets your limits",
     .usage = "--model MODEL --hardware NAME [FLAG...]",
     .examples =
         "  tokdyno predict --model Qwen2.5-32B --hardware m3-ultra --topology single,tp2,tp4\n"

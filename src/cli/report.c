@@ -87,7 +87,7 @@ static int report(struct arguments *arguments, struct error *error)
 
 const struct command report_command = {
     .name = "report",
-    .summary = "Show results: the grid of medians, with the variation across repeats",
+    .summary = "Show results as tables, pages, charts or a leaderboard",
     .usage = "SOURCE... [FLAG...]",
     .examples =
         "  tokdyno report results/run\n"

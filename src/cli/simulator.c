@@ -61,7 +61,7 @@ static int simulator(struct arguments *arguments, struct error *error)
 
 const struct command simulator_command = {
     .name = "simulator",
-    .summary = "Write the cluster simulator: one offline page that predicts as you move a slider",
+    .summary = "Write the cluster simulator, one interactive offline page",
     .usage = "[SOURCE...] --out FILE.html",
     .examples = "  tokdyno simulator --out simulator.html\n"
                 "  tokdyno simulator results/run llama-bench.json --out simulator.html\n"

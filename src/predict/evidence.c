@@ -161,7 +161,7 @@ static const char *why_inexplicable(const struct sample *sample)
     if (answer.fitness == FITS_NOT_TOPOLOGY)
         return "the formulas refuse their topology for that model";
     if (json_get_integer(sample->row, "nodes") > 1 && answer.devices > 1 && answer.nodes == 1)
-        return "they span several nodes; name the --link between those";
+        return "their nodes show a link other than that of one host; name the --link between them";
     for (enum measure measure = 0; measure < MEASURE_COUNT; measure++)
         if (fabs(log10(measure_in(&answer, measure).value / sample->measured[measure])) > 3)
             return "a figure is over 1,000 times off its prediction; check its unit";

@@ -51,7 +51,7 @@ void stint_close(struct stint *stint)
 {
     startup_stop(&stint->startup, &stint->bench);
     campaign_count(stint->entry, &stint->sweep.planned);
-    if (stint->bench.inputs.prompts.list.count) { /* they were only lent */
+    if (stint->bench.inputs.origin) { /* they were only lent */
         stint->campaign->inputs = stint->bench.inputs;
         stint->bench.inputs = (struct inputs){0};
     }

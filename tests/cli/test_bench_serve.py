@@ -420,3 +420,10 @@ def test_the_ready_check_waits_for_the_server(bench, tokdyno, serve):
         assert "waiting up to 60 s" in process.stderr.readline()
     serve(port=port)
     assert printed(measured(tokdyno.finish(process)))["Successful requests"] == "4"
+
+
+def test_a_dataset_with_no_usable_conversation_is_refused(tokdyno):
+    turns = [{"from": "human", "value": "Hello"}, {"from": "gpt", "value": "Hi"}]
+    (tokdyno.home / "short.json").write_text(json.dumps([{"conversations": turns}]))
+    flags = ["--dataset-name", "sharegpt", "--dataset-path", "short.json", "--num-prompts", 1]
+    assert "prompt" in tokdyno("bench", "serve", "--base-url", tokdyno.mock(), *flags).ends(2).err

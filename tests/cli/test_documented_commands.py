@@ -20,7 +20,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 FLAGS_ONLY = {"demo", "doctor", "meter", "mock", "probe", "selfcheck"}
 STAND_INS = {"$URL": "http://localhost:8000", "$MODEL": "simulated-model", "~/models": "models"}
 DEVICE = {"name": "mine", "memory_gb": 64, "bandwidth_gb_s": 200, "tflops": 10}
-CONVERSATION = [{"from": "human", "value": "Hello"}, {"from": "gpt", "value": "Hi"}]
+CONVERSATION = [{"from": who, "value": "A few words. " * 5} for who in ("human", "gpt")]
 
 
 def commands_in(text):

@@ -107,6 +107,11 @@ def test_a_shell_completes_commands_flags_choices_and_paths(tokdyno, shell):
     assert [line.rstrip(" /=") for line in lines] == list(COMPLETED.values())
 
 
+def test_the_overview_fits_a_small_terminal(tokdyno):
+    lines = tokdyno("--help").ends(0).out.splitlines()
+    assert len(lines) <= 24 and [line for line in lines if len(line) > 80] == []
+
+
 def test_an_unknown_shell_is_refused(tokdyno):
     tokdyno("completions", "csh").refuses(2, "bash, zsh or fish")
 
