@@ -17,7 +17,7 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-TARGET = 1.3
+TARGET = 1.10
 
 
 def cpu_seconds(command: Sequence[object]) -> tuple[float, str]:

@@ -129,6 +129,7 @@ static bool run_burst(struct target *target, const struct load_order *order, str
         struct batch batch = {.size = (size_t)order->concurrency,
                               .own = (size_t)share_of_users(share, order->concurrency)};
         nanos away = client->time.away;
+        size_t starts = client->stamped_starts + batch.own;
 
         prepare(target, order, window, &batch);
         if (!interrupt_sleep_until(clock_now() + order->idle_gap, error) ||
@@ -138,7 +139,7 @@ static bool run_burst(struct target *target, const struct load_order *order, str
         if (window->batches && !order->idle_gap)
             batch.is.held_up += unusual(client->time.away - away, &batch);
         batch.is.held_up += unusual(release(client, &batch), &batch);
-        if (!client_wait(client, error))
+        if (!client_wait_for_streams(client, starts, error))
             return false;
         collect(client, &order->slo, window, &batch);
         if (!share_meet(share, client, &batch.is, error))

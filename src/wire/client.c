@@ -11,6 +11,9 @@
 
 #define DEADLINE_INTERVAL (50 * MILLISECOND)
 #define DEADLINE_INTERVAL_A_LANE (50 * MICROSECOND) /* so that many lanes cost no more a second */
+#define REST (300 * MICROSECOND)
+
+enum { STREAMS_TO_REST = 256 };
 
 static bool has_line_break(const char *text)
 {
@@ -222,13 +225,30 @@ void client_poll(struct client *client)
     uv_run(&client->loop, UV_RUN_NOWAIT);
 }
 
+/* The kernel's stamps keep the times, so reading many events at once only saves wakings. It could
+ * blur the gap between tokens that are closer than the rest, so no first token may be due. */
+static void rest(struct client *client, size_t starts)
+{
+    nanos left = client->time.turn_began + REST - clock_now();
+
+    if (client->waiting >= STREAMS_TO_REST && client->stamped_starts >= starts &&
+        client->progressed >= client->time.turn_began && left > 0)
+        sleep_for(left);
+}
+
 bool client_wait(struct client *client, struct error *error)
+{
+    return client_wait_for_streams(client, SIZE_MAX, error);
+}
+
+bool client_wait_for_streams(struct client *client, size_t starts, struct error *error)
 {
     const atomic_bool *cancel = client->settings.cancel;
 
     while (!(cancel ? *cancel : interrupt_pending())) {
         if (!client->waiting)
             return true;
+        rest(client, starts);
         uv_run(&client->loop, UV_RUN_ONCE);
     }
     client_close_lanes(client);

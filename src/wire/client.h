@@ -84,6 +84,7 @@ struct client {
     atomic_size_t own_unanswered; /* busy lanes that have had no byte yet, and may lack a thread */
     atomic_size_t *unanswered;    /* that, or one count for all the clients that load a server */
     nanos progressed, deadlines_checked;
+    size_t stamped_starts;  /* first outputs so far that had a kernel stamp */
     bool server_drops_idle; /* it promises keep-alive and closes all the same */
     bool server_lingers;    /* it leaves the body open after [DONE] */
     char received[65536], plain[16384];
@@ -106,6 +107,10 @@ void client_poll(struct client *client);
 
 /* Runs until no lane is connecting or busy. Fails only when interrupted, and then drops them. */
 bool client_wait(struct client *client, struct error *error);
+
+/* The same, but cheaper once `stamped_starts` has reached `starts`. For a batch, in which nothing
+ * is sent when a reply ends. */
+bool client_wait_for_streams(struct client *client, size_t starts, struct error *error);
 
 /* Handles what arrives next, waiting until `until` at most, or with 0 for a few milliseconds. */
 void client_turn(struct client *client, nanos until);

@@ -253,6 +253,7 @@ static void note_doubt(struct lane *lane, uint32_t outputs, nanos previous, nano
 
     if (outputs == lane->reply.outcome.outputs) {
         lane->stamped = stamped;
+        lane->client->stamped_starts += stamped;
         lane->doubt_first = doubt;
         lane->read_late = lateness > TIMEKEEPER_PAUSE && doubt > MILLISECOND;
     } else if (doubt > TIMEKEEPER_LONG_ABSENCE) {
