@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/text.h"
 
+#include <fcntl.h>
 #include <math.h>
 #include <sched.h>
 #include <stdlib.h>
@@ -14,7 +15,7 @@
 #include <sys/sysctl.h>
 #endif
 
-long long host_raise_file_limit(void)
+static long long raise_file_limit(void)
 {
     const rlim_t plenty = 1 << 20;
     struct rlimit limit = {0};
@@ -26,6 +27,20 @@ long long host_raise_file_limit(void)
         if (!setrlimit(RLIMIT_NOFILE, &(struct rlimit){wanted, limit.rlim_max}))
             return (long long)wanted;
     return (long long)(limit.rlim_cur < plenty ? limit.rlim_cur : plenty);
+}
+
+long long host_raise_file_limit(void)
+{
+    const long long most_ahead = 1 << 17; /* a megabyte of the kernel's */
+    long long limit = raise_file_limit();
+
+    /* Linux doubles its table of open files as they come, and in a process with threads each
+     * doubling stalls the caller for some 15 ms. Using a high number once does them all now. */
+    int high =
+        fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, (int)(limit < most_ahead ? limit : most_ahead) - 1);
+    if (high >= 0)
+        close(high);
+    return limit;
 }
 
 struct port_range host_local_ports(void)

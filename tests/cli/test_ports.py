@@ -14,7 +14,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD
+from harness import BUILD, wait_for
+from scripted_server import steady
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs all of 127.0.0.0/8")
 
@@ -99,3 +100,17 @@ def test_a_small_load_keeps_the_usual_address(tokdyno, serve):
 def test_a_source_is_one_address(tokdyno, serve, address):
     result = tokdyno.run(serve(), f"--source-addresses {address} --dry-run")
     result.refuses(2, "--source-addresses", "not one IP address")
+
+
+def test_the_table_of_open_files_has_its_full_size_before_the_load(tokdyno, serve):
+    """Each doubling would hold up a schedule."""
+    sizes, started = [], []
+
+    def reply(request):
+        status = Path(f"/proc/{wait_for(lambda: started)[0].pid}/status").read_text()
+        sizes.append(int(re.search(r"FDSize:\s*(\d+)", status)[1]))
+        return steady(request)
+
+    started.append(tokdyno.start_run(serve(reply)))
+    tokdyno.finish(started[0])
+    assert sizes[-1] >= min(resource.getrlimit(resource.RLIMIT_NOFILE)[1], 1 << 17)
