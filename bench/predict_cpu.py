@@ -1,4 +1,4 @@
-"""How well `probe` and three real llama-server cells predict a model's other formats and contexts."""
+"""How well `probe` and three real llama-server cells predict other formats and contexts."""
 
 import argparse
 import csv
