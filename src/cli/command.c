@@ -116,6 +116,19 @@ void arguments_bind(struct arguments *arguments, const struct option *table, voi
     options_bind(table, arguments->flags, target);
 }
 
+void arguments_note_suffix(const struct arguments *arguments, const struct option *table)
+{
+    const struct option *format = option_find(table, slice_of("format"));
+    const char *suffix = strrchr(json_get_text_or(arguments->flags, "out", ""), '.');
+
+    if (!suffix || json_get_text(arguments->flags, "format"))
+        return;
+    for (struct slice rest = slice_of(format->choices); rest.length;)
+        if (slice_is(slice_split(&rest, '|'), suffix + 1))
+            notify(&terminal_notices, "--out gets plain text; for %s, add --format %s", suffix + 1,
+                   suffix + 1);
+}
+
 json_t *arguments_split_lists(const json_t *lists)
 {
     json_t *names = lists ? json_array() : NULL;

@@ -59,6 +59,9 @@ void arguments_free(struct arguments *arguments);
 /* Fills in the defaults, and binds the struct to the flags. */
 void arguments_bind(struct arguments *arguments, const struct option *table, void *target);
 
+/* Says so if --out ends like a --format that was not asked for. Call it before binding. */
+void arguments_note_suffix(const struct arguments *arguments, const struct option *table);
+
 /* The names in a repeated flag whose values may hold commas: a new list, or NULL for NULL. */
 json_t *arguments_split_lists(const json_t *lists);
 

@@ -6,6 +6,7 @@
 #include "results/fleet.h"
 #include "results/hypotheses.h"
 #include "results/hypothesis.h"
+#include "results/mismatch.h"
 #include "results/record.h"
 #include "results/store.h"
 #include "results/summary.h"
@@ -14,8 +15,8 @@
 #include <stdint.h>
 
 struct flags {
-    const json_t *baseline, *subject, *where, *pair_by;
-    const char *metric, *hypotheses, *format, *out;
+    const json_t *baseline, *subject, *where, *pair_by, *metric;
+    const char *hypotheses, *format, *out;
     double margin, fail_if_worse;
 };
 
@@ -27,7 +28,7 @@ static const struct option options[] = {
      .group = "Flags"},
     {FLAG(subject, TEXTS), "FIELD=VALUE", "the subject's cells, likewise"},
     {FLAG(where, TEXTS), "FIELD=VALUE", "narrows both sides"},
-    {FLAG(metric, TEXT), "NAME", "what to compare", "throughput_tok_s"},
+    {FLAG(metric, TEXTS), "NAME", "the one figure to compare", "throughput_tok_s"},
     {FLAG(pair_by, TEXTS), "FIELDS",
      "all that paired rows must share (default: load and axes, and model_label and quant where a "
      "side has several)"},
@@ -89,6 +90,22 @@ static bool check_usage(const json_t *sources, const struct flags *flags,
            fail(error, EXIT_USAGE, "--out %s is a run's record; choose another file", flags->out);
 }
 
+static bool refuse_empty_side(const struct inputs *inputs, size_t side, const struct flags *flags,
+                              struct error *error)
+{
+    json_t *filters = json_array();
+    struct buffer why = {0};
+
+    json_array_extend(filters, (json_t *)(side == BASELINE ? flags->baseline : flags->subject));
+    json_array_extend(filters, (json_t *)flags->where);
+    mismatch_add_filters(&why, json_object_get(inputs->summaries[side], "cells"), filters);
+    error_set(error, EXIT_USAGE, "the %s, %s, is empty: %s", side_names[side],
+              buffer_text(&inputs->names[side]), buffer_text(&why));
+    buffer_free(&why);
+    json_decref(filters);
+    return false;
+}
+
 static bool read_side(struct inputs *inputs, size_t side, const json_t *sources,
                       const struct flags *flags, struct error *error)
 {
@@ -113,10 +130,7 @@ static bool read_side(struct inputs *inputs, size_t side, const json_t *sources,
     json_t *chosen = records_matching(json_object_get(inputs->summaries[side], "cells"), filters);
     inputs->cells[side] = records_matching(chosen, flags->where);
     json_decref(chosen);
-    return json_array_size(inputs->cells[side]) ||
-           fail(error, EXIT_USAGE,
-                "the %s, %s, has no cell%s; see the values with `tokdyno report --format csv`",
-                side_names[side], buffer_text(name), flags->where ? " that matches --where" : "");
+    return json_array_size(inputs->cells[side]) || refuse_empty_side(inputs, side, flags, error);
 }
 
 static bool check_sides_are_apart(const struct inputs *inputs, const struct flags *flags,
@@ -157,10 +171,25 @@ static void add_fleet_warnings(json_t *comparison, const struct inputs *inputs)
     }
 }
 
+/* `report` takes several, so it is natural to try that here. */
+static const struct field *choose_metric(const json_t *names, struct error *error)
+{
+    const char *last = json_string_value(json_array_get(names, json_array_size(names) - 1));
+
+    last = last ? last : "";
+    if (strchr(last, ',')) {
+        error_set(error, EXIT_USAGE, "--metric takes one name here; compare once for each");
+        return NULL;
+    }
+    if (json_array_size(names) > 1)
+        notify(&terminal_notices, "only the last --metric, %s, is compared", last);
+    return field_find_metric(last, error);
+}
+
 static json_t *make_comparison(const json_t *sources, const struct flags *flags,
                                struct inputs *inputs, struct error *error)
 {
-    struct comparison_request request = {.metric = field_find_metric(flags->metric, error),
+    struct comparison_request request = {.metric = choose_metric(flags->metric, error),
                                          .margin_pct = flags->margin,
                                          .gate_pct = flags->fail_if_worse};
 
@@ -213,10 +242,8 @@ static bool conclude(const json_t *comparison, struct error *error)
     if (json_get_integer(gate, "n_unjudged"))
         notify(&terminal_notices, "%s", json_get_text(gate, "finding"));
     return json_array_size(json_object_get(comparison, "pairs")) ||
-           fail(error, EXIT_INVALID,
-                "no two rows with a valid %s pair up; see the unpaired rows, or try another "
-                "--metric or --pair-by",
-                json_get_text(comparison, "metric"));
+           fail(error, EXIT_INVALID, "no two rows pair up. %s",
+                json_get_text(comparison, "why_no_pair"));
 }
 
 static int compare(struct arguments *arguments, struct error *error)
@@ -225,6 +252,7 @@ static int compare(struct arguments *arguments, struct error *error)
     struct inputs inputs = {0};
     struct buffer text = {0};
 
+    arguments_note_suffix(arguments, options);
     arguments_bind(arguments, options, &flags);
 
     struct report_request request = {.format = flags.format,

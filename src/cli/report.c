@@ -3,6 +3,7 @@
 #include "cli/command.h"
 #include "cli/terminal.h"
 #include "results/details.h"
+#include "results/mismatch.h"
 #include "results/store.h"
 #include "results/summary.h"
 #include "site/site.h"
@@ -36,6 +37,21 @@ static bool is_site(const struct flags *flags)
     return !strcmp(flags->format, "site");
 }
 
+/* The cells that --where dropped were never kept, so they are read again. */
+static bool refuse_where(const json_t *sources, const json_t *where, struct error *error)
+{
+    json_t *whole = summary_read(sources, NULL, NULL, error);
+    struct buffer why = {0};
+
+    if (whole)
+        mismatch_add_filters(&why, json_object_get(whole, "cells"), where);
+    error_set(error, EXIT_USAGE, "no cell matches --where%s%s", why.length ? ": " : "",
+              buffer_text(&why));
+    buffer_free(&why);
+    json_decref(whole);
+    return false;
+}
+
 static bool write_report(const json_t *sources, const struct flags *flags,
                          struct report_request *request, struct buffer *text, struct error *error)
 {
@@ -56,8 +72,7 @@ static bool write_report(const json_t *sources, const struct flags *flags,
 
     bool written = summary != NULL;
     if (written && flags->where && !json_array_size(json_object_get(summary, "cells")))
-        written =
-            fail(error, EXIT_USAGE, "no cell matches --where; see the values with --format csv");
+        written = refuse_where(sources, flags->where, error);
     written = written && (is_site(flags) ? site_write(summary, flags->out, text, error)
                                          : report_write(summary, request, text, error));
     json_decref(metrics);
@@ -70,6 +85,7 @@ static int report(struct arguments *arguments, struct error *error)
     struct flags flags;
     struct buffer text = {0};
 
+    arguments_note_suffix(arguments, options);
     arguments_bind(arguments, options, &flags);
 
     struct report_request request = {flags.format, NULL,

@@ -1,5 +1,6 @@
 #include "report/comparison_page.h"
 
+#include "report/comparison_names.h"
 #include "report/comparison_text.h"
 #include "report/gallery.h"
 #include "report/html.h"
@@ -9,22 +10,14 @@
 
 enum { BARS_IN_A_CHART = 40 };
 
-static const json_t *of_side(const json_t *record, size_t side, const char *name)
-{
-    char key[64];
-
-    snprintf(key, sizeof key, "%s_%s", side_names[side], name);
-    return json_object_get(record, key);
-}
-
 static void describe_side(struct chart *chart, const json_t *comparison, size_t side)
 {
-    const json_t *credits = of_side(comparison, side, "credit");
+    const json_t *credits = comparison_of_side(comparison, side, "credit");
     const char *origin = NULL, *separator = " (";
     json_t *cells = NULL;
 
     buffer_printf(&chart->caption, "%s: %s", side == SUBJECT ? "Subject" : "Baseline",
-                  json_string_value(of_side(comparison, side, "name")));
+                  json_string_value(comparison_of_side(comparison, side, "name")));
     json_object_foreach(json_array_get(json_object_get(comparison, "by_origin"), side), origin,
                         cells)
     {
@@ -32,7 +25,9 @@ static void describe_side(struct chart *chart, const json_t *comparison, size_t 
         separator = ", ";
         chart->has_look[chart_look_of(chart, json_array_get(cells, 0))] = true;
     }
-    buffer_add_text(&chart->caption, "). ");
+    buffer_add_char(&chart->caption, ')');
+    comparison_add_labels(&chart->caption, comparison, side, ": ");
+    buffer_add_text(&chart->caption, ". ");
     if (!json_array_size(credits))
         chart_credit_sources(chart, NULL);
     json_object_clear(chart->cited);
@@ -65,31 +60,6 @@ static enum look look_of(const struct chart *chart, const json_t *pair)
         furthest = chart->has_look[look] ? look : furthest;
     }
     return furthest;
-}
-
-/* With fields that all pairs share, every label would start alike. */
-static json_t *telling_fields(const json_t *comparison)
-{
-    const json_t *all = json_object_get(comparison, "pair_by");
-    const json_t *pairs = json_object_get(comparison, "pairs");
-    json_t *fields = json_array();
-    bool has_setting = false;
-
-    for (size_t i = 0; i < json_array_size(all); i++) {
-        const char *name = json_string_value(json_array_get(all, i));
-        bool varies = json_array_size(pairs) == 1;
-
-        for (size_t j = 1; !varies && j < json_array_size(pairs); j++)
-            varies = !json_same(json_object_get(json_array_get(pairs, 0), name),
-                                json_object_get(json_array_get(pairs, j), name));
-        has_setting |= varies && field_find(cell_fields, name)->role == ROLE_SETTING;
-        if (varies)
-            json_array_append(fields, json_array_get(all, i));
-    }
-    if (has_setting && json_list_has(all, "output_tokens") &&
-        !json_list_has(fields, "output_tokens"))
-        json_array_append_new(fields, json_string("output_tokens")); /* for "200 tokens x 4" */
-    return fields;
 }
 
 static const char *label_of(struct chart *chart, const json_t *fields, const json_t *pair)
@@ -149,7 +119,7 @@ static struct chart *ratio_chart(const json_t *comparison, const json_t *fields,
 
 static void chart_ratios(struct gallery *gallery, const json_t *comparison)
 {
-    json_t *fields = telling_fields(comparison);
+    json_t *fields = comparison_telling_fields(comparison);
 
     for (size_t first = 0; first < json_array_size(json_object_get(comparison, "pairs"));
          first += BARS_IN_A_CHART)
@@ -170,7 +140,7 @@ static double change_pct(const json_t *pair, const char *metric)
 static void chart_savings(struct gallery *gallery, const json_t *comparison)
 {
     const json_t *pairs = json_object_get(comparison, "pairs");
-    json_t *fields = telling_fields(comparison);
+    json_t *fields = comparison_telling_fields(comparison);
     struct chart *chart =
         comparison_chart(comparison, "saving", "Power saving against throughput gap",
                          "Where more power is saved than throughput given up (above the slanted "

@@ -2,21 +2,22 @@
 
 #include "base/csv.h"
 #include "base/text.h"
+#include "report/comparison_names.h"
 #include "report/hypotheses_text.h"
 #include "results/pairing.h"
 
 #include <math.h>
 
-static void add_label(struct table *table, const json_t *comparison, const json_t *record)
+static void add_label(struct table *table, const json_t *fields, const json_t *record)
 {
     struct buffer label = {0};
 
-    pairing_add_label(&label, json_object_get(comparison, "pair_by"), record);
+    pairing_add_label(&label, fields, record);
     table_add(table, "%s", label.data);
     buffer_free(&label);
 }
 
-static void add_ratio(struct buffer *out, double ratio)
+void comparison_add_ratio(struct buffer *out, double ratio)
 {
     if (ratio >= 0.9995 && ratio < 2)
         buffer_printf(out, "%.3f", ratio); /* a margin of 3% needs the digit */
@@ -26,11 +27,11 @@ static void add_ratio(struct buffer *out, double ratio)
 
 static void add_interval(struct buffer *out, double low, double high)
 {
-    add_ratio(out, low);
+    comparison_add_ratio(out, low);
     if (isnan(low))
         return;
     buffer_add_text(out, " to ");
-    add_ratio(out, high);
+    comparison_add_ratio(out, high);
 }
 
 static void move_to_table(struct table *table, struct buffer *entry)
@@ -39,18 +40,18 @@ static void move_to_table(struct table *table, struct buffer *entry)
     buffer_free(entry);
 }
 
-static void add_pair(struct table *table, const json_t *comparison, const json_t *pair)
+static void add_pair(struct table *table, const json_t *fields, const json_t *pair)
 {
     const char *constant = json_get_text_or(pair, "constant", "");
     struct buffer entry = {0};
 
-    add_label(table, comparison, pair);
+    add_label(table, fields, pair);
     for (size_t side = 0; side < SIDE_COUNT; side++) {
         field_add_figure(&entry, json_get_number(pair, side_names[side]));
         buffer_add_text(&entry, strcmp(constant, side_names[side]) ? "" : " (constant)");
         move_to_table(table, &entry);
     }
-    add_ratio(&entry, json_get_number(pair, "ratio"));
+    comparison_add_ratio(&entry, json_get_number(pair, "ratio"));
     move_to_table(table, &entry);
     add_interval(&entry, json_get_number(pair, "ci_low"), json_get_number(pair, "ci_high"));
     move_to_table(table, &entry);
@@ -73,6 +74,7 @@ static void write_pairs(const struct page *page, const json_t *comparison)
     const struct field *metric = field_find(cell_fields, json_get_text(comparison, "metric"));
     const json_t *pairs = json_object_get(comparison, "pairs");
     struct table table = table_with(headings, COUNT_OF(headings), 1);
+    json_t *fields = comparison_telling_fields(comparison);
     struct buffer title = {0};
 
     buffer_printf(&title, "%s (%s%s%s)%s", metric->meaning, metric->name, metric->unit ? ", " : "",
@@ -80,9 +82,11 @@ static void write_pairs(const struct page *page, const json_t *comparison)
                   metric->better == BETTER_NEITHER  ? ""
                   : metric->better == BETTER_HIGHER ? ", higher is better"
                                                     : ", lower is better");
+    comparison_add_shared(&title, comparison, ": ");
     for (size_t i = 0; i < json_array_size(pairs); i++)
-        add_pair(&table, comparison, json_array_get(pairs, i));
+        add_pair(&table, fields, json_array_get(pairs, i));
     page_table(page, &title, &table);
+    json_decref(fields);
 }
 
 static void write_apart(const struct page *page, struct buffer *text)
@@ -103,7 +107,7 @@ static void write_totals(const struct page *page, const json_t *comparison)
     buffer_printf(&text, "The subject's figure is the higher in %zu of %zu pair%s. ", above, count,
                   plural((long long)count));
     buffer_add_text(&text, "Geometric mean of the ratios: ");
-    add_ratio(&text, json_get_number(comparison, "geomean"));
+    comparison_add_ratio(&text, json_get_number(comparison, "geomean"));
     if (isnan(low)) {
         buffer_add_text(&text, ". A pair without repeats has no interval, and so no verdict.");
     } else {
@@ -128,7 +132,7 @@ static void write_unpaired(const struct page *page, const json_t *comparison)
     for (size_t i = 0; i < json_array_size(rows); i++) {
         const json_t *row = json_array_get(rows, i);
 
-        add_label(&table, comparison, row);
+        add_label(&table, json_object_get(comparison, "pair_by"), row);
         table_add(&table, "%s", json_get_text(row, "side"));
         table_add(&table, "%s", json_get_text(row, "reason"));
     }
@@ -153,20 +157,43 @@ void comparison_add_title(struct buffer *out, const json_t *comparison)
                   json_get_text(comparison, "baseline_name"));
 }
 
-static void write_remarks(const struct page *page, const json_t *comparison)
+static void write_sides(const struct page *page, const json_t *comparison)
+{
+    for (size_t side = 0; side < SIDE_COUNT; side++) {
+        struct buffer text = {0};
+
+        comparison_add_labels(&text, comparison, side,
+                              side == BASELINE ? "Baseline: " : "Subject: ");
+        if (text.length)
+            page_paragraph(page, "- ", &text);
+    }
+}
+
+static void write_credits(const struct page *page, const json_t *comparison)
 {
     static const struct {
-        const char *key, *lead;
-    } lists[] = {{"warnings", "Warning"},
-                 {"baseline_credit", "Baseline's source"},
-                 {"baseline_conditions_note", "Baseline's conditions"},
-                 {"subject_credit", "Subject's source"},
-                 {"subject_conditions_note", "Subject's conditions"}};
+        const char *key, *of_baseline, *of_subject, *of_both;
+    } lists[] = {
+        {"credit", "Baseline's source", "Subject's source", "Source"},
+        {"conditions_note", "Baseline's conditions", "Subject's conditions", "Conditions"}};
+
+    for (size_t i = 0; i < COUNT_OF(lists); i++) {
+        const json_t *first = comparison_of_side(comparison, BASELINE, lists[i].key);
+        const json_t *second = comparison_of_side(comparison, SUBJECT, lists[i].key);
+        bool are_same = json_same(first, second);
+
+        write_list(page, are_same ? lists[i].of_both : lists[i].of_baseline, first);
+        write_list(page, lists[i].of_subject, are_same ? NULL : second);
+    }
+}
+
+static void write_remarks(const struct page *page, const json_t *comparison)
+{
     const json_t *gate = json_object_get(comparison, "gate");
     struct buffer text = {0};
 
-    for (size_t i = 0; i < COUNT_OF(lists); i++)
-        write_list(page, lists[i].lead, json_object_get(comparison, lists[i].key));
+    write_list(page, "Warning", json_object_get(comparison, "warnings"));
+    write_credits(page, comparison);
     hypotheses_text_write(page, json_object_get(comparison, "hypotheses"));
     if (json_known(gate)) {
         write_list(page, "Fails the gate", json_object_get(gate, "failures"));
@@ -180,9 +207,10 @@ void comparison_write_findings(const struct page *page, const json_t *comparison
     struct buffer text = {0};
 
     if (json_array_size(json_object_get(comparison, "pairs"))) {
+        write_sides(page, comparison);
         write_totals(page, comparison);
     } else {
-        buffer_add_text(&text, "No two rows pair up.");
+        buffer_printf(&text, "No two rows pair up. %s", json_get_text(comparison, "why_no_pair"));
         write_apart(page, &text);
     }
     write_remarks(page, comparison);
@@ -201,6 +229,7 @@ static void write_page(const struct page *page, const json_t *comparison)
 
     comparison_add_title(&text, comparison);
     page_paragraph(page, "## ", &text);
+    write_sides(page, comparison);
     if (json_array_size(json_object_get(comparison, "pairs"))) {
         write_pairs(page, comparison);
         write_totals(page, comparison);

@@ -1,9 +1,26 @@
 #include "report/hypotheses_text.h"
 
 #include "base/text.h"
+#include "report/comparison_text.h"
 
 #include <math.h>
 #include <time.h>
+
+static void add_ratios(struct buffer *out, const json_t *test)
+{
+    double lowest = json_get_number(test, "ratio_min"),
+           highest = json_get_number(test, "ratio_max");
+
+    if (isnan(lowest))
+        return;
+    buffer_add_text(out, lowest < highest ? " The ratios run from " : " The ratio is ");
+    comparison_add_ratio(out, lowest);
+    if (lowest < highest) {
+        buffer_add_text(out, " to ");
+        comparison_add_ratio(out, highest);
+    }
+    buffer_add_char(out, '.');
+}
 
 static void add_test(struct buffer *out, const json_t *test)
 {
@@ -22,6 +39,7 @@ static void add_test(struct buffer *out, const json_t *test)
     else
         buffer_printf(out, ": holds in %lld of %lld pair%s, fails in %lld, undecided in %lld.",
                       held, pairs, plural(pairs), failed, pairs - held - failed);
+    add_ratios(out, test);
 }
 
 static void add_record(struct buffer *out, const json_t *wording)

@@ -1,5 +1,6 @@
 #include "report/instrument.h"
 
+#include "base/mock_name.h"
 #include "report/record_text.h"
 
 void view_program_energy(const json_t *record, size_t width, struct buffer *out)
@@ -16,7 +17,7 @@ void view_program_energy(const json_t *record, size_t width, struct buffer *out)
     record_add_prose(json_get_text_or(record, "notes", ""), width, out);
 }
 
-static void add_meters(const json_t *meters, size_t width, struct buffer *out)
+static void add_meters(const json_t *meters, bool is_mock, size_t width, struct buffer *out)
 {
     struct buffer line = {0};
     size_t working = 0;
@@ -36,7 +37,10 @@ static void add_meters(const json_t *meters, size_t width, struct buffer *out)
         buffer_add_text(out,
                         json_array_size(sensors) && i + 1 < json_array_size(meters) ? "\n" : "");
     }
-    if (!working)
+    if (!working && is_mock)
+        record_add_prose("No meter works here, but a run finds this mock's simulated sensor.",
+                         width, out);
+    else if (!working)
         record_add_prose(
             "No meter works here, so a run measures speed alone unless --power names one, "
             "such as prometheus:URL or cmd:COMMAND.",
@@ -67,8 +71,9 @@ static void add_server(const json_t *server, size_t width, struct buffer *out)
 void view_doctor(const json_t *record, size_t width, struct buffer *out)
 {
     const json_t *clock = json_object_get(record, "clock");
+    const char *engine = json_get_text_or(json_object_get(record, "server"), "engine", "");
 
-    add_meters(json_object_get(record, "meters"), width, out);
+    add_meters(json_object_get(record, "meters"), !strcmp(engine, MOCK_ENGINE), width, out);
     buffer_add_text(out, "\nLimits\n");
     record_add_pairs(json_object_get(record, "limits"),
                      "open_files local_port_range local_ports cores usable_cores", out);

@@ -72,8 +72,24 @@ static void add_percentiles(struct series *series, const json_t *row, size_t lat
     }
 }
 
-/* The last of the longest sweeps, or with none all rows; thinned evenly. */
-static json_t *choose_rows(const json_t *rows)
+static bool ends_like(const json_t *sweep, const json_t *row)
+{
+    const json_t *last = json_array_get(sweep, json_array_size(sweep) - 1);
+
+    return last && row &&
+           json_same(json_object_get(last, "input_tokens"), json_object_get(row, "input_tokens")) &&
+           json_same(json_object_get(last, "output_tokens"), json_object_get(row, "output_tokens"));
+}
+
+static bool is_preferred(const json_t *sweep, const json_t *other, const json_t *like)
+{
+    return ends_like(sweep, like) == ends_like(other, like) ? sweep_says_as_much(sweep, other)
+                                                            : ends_like(sweep, like);
+}
+
+/* The last of the longest sweeps, or with none all rows; thinned evenly. So that variants compare,
+ * one at the lengths of `*like` comes first; if that is NULL, it is set to a chosen row. */
+static json_t *choose_rows(const json_t *rows, const json_t **like)
 {
     static const char *const axes[] = {"concurrency", "rate", "idle_gap_s", "input_tokens"};
     json_t *longest = NULL, *chosen = json_array();
@@ -82,7 +98,7 @@ static json_t *choose_rows(const json_t *rows)
         json_t *sweeps = sweeps_along(rows, axes[i]);
 
         for (size_t j = 0; j < json_array_size(sweeps); j++)
-            if (sweep_says_as_much(json_array_get(sweeps, j), longest)) {
+            if (is_preferred(json_array_get(sweeps, j), longest, *like)) {
                 json_decref(longest);
                 longest = json_incref(json_array_get(sweeps, j));
             }
@@ -93,6 +109,7 @@ static json_t *choose_rows(const json_t *rows)
     size_t count = json_array_size(from), kept = count < MOST_CURVES ? count : MOST_CURVES;
     for (size_t i = 0; i < kept; i++)
         json_array_append(chosen, json_array_get(from, i ? i * (count - 1) / (kept - 1) : 0));
+    *like = *like ? *like : json_array_get(chosen, kept - 1);
     json_decref(longest);
     return chosen;
 }
@@ -162,9 +179,10 @@ static const char *name_of(struct chart *chart, const char *variant, const json_
     return name;
 }
 
-static struct chart *chart_of_loads(const json_t *summary, struct section section)
+static struct chart *chart_of_loads(const json_t *summary, struct section section,
+                                    const json_t **like)
 {
-    json_t *rows = choose_rows(section.rows);
+    json_t *rows = choose_rows(section.rows, like);
     struct chart *chart = latency_chart(json_array_get(section.cells, 0), "");
 
     for (size_t i = 0; i < json_array_size(rows); i++)
@@ -179,11 +197,12 @@ static struct chart *chart_of_variants(const json_t *summary, json_t *sections,
                                        const json_t *groups, const json_t *places)
 {
     json_t *names = groups_named(groups, load_settings);
-    struct chart *chart = latency_chart(NULL, "Each at the top of its longest sweep. ");
+    struct chart *chart = latency_chart(NULL, "Each at the top of a sweep. ");
+    const json_t *like = NULL;
 
     for (size_t i = 0; i < json_array_size(groups); i++) {
         size_t place = (size_t)json_integer_value(json_array_get(places, i));
-        json_t *rows = choose_rows(json_array_get(groups, i));
+        json_t *rows = choose_rows(json_array_get(groups, i), &like);
         const json_t *row = json_array_get(rows, json_array_size(rows) - 1);
 
         add_curve(chart, name_of(chart, json_string_value(json_array_get(names, i)), row),
@@ -198,6 +217,7 @@ void study_chart_latencies(struct gallery *gallery, const json_t *summary)
 {
     json_t *sections = gallery_sections(gallery, summary), *groups = json_array(),
            *places = json_array();
+    const json_t *like = NULL;
 
     for (size_t i = 0; i < json_array_size(sections); i++)
         if (records_have(section_at(sections, i).rows, "ttft_p99_ms")) {
@@ -208,11 +228,11 @@ void study_chart_latencies(struct gallery *gallery, const json_t *summary)
     if (json_array_size(groups) > MOST_VARIANTS_APART && json_array_size(groups) <= MOST_SERIES)
         gallery_add(gallery, chart_of_variants(summary, sections, groups, places));
     else if (json_array_size(groups) <= MOST_VARIANTS_APART)
-        for (size_t i = 0; i < json_array_size(places); i++)
-            gallery_add(
-                gallery,
-                chart_of_loads(summary, section_at(sections, (size_t)json_integer_value(
-                                                                 json_array_get(places, i)))));
+        for (size_t i = 0; i < json_array_size(places); i++) {
+            size_t place = (size_t)json_integer_value(json_array_get(places, i));
+
+            gallery_add(gallery, chart_of_loads(summary, section_at(sections, place), &like));
+        }
     json_decref(places);
     json_decref(groups);
 }

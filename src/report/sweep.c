@@ -217,16 +217,20 @@ static bool differ_in(const json_t *groups, const char *field)
 json_t *groups_named(const json_t *groups, const char *const *ignored)
 {
     json_t *names = json_array();
+    bool has_variants = false;
 
     for (size_t i = 0; i < json_array_size(groups); i++)
         json_array_append_new(names, json_string(""));
     for (size_t i = 0; i < COUNT_OF(namers); i++) {
         const char *field = namers[i].field;
         json_t *longer = lengthened(names, groups, i);
+        bool must_be_said =
+            !strcmp(field, "power_boundary") || (!strcmp(field, "hardware") && !has_variants);
         bool helps = count_distinct(longer) > count_distinct(names) ||
-                     (!strcmp(field, "power_boundary") && differ_in(groups, field));
+                     (must_be_said && differ_in(groups, field));
         bool is_taken = helps && !is_among(field, ignored);
 
+        has_variants |= is_taken && !strcmp(field, "variant");
         json_decref(is_taken ? names : longer);
         names = is_taken ? longer : names;
     }

@@ -22,7 +22,7 @@ json_t *sweeps_along(const json_t *rows, const char *axis);
 
 /* A new list with a name for each group, made of the fields that tell their first records apart,
  * leaving out the `ignored`. A lone group's name is empty. The origin is in no name,
- * and the power boundary in all, if it differs. */
+ * and the power boundary in all, if it differs; so is the hardware, unless variants name them. */
 json_t *groups_named(const json_t *groups, const char *const *ignored);
 
 /* By its length, and then by its repeats. The other may be NULL. */

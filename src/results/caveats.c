@@ -74,6 +74,34 @@ static bool is_modelled(const struct half *half)
     return origin && (!strcmp(origin, "simulated") || !strcmp(origin, "predicted"));
 }
 
+static bool labels_differ(const struct half *a, const struct half *b, const char *name)
+{
+    const json_t *first = label_of(a, name), *second = label_of(b, name);
+
+    return json_known(first) && json_known(second) && !json_same(first, second);
+}
+
+static bool has_unknown_boundary(const struct half *half)
+{
+    const char *boundary = json_string_value(label_of(half, "power_boundary"));
+
+    return !boundary || !strcmp(boundary, "unknown");
+}
+
+/* Repeats share their sensor's gain, so no number of them shows it. */
+static void check_sensors(const struct half *a, const struct half *b, json_t *warnings)
+{
+    if (is_modelled(a) || is_modelled(b))
+        return;
+    if (has_unknown_boundary(a) && has_unknown_boundary(b))
+        add_once(warnings, "Neither side's power boundary is known, so check that their meters "
+                           "cover the same parts.");
+    if (labels_differ(a, b, "hardware") || labels_differ(a, b, "power_source") ||
+        labels_differ(a, b, "host"))
+        add_once(warnings, "The sides' watts may come from different sensors, whose gain errors "
+                           "(about 5% is typical) are in no interval.");
+}
+
 static void check_labels(const struct half *a, const struct half *b, const struct field *metric,
                          json_t *warnings)
 {
@@ -82,6 +110,11 @@ static void check_labels(const struct half *a, const struct half *b, const struc
     if (metric->role == ROLE_ENERGY || (json_known(first) && json_known(second)))
         warn_if_different(warnings, "power boundary", first, second,
                           "their watts and joules may not cover the same parts");
+    if (metric->role == ROLE_ENERGY)
+        check_sensors(a, b, warnings);
+    if (labels_differ(a, b, "model_label"))
+        warn_if_different(warnings, "model", label_of(a, "model_label"), label_of(b, "model_label"),
+                          "unless those name the same one, they did not do the same work");
     if (is_modelled(a) || is_modelled(b))
         warn_if_different(warnings, "origin", label_of(a, "origin"), label_of(b, "origin"),
                           "the ratio is not a measurement");

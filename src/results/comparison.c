@@ -3,6 +3,7 @@
 #include "base/stats.h"
 #include "results/caveats.h"
 #include "results/gate.h"
+#include "results/mismatch.h"
 #include "results/record.h"
 
 #include <math.h>
@@ -147,6 +148,62 @@ static void put_caveats(json_t *comparison, const struct pairing *pairing)
     json_object_set_new(comparison, "warnings", warnings);
 }
 
+static bool differs_in_a_pair(json_t *const cells[SIDE_COUNT], const char *name)
+{
+    for (size_t i = 0; i < json_array_size(cells[BASELINE]); i++)
+        if (!json_same(json_object_get(json_array_get(cells[BASELINE], i), name),
+                       json_object_get(json_array_get(cells[SUBJECT], i), name)))
+            return true;
+    return false;
+}
+
+static void put_labels_of(json_t *comparison, json_t *const cells[SIDE_COUNT], size_t side)
+{
+    static const char *const names[] = {"hardware", "devices",        "model_label", "quant",
+                                        "engine",   "engine_version", "topology",    "nodes"};
+    json_t *labels = json_object();
+
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        json_t *values = values_of_field(cells[side], names[i]);
+        struct buffer text = {0};
+
+        values_add(&text, values);
+        if (json_object_size(values) && differs_in_a_pair(cells, names[i]))
+            json_put_text(labels, names[i], text.data);
+        buffer_free(&text);
+        json_decref(values);
+    }
+    put_for_side(comparison, side, "labels", labels);
+}
+
+/* A side's name is often a folder's, which does not say what was compared. */
+static void put_labels(json_t *comparison, const struct pairing *pairing)
+{
+    json_t *cells[SIDE_COUNT] = {json_array(), json_array()};
+
+    for (size_t i = 0; i < pairing->matches.count; i++) {
+        const struct match *match = &pairing->matches.items[i];
+
+        for (size_t side = 0; side < SIDE_COUNT && match_is_pair(match); side++)
+            json_array_append(cells[side], json_array_get(match->sides[side].usable, 0));
+    }
+    for (size_t side = 0; side < SIDE_COUNT; side++)
+        put_labels_of(comparison, cells, side);
+    json_decref(cells[BASELINE]);
+    json_decref(cells[SUBJECT]);
+}
+
+static void put_why_no_pair(json_t *comparison, const struct pairing *pairing,
+                            const struct side sides[SIDE_COUNT])
+{
+    struct buffer text = {0};
+
+    if (!json_array_size(json_object_get(comparison, "pairs")))
+        mismatch_add_pairing(&text, pairing, sides);
+    json_put_text(comparison, "why_no_pair", text.data);
+    buffer_free(&text);
+}
+
 json_t *comparison_new(const struct comparison_request *request, struct error *error)
 {
     struct pairing pairing;
@@ -159,6 +216,8 @@ json_t *comparison_new(const struct comparison_request *request, struct error *e
         json_put_number(comparison, "margin_pct", request->margin_pct);
         json_object_set(comparison, "pair_by", pairing.fields);
         put_pairs(comparison, &pairing, request);
+        put_why_no_pair(comparison, &pairing, request->sides);
+        put_labels(comparison, &pairing);
         put_caveats(comparison, &pairing);
         json_object_set_new(comparison, "gate",
                             isnan(request->gate_pct) ? json_null()

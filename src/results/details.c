@@ -1,10 +1,7 @@
 #include "results/details.h"
 
-#include "base/file.h"
-#include "base/memory.h"
 #include "results/record.h"
-
-#include <stdlib.h>
+#include "results/source.h"
 
 struct walk {
     json_t *places; /* of the cells, by key */
@@ -31,15 +28,12 @@ bool details_were_read(const json_t *summary, struct error *error)
 
 void details_note_stores(json_t *summary, const json_t *paths)
 {
-    json_t *stores = json_object();
     struct error error = {0};
+    json_t *stores = json_object(), *found = sources_find_stores(paths, &error);
 
-    for (size_t i = 0; i < json_array_size(paths); i++) {
-        const char *source = json_string_value(json_array_get(paths, i));
-        bool is_folder = file_is_folder(source);
-        char *path = is_folder ? path_join(source, STORE_FILE) : memory_copy_text(source);
-        bool has_store = is_folder ? file_is_regular(path) : store_is_store(path);
-        struct store *store = has_store ? store_open(path, false, &error) : NULL;
+    for (size_t i = 0; i < json_array_size(found); i++) {
+        const char *path = json_string_value(json_array_get(found, i));
+        struct store *store = store_open(path, false, &error);
         json_t *variants = store ? store_variants(store, &error) : NULL;
 
         for (size_t j = 0; j < json_array_size(variants); j++) /* a merge holds several runs */
@@ -49,8 +43,8 @@ void details_note_stores(json_t *summary, const json_t *paths)
                 json_string_nocheck(path));
         json_decref(variants);
         store_close(store);
-        free(path);
     }
+    json_decref(found);
     json_object_set_new(summary, "stores", stores);
     json_object_set_new(summary, "unread", json_array());
     note_failure(summary, &error);

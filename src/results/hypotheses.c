@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "results/caveats.h"
 #include "results/hypothesis.h"
+#include "results/mismatch.h"
 #include "results/record.h"
 
 #include <math.h>
@@ -74,10 +75,9 @@ void hypotheses_join(json_t *list, const json_t *more)
     }
 }
 
-/* A new list of the cells that have the values under that key of the wording. */
-static json_t *select_cells(const json_t *cells, const json_t *wording, const char *key)
+static void add_filters(json_t *filters, const json_t *wording, const char *key)
 {
-    json_t *filters = json_array(), *value = NULL;
+    json_t *value = NULL;
     struct buffer filter = {0};
     const char *name = NULL;
 
@@ -88,10 +88,18 @@ static json_t *select_cells(const json_t *cells, const json_t *wording, const ch
         json_write_plain(&filter, value);
         json_array_append_new(filters, json_text(buffer_slice(&filter)));
     }
+    buffer_free(&filter);
+}
+
+/* A new list of the cells that have the values under that key of the wording. */
+static json_t *select_cells(const json_t *cells, const json_t *wording, const char *key)
+{
+    json_t *filters = json_array();
+
+    add_filters(filters, wording, key);
 
     json_t *selected = records_matching(cells, filters);
     json_decref(filters);
-    buffer_free(&filter);
     return selected;
 }
 
@@ -133,6 +141,7 @@ static enum outcome judge_test(json_t *wording, json_t *test, const struct pairi
     double least = fmax(json_get_number(test, "at_least"), -INFINITY);
     double most = fmin(json_get_number(test, "at_most"), INFINITY);
     long long paired = 0, total = 0, held = 0, failed = 0;
+    double lowest = NAN, highest = NAN;
 
     for (size_t i = 0; i < pairing->matches.count; i++) {
         const struct match *match = &pairing->matches.items[i];
@@ -143,6 +152,8 @@ static enum outcome judge_test(json_t *wording, json_t *test, const struct pairi
 
         struct ratio ratio = match_ratio(match);
         paired++;
+        lowest = fmin(lowest, ratio.value);
+        highest = fmax(highest, ratio.value);
         held += ratio.low >= least && ratio.high <= most;
         failed += ratio.high < least || ratio.low > most;
         if (!came_after(match, json_get_number(wording, "stored_at")))
@@ -158,6 +169,8 @@ static enum outcome judge_test(json_t *wording, json_t *test, const struct pairi
     json_put_integer(test, "n_pairs", total);
     json_put_integer(test, "n_held", held);
     json_put_integer(test, "n_failed", failed);
+    json_put_number(test, "ratio_min", lowest);
+    json_put_number(test, "ratio_max", highest);
     return outcome;
 }
 
@@ -165,6 +178,33 @@ static void add_warning(json_t *wording, const char *text)
 {
     if (!json_list_has(json_object_get(wording, "warnings"), text))
         json_array_append_new(json_object_get(wording, "warnings"), json_text(slice_of(text)));
+}
+
+static void explain_empty_side(json_t *wording, const json_t *all_cells, size_t side)
+{
+    json_t *filters = json_array();
+    struct buffer text = {0};
+
+    add_filters(filters, wording, "where");
+    add_filters(filters, wording, side_names[side]);
+    buffer_printf(&text, "Its %s is not among these results: ", side_names[side]);
+    mismatch_add_filters(&text, all_cells, filters);
+    buffer_add_char(&text, '.');
+    add_warning(wording, text.data);
+    buffer_free(&text);
+    json_decref(filters);
+}
+
+static void explain_no_pair(json_t *wording, const struct pairing *pairing,
+                            const struct side sides[SIDE_COUNT])
+{
+    struct buffer text = {0};
+
+    if (!json_array_size(sides[BASELINE].cells) || !json_array_size(sides[SUBJECT].cells))
+        return;
+    mismatch_add_pairing(&text, pairing, sides);
+    add_warning(wording, text.data);
+    buffer_free(&text);
 }
 
 static enum outcome judge_tests(json_t *wording, const struct side sides[SIDE_COUNT])
@@ -183,6 +223,8 @@ static enum outcome judge_tests(json_t *wording, const struct side sides[SIDE_CO
                          json_object_get(wording, "pair_by"), &error)) {
             outcome = judge_test(wording, test, &pairing);
             caveats_find(&pairing, json_object_get(wording, "warnings"));
+            if (outcome == UNANSWERED)
+                explain_no_pair(wording, &pairing, sides);
         } else {
             error_prefix(&error, "Not judged");
             add_warning(wording, error.text);
@@ -204,6 +246,9 @@ static enum outcome judge_wording(json_t *wording, const json_t *summary)
     json_t *both = select_cells(baseline, wording, "subject");
     enum outcome outcome = INCONCLUSIVE;
 
+    for (size_t side = 0; side < SIDE_COUNT; side++)
+        if (!json_array_size(side == BASELINE ? baseline : subject))
+            explain_empty_side(wording, json_object_get(summary, "cells"), side);
     if (json_array_size(both))
         add_warning(wording, "Not judged: some cells match both its baseline and its subject; "
                              "narrow one of them");

@@ -101,6 +101,15 @@ bool record_check_filter(const char *filter, struct error *error)
     return fail(error, EXIT_USAGE, "unknown field \"%s\"; the nearest is %s", name, nearest.best);
 }
 
+const char *record_filtered_name(const char *filter)
+{
+    char name[64];
+    struct slice wanted;
+    const struct field *field = filtered_field(filter, &wanted, name, sizeof name);
+
+    return field ? field->name : "";
+}
+
 static bool value_is(const json_t *value, struct slice text)
 {
     bool kilo = text.length && text.data[text.length - 1] == 'k';

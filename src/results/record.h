@@ -29,6 +29,7 @@ void record_add_key_part(struct buffer *out, const json_t *cell, const char *nam
 
 /* A test of the form FIELD=VALUE, or FIELD=A,B for either. */
 bool record_check_filter(const char *filter, struct error *error);
+const char *record_filtered_name(const char *filter); /* empty if it is no field */
 bool record_matches(const json_t *record, const char *filter);
 bool record_matches_all(const json_t *record, const json_t *filters);
 

@@ -20,6 +20,7 @@ struct walk {
     json_t *foreign; /* the files that are no results */
     const struct notices *notices;
     struct error *error;
+    bool only_finds_stores; /* its parts are then their paths */
 };
 
 static bool add_part(struct walk *walk, json_t *part)
@@ -29,6 +30,9 @@ static bool add_part(struct walk *walk, json_t *part)
 
 static bool read_store(struct walk *walk, const char *path)
 {
+    if (walk->only_finds_stores)
+        return add_part(walk, json_string_nocheck(path));
+
     struct store *store = store_open(path, false, walk->error);
     json_t *part = store ? store_records(store, walk->error) : NULL;
 
@@ -45,6 +49,8 @@ static bool read_file(struct walk *walk, const char *path, const char *name, boo
     *is_foreign = false;
     if (store_is_store(path))
         return read_store(walk, path);
+    if (walk->only_finds_stores)
+        return true;
 
     struct text_reader text = text_reader_of_file(path, walk->error);
     json_t *part = import_text(&text, name, is_foreign, walk->notices);
@@ -184,6 +190,23 @@ static bool read_source(struct walk *walk, const char *path)
         return add_part(walk, import_builtin(path, walk->error));
     return file_is_folder(path) ? read_named_folder(walk, path)
                                 : read_file(walk, path, path_last_part(path), &is_foreign);
+}
+
+json_t *sources_find_stores(const json_t *paths, struct error *error)
+{
+    struct walk walk = {json_array(), json_object(), json_array(), NULL, error, true};
+
+    for (size_t i = 0; i < json_array_size(paths); i++) {
+        const char *path = json_string_value(json_array_get(paths, i));
+
+        if (file_is_folder(path))
+            read_folder(&walk, path, "");
+        else if (store_is_store(path))
+            read_store(&walk, path);
+    }
+    json_decref(walk.visited);
+    json_decref(walk.foreign);
+    return walk.parts;
 }
 
 json_t *sources_read(const json_t *paths, const struct notices *notices, struct error *error)

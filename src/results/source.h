@@ -10,3 +10,6 @@
  * "variants"; that of a run also its "study" and "search", and "store", the path of its run.sqlite,
  * if it has one. Fails with EXIT_USAGE. */
 json_t *sources_read(const json_t *paths, const struct notices *notices, struct error *error);
+
+/* A new list with the path of each run.sqlite that those would read. */
+json_t *sources_find_stores(const json_t *paths, struct error *error);

@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+import shutil
 import signal
 import xml.etree.ElementTree as xml
 from html import unescape
@@ -10,6 +11,7 @@ from html import unescape
 import pytest
 from pytest import approx
 
+from harness import ROOT
 from scripted_server import steady
 
 SVG = "{http://www.w3.org/2000/svg}"
@@ -219,3 +221,50 @@ def test_a_page_that_cannot_be_written_does_not_fail_the_run(tokdyno, serve):
     (tokdyno.home / "run/report.html").mkdir(parents=True)
     result = tokdyno.run(serve()).ends(0)
     assert result.cell["valid"] and "report.html" in result.err and "are saved" in result.err
+
+
+def chip(name, **labels):
+    percentiles = {"ttft_p50_ms": 10, "ttft_p99_ms": 20}
+    return [
+        cell(users, 100 * users, run_id=name, source=name, output_tokens=length, **percentiles)
+        | labels
+        for length in (10, 200)
+        for users in (1, 4)
+    ]
+
+
+def test_two_chips_are_told_apart_in_files_and_legends(tokdyno):
+    cells = chip("a", hardware="A100", quant="fp16") + chip("b", hardware="AI100", quant="mxfp6")
+    drawn = figures(tokdyno, "report", save(tokdyno, cells))
+    assert "A100" in words(drawn["grid-a"]) and "AI100" in words(drawn["grid-b"])
+    for name in ("variants", "concurrency"):
+        assert "fp16, A100" in words(drawn[name]) and "mxfp6, AI100" in words(drawn[name])
+
+
+def test_latencies_are_drawn_at_the_same_lengths_though_a_repeat_was_lost(tokdyno):
+    more = [each | {"repeat": 1} for each in chip("b") if each["output_tokens"] == 10]
+    drawn = figures(tokdyno, "report", save(tokdyno, chip("a") + chip("b") + more))
+    for name in ("latency-a", "latency-b"):
+        assert "200 tokens x 4" in words(drawn[name])
+
+
+def test_the_line_of_equal_efficiency_is_drawn_however_far_the_points_are(tokdyno):
+    first = save(tokdyno, chip("a", energy_valid=True, avg_power_w=200), name="a.json")
+    slower = [each | {"throughput_tok_s": 70 * each["concurrency"]} for each in chip("b")]
+    frugal = [each | {"energy_valid": True, "avg_power_w": 60} for each in slower]
+    figure = figures(tokdyno, "compare", first, save(tokdyno, frugal, name="b.json"))["saving"]
+    lines = [
+        re.fullmatch(r"M(\S+) (\S+)L(\S+) (\S+)", path.get("d"))
+        for path in figure.iter(f"{SVG}path")
+    ]
+    assert any(line[1] != line[3] and line[2] != line[4] for line in lines if line)
+
+
+def test_a_folder_of_runs_keeps_their_requests_and_traces(tokdyno):
+    shutil.copytree(ROOT / "tests/fixtures/format-1", tokdyno.home / "results/run")
+    own, whole = (
+        {name: xml.tostring(each) for name, each in figures(tokdyno, "report", source).items()}
+        for source in ("results/run", "results")
+    )
+    assert "power" in own
+    assert whole == own

@@ -118,7 +118,13 @@ def test_an_ambiguous_pair_says_how_to_settle_it(tokdyno):
         ("a.json b.json --metric tok_per_jj", "nearest is tok_per_j"),
         ("a.json b.json --pair-by modle", "nearest is model"),
         ("a.json b.json --subject engin=x", "nearest is engine"),
-        ("a.json b.json --subject engine=x", "the subject, b.json engine=x, has no cell"),
+        ("a.json b.json --subject engine=x", "the subject, b.json engine=x, is empty"),
+        ("a.json b.json --subject model_label=M", "no cell has model_label=M (model_label is m)"),
+        (
+            "a.json b.json --baseline load=burst --where concurrency=3",
+            "no cell with load=burst has concurrency=3 (concurrency is 4)",
+        ),
+        ("a.json b.json --metric tok_per_j,avg_power_w", "takes one name"),
         ("a.json --baseline load=burst --subject concurrency=4", "match both"),
         ("a.json b.json --fail-if-worse -1", "from 0"),
     ],
@@ -134,6 +140,7 @@ def test_bad_usage(tokdyno, words, complaint):
         ({"power_boundary": "node"}, {}, "power boundary (baseline: gpu; subject: node)"),
         ({"origin": "simulated"}, {}, "origin (baseline: measured; subject: simulated)"),
         ({"origin": "predicted"}, {}, "not a measurement"),
+        ({"model_label": "n"}, {}, "model (baseline: m; subject: n)"),
         ({"load": "closed"}, {}, "load (baseline: burst; subject: closed)"),
         ({"launch": 1}, {}, "omit the variation between server starts"),
         ({"launch": None}, {}, "omit the variation between server starts"),
@@ -156,6 +163,67 @@ def test_what_breaks_a_comparison_is_said(tokdyno, of_cells, of_variant, words):
     assert words in warning
     assert words in tokdyno(*command).out
     assert words in tokdyno(*command, "--format", "csv").err
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "words"),
+    [
+        ({"hardware": "A"}, {"hardware": "B"}, "gain errors"),
+        ({"host": "one"}, {"host": "other"}, "gain errors"),
+        ({"power_source": "nvml"}, {"power_source": "hwmon"}, "gain errors"),
+        ({"power_boundary": "unknown"}, {"power_boundary": "unknown"}, "Neither side's power"),
+    ],
+)
+def test_what_no_repeat_shows_of_the_sensors_is_said_of_energy(tokdyno, first, second, words):
+    sides = repeats(1, **first), repeats(2, **second)
+    (warning,) = compare(tokdyno, *sides, "--metric tok_per_j")["warnings"]
+    assert words in warning
+    assert compare(tokdyno, *sides)["warnings"] == []
+
+
+def test_the_sides_are_described_by_what_sets_them_apart(tokdyno):
+    first = grid(1, 1, hardware="A100", quant="fp16", engine="vllm")
+    both = sources(tokdyno, first, grid(2, 2, hardware="AI 100", engine="vllm"))
+    result = as_json(tokdyno, *both)
+    assert result["baseline_labels"] == {"hardware": "A100", "quant": "fp16"}
+    assert result["subject_labels"] == {"hardware": "AI 100"}
+    for form in ("table", "md", "html"):
+        assert "Baseline: hardware A100; quant fp16" in tokdyno(*both, "--format", form).out
+    tokdyno(*both, "--format", "svg", "--out", "figures").ends(0)
+    assert "hardware AI 100" in (tokdyno.home / "figures/ratios.svg").read_text()
+
+
+def test_the_papers_comparison_is_narrow_and_says_nothing_twice(tokdyno):
+    lines = tokdyno(*PAPER, "--metric", "tok_per_j").ends(0).out.splitlines()
+    assert max(len(line) for line in lines if line.startswith("  ")) <= 80
+    for words in ("burst, 200 tokens x 4", "Sada et al.", "capped at 4"):
+        assert sum(words in line for line in lines) == 1
+
+
+@pytest.mark.parametrize(
+    ("subject", "words"),
+    [
+        (repeats(1, model_label="gpt2"), "share none (subject: gpt2; baseline: GPT-2, granite"),
+        (repeats(1, model_label="GPT-2", concurrency=2), "concurrency, and the sides share none"),
+        (repeats(1, model_label="GPT-2", energy_valid=False), "subject has no valid tok_per_j"),
+        (repeats(1) + grid(1, model_label="GPT-2"), "No setting has a comparable tok_per_j"),
+    ],
+)
+def test_why_nothing_pairs_is_said(tokdyno, subject, words):
+    flags = "--baseline", "variant=a100", "--metric", "tok_per_j"
+    result = tokdyno("compare", "builtin:sada2025", save(tokdyno, "b", subject), *flags)
+    assert words in result.ends(1).err
+
+
+def test_a_flag_that_does_less_than_it_seems_to_draws_a_note(tokdyno):
+    both = sources(tokdyno, repeats(1), repeats(2))
+    result = tokdyno(*both, "--metric", "tok_per_j", "--metric", "avg_power_w").ends(0)
+    assert "only the last --metric, avg_power_w" in result.err
+    assert "Average power" in result.out
+    for command in (both, ("report", "a.json")):
+        assert "add --format csv" in tokdyno(*command, "--out", "t.csv").ends(0).err
+        assert tokdyno(*command, "--out", "t.csv", "--format", "table").ends(0).err == ""
+        assert tokdyno(*command, "--out", "t.txt").ends(0).err == ""
 
 
 def test_real_runs_record_what_the_warnings_need(tokdyno):

@@ -82,3 +82,9 @@ def test_refusals(tokdyno):
         unheard.bind(("127.0.0.1", 0))
         url = f"http://127.0.0.1:{unheard.getsockname()[1]}"
         tokdyno("doctor", "--url", url).refuses(3, "start the server")
+
+
+def test_a_mock_is_not_said_to_be_without_a_meter(tokdyno):
+    result = tokdyno("doctor", "--url", tokdyno.mock(), "--power", "none").ends(0)
+    assert "a run finds this mock's simulated sensor" in result.out
+    assert "speed alone" not in result.out

@@ -78,6 +78,27 @@ def test_an_ambiguous_or_unsound_comparison_is_said(tokdyno):
     assert "simulated" in judge(tokdyno, new(120, origin="simulated"))["warnings"][0]
 
 
+@pytest.mark.parametrize(
+    ("subject", "text", "words"),
+    [
+        (grid(1, engine="New"), FASTER, "no cell has engine=new (engine is old, New)"),
+        (new(1), FASTER.replace('"old"', '"odl"'), "Its baseline is not among these results"),
+        (new(1), FASTER + "where = { concurrency = 8 }", "(concurrency is 1, 2, 3, 4)"),
+        (new(1, output_tokens=10) + grid(1), FASTER, "share none (subject: 10; baseline: 200)"),
+        (new(1, energy_valid=False), BOTH, "The subject has no valid tok_per_j"),
+    ],
+)
+def test_an_unanswered_test_says_why(tokdyno, subject, text, words):
+    assert words in judge(tokdyno, subject, text)["warnings"][0]
+
+
+def test_a_verdict_comes_with_the_size_of_the_effect(tokdyno):
+    (outcome,) = judge(tokdyno, new(120, 250, 80))["outcomes"]
+    assert (outcome["ratio_min"], outcome["ratio_max"]) == pytest.approx((0.8, 2.5))
+    result = tokdyno("compare", "a.json", "b.json", "--hypotheses", "h.toml").ends(0)
+    assert "The ratios run from 0.800 to 2.50." in result.out
+
+
 def test_the_hash_is_of_the_meaning(tokdyno):
     respelt = '''# the same
         [[hypothesis]]

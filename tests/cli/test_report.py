@@ -119,7 +119,7 @@ def test_text_from_users_and_servers_stays_text(tokdyno, serve):
         ("s.json --metric throughput", ["throughput_tok_s"]),
         ("s.json --format xls", ["table, md, csv, json, html, svg or site"]),
         ("s.json --where users", ["FIELD=VALUE"]),
-        ("s.json --where concurrency=3", ["no cell matches"]),
+        ("s.json --where concurrency=3", ["no cell matches", "has concurrency=3 (concurrency is "]),
     ],
 )
 def test_wrong_usage(tokdyno, source, line, words):

@@ -1,5 +1,8 @@
 """What a study would send or start is told first, and a stranger's run folder starts nothing."""
 
+import shutil
+import subprocess
+
 import pytest
 
 from harness import BUILD, ONE_CELL
@@ -7,6 +10,13 @@ from harness import BUILD, ONE_CELL
 NOWHERE = "http://127.0.0.1:1"
 TOKEN = {"TOKDYNO_METER_TOKEN": "hush-hush"}
 LOGIN = {"TOKDYNO_REDFISH_LOGIN": "me:hush-hush"}
+FAR = "192.0.2.1"  # reserved for documentation; an address, so that no resolver is asked
+
+
+def assert_warned(result, warning, host):
+    warnings = [line.split(";")[0] for line in result.err.splitlines() if "unencrypted" in line]
+    assert warnings == ([f"note: {warning} travels unencrypted to {host}"] if warning else [])
+    assert "hush" not in result.out + result.err
 
 
 @pytest.mark.parametrize(
@@ -25,9 +35,39 @@ LOGIN = {"TOKDYNO_REDFISH_LOGIN": "me:hush-hush"}
 )
 def test_a_meters_or_a_pages_credential_in_plain_text_is_warned_of(tokdyno, flags, env, warning):
     result = tokdyno.run(NOWHERE, f"{flags} --dry-run", env=env).ends(0)
-    warnings = [line.split(";")[0] for line in result.err.splitlines() if "unencrypted" in line]
-    assert warnings == ([f"note: {warning} travels unencrypted to far.invalid"] if warning else [])
-    assert "hush" not in result.out + result.err
+    assert_warned(result, warning, "far.invalid")
+
+
+@pytest.fixture
+def cut_off(tokdyno):
+    """The program in a network namespace that has no route, so that nothing can be sent."""
+    apart = ["unshare", "--map-root-user", "--net"]
+    if not shutil.which("unshare") or subprocess.run([*apart, "true"], check=False).returncode:
+        pytest.skip("this machine allows no network namespace")
+    tokdyno.program = apart + tokdyno.program
+    return tokdyno
+
+
+@pytest.mark.parametrize(
+    "command", ["meter {} -- true", "meter {} --listen 0", "doctor {}", "probe {} --device host"]
+)
+@pytest.mark.parametrize(
+    ("source", "env", "warning"),
+    [
+        (f"prometheus:http://{FAR}", TOKEN, "TOKDYNO_METER_TOKEN"),
+        (f"redfish:http://me:hush@{FAR}", {}, "the URL's password"),
+        (f"prometheus:https://{FAR}", TOKEN, None),
+    ],
+)
+def test_an_instrument_warns_of_a_meters_credential(cut_off, command, source, env, warning):
+    result = cut_off(*command.format(f"--power {source}").split(), env=env).ends(3)
+    assert_warned(result, warning, FAR)
+
+
+@pytest.mark.parametrize(("scheme", "warning"), [("http", "the API key"), ("https", None)])
+def test_the_doctor_warns_of_a_servers_key(cut_off, scheme, warning):
+    result = cut_off("doctor", "--url", f"{scheme}://{FAR}", env={"OPENAI_API_KEY": "hush-hush"})
+    assert_warned(result.ends(3), warning, FAR)
 
 
 @pytest.mark.parametrize("flag", ["--url ", "--metrics-url ", "--power redfish:"])

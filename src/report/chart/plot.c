@@ -41,6 +41,12 @@ static void fit_rulers(struct plot *plot)
     for (size_t i = 0; i < chart->panels.count; i++)
         if (chart->shares_axes || chart->panels.items[i] == plot->panel)
             include_panel(plot, chart->panels.items[i]);
+    /* Where the ranges are apart, the diagonal would pass outside the plot. */
+    if (plot->panel->has_diagonal &&
+        fmax(plot->x.least, plot->y.least) > fmin(plot->x.most, plot->y.most)) {
+        ruler_include(&plot->x, 0);
+        ruler_include(&plot->y, 0);
+    }
     ruler_settle(&plot->x);
     ruler_settle(&plot->y);
 }
