@@ -171,7 +171,7 @@ static void write_html(const json_t *comparison, const struct gallery *gallery, 
     struct buffer title = {0};
 
     comparison_add_title(&title, comparison);
-    html_begin(out, title.data, links);
+    html_begin(out, title.data, slice_of(""), links);
     buffer_printf(out, "<p class=\"lead\">%s (%s)</p>\n", metric->meaning, metric->name);
     buffer_add_text(out, "<h2 id=\"findings\">Findings</h2><div class=\"card\">\n");
     comparison_write_findings(&page, comparison);

@@ -17,7 +17,7 @@ static void add_link(struct buffer *out, struct html_link link)
     buffer_add_text(out, "</a>");
 }
 
-void html_head(struct buffer *out, const char *title, const char *style, bool runs_wasm)
+void html_head(struct buffer *out, const char *title, struct slice style, bool runs_wasm)
 {
     buffer_printf(out,
                   "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
@@ -30,12 +30,14 @@ void html_head(struct buffer *out, const char *title, const char *style, bool ru
     markup_add_element(out, "title", title);
     buffer_add_text(out, "\n<style>\n");
     buffer_add_slice(out, embedded("web/page.css"));
-    buffer_printf(out, "%s</style>\n</head>\n<body>\n", style);
+    buffer_add_slice(out, style);
+    buffer_add_text(out, "</style>\n</head>\n<body>\n");
 }
 
-void html_begin(struct buffer *out, const char *title, const struct html_link *links)
+void html_begin(struct buffer *out, const char *title, struct slice style,
+                const struct html_link *links)
 {
-    html_head(out, title, "", false);
+    html_head(out, title, style, false);
     buffer_add_text(out, "<a class=\"skip\" href=\"#content\">Skip to the content</a>\n"
                          "<header><b>tokdyno</b><nav aria-label=\"Sections\">");
     for (; links && links->text; links++)

@@ -8,10 +8,11 @@ struct html_link {
 };
 
 /* Up to and including <body>, for a page that lays itself out. `style` follows web/page.css. */
-void html_head(struct buffer *out, const char *title, const char *style, bool runs_wasm);
+void html_head(struct buffer *out, const char *title, struct slice style, bool runs_wasm);
 
 /* Up to and including the heading. The links, which end with {0}, go in the bar at the top. */
-void html_begin(struct buffer *out, const char *title, const struct html_link *links);
+void html_begin(struct buffer *out, const char *title, struct slice style,
+                const struct html_link *links);
 
 /* `script` names one more embedded file to run, such as "web/board.js"; or is NULL. */
 void html_end(struct buffer *out, const char *script);

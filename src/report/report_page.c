@@ -298,7 +298,7 @@ void report_page_write(const json_t *summary, struct gallery *gallery, struct bu
         *link++ = (struct html_link){"Rows", "#rows"};
     *link = (struct html_link){"Method", "#method"};
     add_title(&title, sections);
-    html_begin(out, title.data, links);
+    html_begin(out, title.data, slice_of(""), links);
     write_lead(out, json_object_get(summary, "cells"));
     write_fleet(out, summary);
     write_cuts(out, json_object_get(summary, "variants"));

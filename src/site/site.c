@@ -1,5 +1,6 @@
 #include "site/site.h"
 
+#include "base/embedded.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "report/fleet_text.h"
@@ -19,6 +20,7 @@
 #include <stdlib.h>
 
 #define SCRIPT "web/board.js"
+#define STYLE "web/site.css"
 
 enum { MOST_PAGES = 300, MOST_INDEX_ROWS = 4000, MOST_PAGE_ROWS = 1500 };
 
@@ -149,7 +151,7 @@ static void add_page(struct site *site, const struct kind *kind, const json_t *p
 
     for (chart_maker *const *maker = kind->makers; *maker; maker++)
         gallery_make(&gallery, *maker, summary);
-    html_begin(&out, name, links);
+    html_begin(&out, name, embedded(STYLE), links);
     write_lead(&out, part);
     if (gallery.charts.count) {
         buffer_add_text(&out, "<h2>Charts</h2>\n");
@@ -192,7 +194,7 @@ static void add_index(struct site *site)
     const json_t *cells = json_object_get(site->summary, "cells");
     struct buffer out = {0};
 
-    html_begin(&out, "Leaderboard", links);
+    html_begin(&out, "Leaderboard", embedded(STYLE), links);
     write_lead(&out, site->summary);
     fleet_text_write_warnings(&(struct page){&out, TABLE_HTML}, site->summary);
     leaderboard_write(&out, json_object_get(site->summary, "rows"), site->pages, MOST_INDEX_ROWS);
