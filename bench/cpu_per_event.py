@@ -8,14 +8,14 @@ import argparse
 import json
 import os
 import resource
-import socket
 import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Sequence
 from pathlib import Path
+
+from paced import paced_server
 
 TARGET = 1.10
 
@@ -81,21 +81,12 @@ def main() -> int:
         sys.exit("the floor and the paced server use epoll, so this benchmark needs Linux")
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
     lifetime = round(flags.rounds * 2 * (flags.tokens * flags.gap_ms / 1e3 + 30))
-    command = [flags.build / "paced_server", "-p", port, "-g", flags.gap_ms, "-t", lifetime]
-    with subprocess.Popen([str(word) for word in command]) as server:
-        try:
-            # Left to the scheduler, rounds differ by whether a client shares the server's core.
-            cores = sorted(os.sched_getaffinity(0))
-            os.sched_setaffinity(server.pid, cores[-1:])
-            os.sched_setaffinity(0, cores[:1])
-            time.sleep(0.3)
-            ratio = compare(flags.build, port, flags.streams, flags.tokens, flags.rounds)
-        finally:
-            server.terminate()
+    # Left to the scheduler, rounds differ by whether a client shares the server's core.
+    cores = sorted(os.sched_getaffinity(0))
+    with paced_server(flags.build, flags.gap_ms, cores[-1], lifetime) as port:
+        os.sched_setaffinity(0, cores[:1])
+        ratio = compare(flags.build, port, flags.streams, flags.tokens, flags.rounds)
     return 0 if ratio <= TARGET else 1
 
 

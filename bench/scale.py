@@ -7,15 +7,14 @@ import argparse
 import json
 import os
 import resource
-import socket
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+
+from paced import paced_server
 
 MOST_MEGABYTES = 200
 MOST_TIME_GROWTH = 11
@@ -23,7 +22,6 @@ MOST_BYTES_A_STREAM = 4096
 MOST_CPU_GROWTH = 1.5
 FEW_STREAMS = 1000
 EVENTS_A_SECOND = 50_000
-LIFETIME_S = 1800
 LOADS = ["burst", "closed"]
 
 
@@ -39,23 +37,8 @@ class Cost:
         return 1e6 * self.cpu_s / self.cell["generated_tokens"]
 
 
-@contextmanager
-def paced_server(build: Path, gap_ms: float, core: int) -> Iterator[str]:
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    command = [build / "paced_server", "-p", port, "-g", gap_ms, "-t", LIFETIME_S]
-    with subprocess.Popen([str(word) for word in command]) as server:
-        try:
-            os.sched_setaffinity(server.pid, [core])
-            time.sleep(0.3)
-            yield f"http://127.0.0.1:{port}"
-        finally:
-            server.terminate()
-
-
-def run(build: Path, url: str, flags: str, folder: Path) -> Cost:
-    flags += f" --url {url} --api chat --repeats 1 --warmup 0 --power none"
+def run(build: Path, port: int, flags: str, folder: Path) -> Cost:
+    flags += f" --url http://127.0.0.1:{port} --api chat --repeats 1 --warmup 0 --power none"
     began = time.monotonic()
     with subprocess.Popen(
         [str(build / "tokdyno"), "run", *flags.split(), "--out", str(folder)],
@@ -76,9 +59,9 @@ def run(build: Path, url: str, flags: str, folder: Path) -> Cost:
     )
 
 
-def run_afresh(build: Path, url: str, flags: str) -> Cost:
+def run_afresh(build: Path, port: int, flags: str) -> Cost:
     with tempfile.TemporaryDirectory() as folder:
-        return run(build, url, flags, Path(folder))
+        return run(build, port, flags, Path(folder))
 
 
 def show(what: str, value: float, most: float) -> bool:
@@ -88,9 +71,9 @@ def show(what: str, value: float, most: float) -> bool:
 
 def long_runs(build: Path, core: int, requests: int) -> list[bool]:
     flags = "--load closed --concurrency 100 --output-tokens 4 --requests"
-    with paced_server(build, 0, core) as url, tempfile.TemporaryDirectory() as folder:
-        short = run_afresh(build, url, f"{flags} {requests // 10}")
-        long = run(build, url, f"{flags} {requests}", Path(folder))
+    with paced_server(build, 0, core) as port, tempfile.TemporaryDirectory() as folder:
+        short = run_afresh(build, port, f"{flags} {requests // 10}")
+        long = run(build, port, f"{flags} {requests}", Path(folder))
         with (Path(folder) / "requests.jsonl").open("rb") as lines:
             if sum(1 for _ in lines) < requests:
                 sys.exit("requests.jsonl lacks some requests")
@@ -102,9 +85,9 @@ def long_runs(build: Path, core: int, requests: int) -> list[bool]:
     ]
 
 
-def floor_cpu_s(build: Path, url: str, *counts: int) -> float:
+def floor_cpu_s(build: Path, port: int, *counts: int) -> float:
     """Without connecting, in which it would search one address for its last free ports."""
-    command = [str(word) for word in (build / "floor", url.rpartition(":")[2], *counts)]
+    command = [str(word) for word in (build / "floor", port, *counts)]
     return float(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout.split()[0])
 
 
@@ -113,10 +96,10 @@ def many_streams(build: Path, core: int, loads: list[str], most: int, tokens: in
     costs, floor = {}, []
     for streams in (FEW_STREAMS, most):
         flags = f"--output-tokens {tokens} --requests {most} --concurrency {streams}"
-        with paced_server(build, 1e3 * streams / EVENTS_A_SECOND, core) as url:
-            floor.append(floor_cpu_s(build, url, streams, tokens, most))
+        with paced_server(build, 1e3 * streams / EVENTS_A_SECOND, core) as port:
+            floor.append(floor_cpu_s(build, port, streams, tokens, most))
             for load in loads:
-                cost = costs[load, streams] = run_afresh(build, url, f"--load {load} {flags}")
+                cost = costs[load, streams] = run_afresh(build, port, f"--load {load} {flags}")
                 if cost.cell["max_in_flight"] < streams:
                     sys.exit(f"{load} held {cost.cell['max_in_flight']} of {streams} streams")
     met = []
