@@ -10,7 +10,7 @@
 
 #define MEMORY (5 * SECOND) /* the page needs only the latest readings */
 
-enum { CHORE_INTERVAL_MS = 100 };
+enum { CHORE_INTERVAL_MS = 100, MOST_SCRAPERS = 256 };
 
 struct agent {
     const struct meter *meter;
@@ -89,8 +89,9 @@ bool agent_serve(const struct meter *meter, const struct agent_address *address,
                  void (*ready)(const char *url), struct error *error)
 {
     const char *token = getenv(METER_TOKEN_VARIABLE);
-    struct agent agent = {meter, token && *token ? token : NULL,
-                          .listener = {.on_request = on_request, .context = &agent}};
+    struct agent agent = {
+        meter, token && *token ? token : NULL,
+        .listener = {.on_request = on_request, .context = &agent, .most_visitors = MOST_SCRAPERS}};
     uv_timer_t chores = {.data = &agent};
     uv_loop_t loop;
 

@@ -11,7 +11,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#define PATIENCE (60 * SECOND) /* for a whole request, and between requests */
+#define USUAL_PATIENCE (60 * SECOND)
 
 enum { LONGEST_BACKLOG = 64 << 20 };
 
@@ -49,6 +49,7 @@ static void drop(struct visitor *visitor)
     *(visitor->previous ? &visitor->previous->next : &listener->visitors) = visitor->next;
     if (visitor->next)
         visitor->next->previous = visitor->previous;
+    listener->visitor_count--;
     uv_close((uv_handle_t *)&visitor->poll, free_visitor);
     close(visitor->fd);
     visitor->fd = -1;
@@ -134,7 +135,7 @@ static void feed(struct visitor *visitor, struct slice bytes)
 {
     struct slice piece, value;
 
-    while (!visitor->responding && !visitor->closing) {
+    while (!visitor->responding && !visitor->closing && !visitor->unsent.length) {
         enum http_step step = http_next(&visitor->http, &bytes, &piece);
 
         if (step == HTTP_NEEDS_MORE)
@@ -158,8 +159,9 @@ static void feed(struct visitor *visitor, struct slice bytes)
             visitor->listener->on_request(visitor, visitor->listener->context);
         }
     }
-    if (bytes.length && visitor->responding)
-        drop(visitor); /* no pipelining behind a stream */
+    /* No pipelining behind a stream, or behind answers that pile up unread. */
+    if (bytes.length && (visitor->responding || (visitor->unsent.length && !visitor->closing)))
+        drop(visitor);
 }
 
 static void on_ready(uv_poll_t *poll, int status, int events)
@@ -194,6 +196,17 @@ static void prepare_socket(int fd)
     socket_ask_for_stamps(fd);
 }
 
+static void drop_longest_idle(struct listener *listener)
+{
+    struct visitor *longest = listener->visitors;
+
+    for (struct visitor *visitor = longest; visitor; visitor = visitor->next)
+        if (!visitor->responding && visitor->idle_since <= longest->idle_since)
+            longest = visitor;
+    if (longest)
+        drop(longest);
+}
+
 static void on_arrivals(uv_poll_t *poll, int status, int events)
 {
     struct listener *listener = poll->data;
@@ -218,6 +231,8 @@ static void on_arrivals(uv_poll_t *poll, int status, int events)
         listener->visitors = visitor;
         http_reset(&visitor->http, true);
         flush(visitor);
+        if (++listener->visitor_count > listener->most_visitors && listener->most_visitors)
+            drop_longest_idle(listener);
     }
     if (errno == EMFILE || errno == ENFILE)
         uv_poll_stop(poll); /* until the next sweep, instead of spinning */
@@ -230,7 +245,7 @@ static void sweep(uv_timer_t *timer)
 
     for (struct visitor *visitor = listener->visitors, *next; visitor; visitor = next) {
         next = visitor->next;
-        if (!visitor->responding && now - visitor->idle_since > PATIENCE)
+        if (!visitor->responding && now - visitor->idle_since > listener->patience)
             drop(visitor);
     }
     uv_poll_start(&listener->poll, UV_READABLE, on_arrivals);
@@ -279,6 +294,8 @@ bool listener_open(struct listener *listener, uv_loop_t *loop, const char *host,
                     host, port, strerror(cause));
     }
     listener->visitors = NULL;
+    listener->visitor_count = 0;
+    listener->patience = listener->patience ? listener->patience : USUAL_PATIENCE;
     listener->poll.data = listener->sweeper.data = listener;
     uv_timer_init(loop, &listener->sweeper);
     uv_timer_start(&listener->sweeper, sweep, 0, 1000);

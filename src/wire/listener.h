@@ -29,7 +29,9 @@ struct listener {
     void (*on_request)(struct visitor *visitor, void *context);
     void (*on_gone)(struct visitor *visitor, void *context); /* in mid-response; may be NULL */
     void *context;
-    size_t longest_body; /* of a request; a longer one gets 413 */
+    size_t longest_body;  /* of a request; a longer one gets 413 */
+    size_t most_visitors; /* one more ends the connection that has been idle longest; 0 for any */
+    nanos patience;       /* for a whole request, and between requests; 0 for 60 s */
 
     char url[96]; /* with the port that was really bound */
 
@@ -38,6 +40,7 @@ struct listener {
     uv_poll_t poll;
     uv_timer_t sweeper;
     struct visitor *visitors;
+    size_t visitor_count;
 };
 
 /* `host` is a name or a numeric address; port 0 takes any free one. */
