@@ -22,6 +22,7 @@ struct post {
     uint64_t meetings;        /* that it has come to */
     struct report reports[2]; /* in turn: no share is more than one meeting ahead of another */
     struct news news;
+    int64_t has_unanswered; /* its process, at its server; see crew_trade_unanswered */
 };
 
 struct board {

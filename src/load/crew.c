@@ -7,7 +7,6 @@
 
 struct member {
     struct crew *crew;
-    const struct task *task;
     struct target target;
     struct window window;
     struct error error;
@@ -18,16 +17,17 @@ struct member {
 static void *work(void *context)
 {
     struct member *member = context;
+    const struct task *task = member->crew->task;
 
-    member->ran = load_run(member->task->type, &member->target, &member->task->order,
-                           &member->window, &member->error);
+    member->ran =
+        load_run(task->type, &member->target, &task->order, &member->window, &member->error);
     member->crew->working--;
     return NULL;
 }
 
-static bool add_member(struct crew *crew, const struct task *task, size_t index,
-                       struct error *error)
+static bool add_member(struct crew *crew, size_t index, struct error *error)
 {
+    const struct task *task = crew->task;
     const struct endpoint *endpoint = &task->endpoints[index % task->endpoint_count];
     struct client *client = client_new(&endpoint->url, &task->settings, error);
 
@@ -38,7 +38,7 @@ static bool add_member(struct crew *crew, const struct task *task, size_t index,
     client->unanswered = &crew->unanswered[index % task->endpoint_count];
 
     struct member *member = memory_zeroed(1, sizeof *member);
-    *member = (struct member){crew, task, {client, endpoint->dialect}};
+    *member = (struct member){crew, {client, endpoint->dialect}};
     member->target.share =
         (struct share){.board = &crew->board,
                        .index = index,
@@ -53,10 +53,11 @@ static bool add_member(struct crew *crew, const struct task *task, size_t index,
 
 bool crew_start(struct crew *crew, const struct task *task, struct error *error)
 {
+    crew->task = task;
     board_open(&crew->board, task->shares);
     crew->unanswered = memory_zeroed(task->endpoint_count, sizeof *crew->unanswered);
     for (size_t index = crew->process; index < task->shares; index += task->processes)
-        if (!add_member(crew, task, index, error))
+        if (!add_member(crew, index, error))
             return false;
     for (size_t i = 0; i < crew->members.count; i++) {
         struct member *member = crew->members.items[i];
@@ -73,6 +74,23 @@ bool crew_start(struct crew *crew, const struct task *task, struct error *error)
                     strerror(cause));
     }
     return true;
+}
+
+void crew_trade_unanswered(struct crew *crew, struct post *posts)
+{
+    const struct task *task = crew->task;
+
+    for (size_t endpoint = 0; endpoint < task->endpoint_count; endpoint++) {
+        struct unanswered *unanswered = &crew->unanswered[endpoint];
+        bool elsewhere = false;
+
+        for (size_t i = endpoint; i < task->shares; i += task->endpoint_count)
+            if (i % task->processes == crew->process)
+                posts[i].has_unanswered = unanswered->here > 0;
+            else
+                elsewhere |= posts[i].has_unanswered != 0;
+        unanswered->elsewhere = elsewhere;
+    }
 }
 
 void crew_call_off(const struct crew *crew)
@@ -108,7 +126,7 @@ bool crew_finish(struct crew *crew, struct window *window, struct error *error)
             *error = member->error;
             ran = false;
         }
-        window_absorb(window, &member->window, member->task->type, crew->clock_ahead);
+        window_absorb(window, &member->window, crew->task->type, crew->clock_ahead);
         member_free(member);
     }
     free(crew->members.items);

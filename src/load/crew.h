@@ -32,7 +32,8 @@ struct crew {
     /* private */
     ARRAY(struct member *) members;
     atomic_size_t working;
-    atomic_size_t *unanswered; /* by endpoint, as in struct client */
+    const struct task *task;
+    struct unanswered *unanswered; /* by endpoint */
 };
 
 /* Finish the crew either way. */
@@ -42,6 +43,10 @@ static inline bool crew_is_working(const struct crew *crew)
 {
     return crew->working > 0;
 }
+
+/* Takes a copy of the board on its way to other processes. Notes in this process's posts whether it
+ * has unanswered requests, and learns the same from the rest. */
+void crew_trade_unanswered(struct crew *crew, struct post *posts);
 
 /* Waits for the shares, and adds their windows to `window`, on the first process's clock. Fails
  * only when interrupted. */

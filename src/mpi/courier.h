@@ -7,7 +7,7 @@
 #define COURIER_INTERVAL MILLISECOND
 
 struct courier {
-    struct board *board;
+    struct crew *crew;
     size_t processes;
 
     /* private */
@@ -15,7 +15,7 @@ struct courier {
     uint64_t seen;
 };
 
-void courier_open(struct courier *courier, struct board *board, size_t processes);
+void courier_open(struct courier *courier, struct crew *crew, size_t processes);
 void courier_close(struct courier *courier);
 
 /* Waits up to the interval for a change, and tells the ranks that need to know. */

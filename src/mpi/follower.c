@@ -21,7 +21,7 @@ static void follow(struct crew *crew, size_t processes)
     struct letter letter;
     struct courier courier;
 
-    courier_open(&courier, &crew->board, processes);
+    courier_open(&courier, crew, processes);
     for (bool is_working = true; is_working;) {
         is_working = crew_is_working(crew); /* first, so that the last posts are sent too */
         while (link_take(0, ABOUT(POSTS) | ABOUT(CALL_OFF), &letter)) {

@@ -114,7 +114,7 @@ static bool run_shares(struct round *round)
     hand_out(round);
     if (!crew_start(&round->crew, round->task, &cause))
         call_off(round, &cause);
-    courier_open(&round->courier, &round->crew.board, round->task->processes);
+    courier_open(&round->courier, &round->crew, round->task->processes);
     while (round->working || crew_is_working(&round->crew)) {
         if (!link_check(&cause) || !interrupt_check(&cause))
             call_off(round, &cause);

@@ -59,6 +59,12 @@ struct lane {
     char *connect_problem;
 };
 
+/* Busy lanes to one server that have had no byte yet, and may lack a thread there. */
+struct unanswered {
+    atomic_size_t here;
+    atomic_bool elsewhere; /* in another process of the same load */
+};
+
 struct client {
     struct url url;
     struct client_settings settings;
@@ -81,8 +87,8 @@ struct client {
     ARRAY(struct lane *) lanes;
     ARRAY(struct lane *) settled; /* owned lanes that have stopped waiting */
     size_t waiting;               /* lanes that are connecting or busy */
-    atomic_size_t own_unanswered; /* busy lanes that have had no byte yet, and may lack a thread */
-    atomic_size_t *unanswered;    /* that, or one count for all the clients that load a server */
+    struct unanswered own_unanswered;
+    struct unanswered *unanswered; /* that, or one for all the clients that load a server */
     nanos progressed, deadlines_checked;
     size_t stamped_starts;  /* first outputs so far that had a kernel stamp */
     bool server_drops_idle; /* it promises keep-alive and closes all the same */

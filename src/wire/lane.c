@@ -42,9 +42,9 @@ static void set_unanswered(struct lane *lane, bool unanswered)
     if (unanswered == lane->unanswered)
         return;
     if (unanswered)
-        ++*lane->client->unanswered;
+        lane->client->unanswered->here++;
     else
-        --*lane->client->unanswered;
+        lane->client->unanswered->here--;
     lane->unanswered = unanswered;
 }
 
@@ -126,7 +126,7 @@ static void finish(struct lane *lane)
     /* In a server with a fixed pool of threads an idle connection holds one, and the requests
      * that have heard nothing yet may be waiting for it. */
     if (!lane->reply.reusable || lane->unsent.length || client->server_drops_idle ||
-        *client->unanswered) {
+        client->unanswered->here || client->unanswered->elsewhere) {
         lane_close(lane);
         return;
     }

@@ -1,8 +1,10 @@
 """What the tests of threads, replicas and ranks share: a divided load must ask what one would."""
 
 import re
+import threading
 
-from harness import column, write_lines
+from harness import column, wait_for, write_lines
+from scripted_server import steady, when_measured
 
 MARK_RANGE = 10**12
 
@@ -15,9 +17,24 @@ LOADS = {
 }
 
 
-def write_trace(folder):
+def run_undivided(tokdyno, server, load):
     rows = [{"timestamp": 7 * i, "input_length": 30 + i, "output_length": 20} for i in range(25)]
-    write_lines(folder / "trace.jsonl", rows)
+    write_lines(tokdyno.home / "trace.jsonl", rows)
+    result = tokdyno.run(server, LOADS[load], "--out", "alone")
+    result.folder = tokdyno.home / "alone"
+    return result
+
+
+def one_thread_a_connection():
+    """A server's script: its only worker stays with a connection until that closes."""
+    workers = []
+
+    def script(request):
+        if (thread := threading.current_thread()) not in workers:
+            wait_for(lambda: not any(w.is_alive() for w in workers) and not workers.append(thread))
+        return steady(request, ttft=0.2)
+
+    return when_measured(script)
 
 
 def asked(result, *servers):

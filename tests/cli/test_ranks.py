@@ -12,7 +12,7 @@ from pytest import approx
 
 from harness import BUILD, ONE_CELL, column, wait_for, write_lines
 from scripted_server import counting, refusal, steady, when_measured
-from shares import LOADS, asked, due_times, write_trace
+from shares import LOADS, asked, due_times, one_thread_a_connection, run_undivided
 
 PROGRAM = BUILD / "tokdyno-mpi"
 pytestmark = pytest.mark.skipif(not PROGRAM.exists(), reason="tokdyno-mpi is not built: no MPI")
@@ -67,10 +67,8 @@ def stalling_after(serve, count):
 
 @pytest.mark.parametrize("load", LOADS)
 def test_ranks_ask_what_one_process_would(tokdyno, serve, load):
-    write_trace(tokdyno.home)
     one, many = serve(counting()), serve(counting())
-    alone = tokdyno.run(one, LOADS[load], "--out", "alone")
-    alone.folder = tokdyno.home / "alone"
+    alone = run_undivided(tokdyno, one, load)
     as_job(tokdyno, before="[ $RANK = 0 ] || cd /")  # where the study's files are not
     divided = tokdyno.run(many, LOADS[load])
     assert divided.code < 2, divided.err
@@ -82,6 +80,12 @@ def test_ranks_ask_what_one_process_would(tokdyno, serve, load):
     assert divided.err.count("saved in") == 1
     if load in ("rate", "trace"):
         assert due_times(divided) == approx(due_times(alone), abs=1e-5)
+
+
+def test_a_ranks_idle_connection_does_not_starve_anothers_request(tokdyno, serve):
+    as_job(tokdyno)
+    result = tokdyno.run(serve(one_thread_a_connection()), "--concurrency 3 --request-timeout-s 5")
+    assert (result.cell["n_shares"], result.cell["n_errors"]) == (3, 0)
 
 
 def test_threads_replicas_and_a_prompt_file_go_together(tokdyno, serve):

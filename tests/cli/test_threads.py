@@ -9,15 +9,13 @@ from pytest import approx
 
 from harness import column, wait_for
 from scripted_server import counting, refusal, steady, when_measured
-from shares import LOADS, asked, due_times, write_trace
+from shares import LOADS, asked, due_times, run_undivided
 
 
 @pytest.mark.parametrize("load", LOADS)
 def test_threads_ask_what_one_would(tokdyno, serve, load):
-    write_trace(tokdyno.home)
     one, many = serve(counting()), serve(counting())
-    alone = tokdyno.run(one, LOADS[load], "--out", "alone")
-    alone.folder = tokdyno.home / "alone"
+    alone = run_undivided(tokdyno, one, load)
     divided = tokdyno.run(many, LOADS[load], "--threads", "3")
     assert (alone.cell["n_shares"], divided.cell["n_shares"]) == (1, 3)
     assert asked(divided, many) == asked(alone, one)

@@ -6,7 +6,7 @@ import threading
 
 import pytest
 
-from harness import ROOT, wait_for
+from harness import ROOT
 from scripted_server import (
     DONE,
     HEAD,
@@ -22,6 +22,7 @@ from scripted_server import (
     usage,
     when_measured,
 )
+from shares import one_thread_a_connection
 
 
 def captured(name):
@@ -375,17 +376,7 @@ def test_a_server_that_is_loading_is_waited_for(tokdyno, serve):
 
 @pytest.mark.parametrize("threads", [1, 3])
 def test_idle_connections_do_not_starve_a_server_with_few_threads(tokdyno, serve, threads):
-    def hold_a_worker_until_the_connection_closes(request):
-        if (thread := threading.current_thread()) not in workers:
-            wait_for(
-                lambda: (
-                    sum(worker.is_alive() for worker in workers) < 1 and not workers.append(thread)
-                )
-            )
-        return steady(request, ttft=0.2)
-
-    workers = []
-    server = serve(when_measured(hold_a_worker_until_the_connection_closes))
+    server = serve(one_thread_a_connection())
     flags = f"--concurrency 3 --request-timeout-s 5 --threads {threads}"
     assert tokdyno.run(server, flags).ends(0).cell["n_errors"] == 0
 
