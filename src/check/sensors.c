@@ -2,6 +2,7 @@
 
 #include "base/interrupt.h"
 #include "meter/present.h"
+#include "meter/spec.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -81,26 +81,44 @@ static bool try_other_api(struct target *target, json_t *server, struct error *e
     return true;
 }
 
-static json_t *describe(const struct bench *bench)
+static json_t *describe_one(const struct url *url, const struct probe *probe)
 {
-    const struct probe *probe = &bench->probe;
-    json_t *server = json_object();
-    struct buffer url = {0};
+    json_t *server =
+        json_pack("{snsbsnsn}", "url", "generates", probe->generated, "streaming", "usage");
+    struct buffer shown = {0};
 
-    url_show(&bench->study->url, &url);
-    json_put_text(server, "url", url.data);
-    buffer_free(&url);
-    json_put_text(server, "proxy", route_proxy(&bench->target.client->route));
-    json_put_text(server, "model", probe->model);
-    json_object_update(server, probe->identity.facts);
-    json_object_update_new(server, json_pack("{sbsnsnsOsnsnsn}", "generates", probe->generated,
-                                             "streaming", "usage", "refused_fields", probe->refused,
-                                             "ignore_eos", "chat_api", "completions_api"));
+    url_show(url, &shown);
+    json_put_text(server, "url", shown.data);
+    buffer_free(&shown);
     if (probe->generated) {
         json_put_bool(server, "streaming", probe->streams);
         json_put_bool(server, "usage", probe->sends_usage);
-        json_put_bool(server, api_key_of(&bench->target.dialect), true);
     }
+    return server;
+}
+
+static json_t *describe_other_replicas(const struct bench *bench)
+{
+    json_t *list = json_array();
+
+    for (size_t i = 0; i < bench->replicas.count; i++)
+        json_array_append_new(
+            list, describe_one(replica_url(bench->study, i + 1), &bench->replicas.items[i].probe));
+    return list;
+}
+
+static json_t *describe(const struct bench *bench)
+{
+    const struct probe *probe = &bench->probe;
+    json_t *server = describe_one(&bench->study->url, probe);
+    json_put_text(server, "proxy", route_proxy(&bench->target.client->route));
+    json_put_text(server, "model", probe->model);
+    json_object_update(server, probe->identity.facts);
+    json_object_update_new(server, json_pack("{sOsnsnsnso}", "refused_fields", probe->refused,
+                                             "ignore_eos", "chat_api", "completions_api",
+                                             "other_replicas", describe_other_replicas(bench)));
+    if (probe->generated)
+        json_put_bool(server, api_key_of(&bench->target.dialect), true);
     return server;
 }
 

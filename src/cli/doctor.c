@@ -51,6 +51,11 @@ static bool all_is_well(const json_t *meters, const json_t *server, struct error
             return fail(error, EXIT_ENVIRONMENT, "power source %s: %s",
                         json_get_text(meter, "source"), json_get_text(meter, "reason"));
     }
+    const json_t *replicas = json_object_get(server, "other_replicas");
+    for (size_t i = 0; i < json_array_size(replicas); i++)
+        if (!json_get_bool(json_array_get(replicas, i), "generates"))
+            return fail(error, EXIT_ENVIRONMENT, "the replica %s does not generate; check its log",
+                        json_get_text(json_array_get(replicas, i), "url"));
     return !json_known(server) || json_get_bool(server, "generates") ||
            fail(error, EXIT_ENVIRONMENT, "the server does not generate; check its log");
 }

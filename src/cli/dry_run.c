@@ -1,8 +1,9 @@
 #include "cli/dry_run.h"
 
+#include "base/shell_outline.h"
 #include "base/text.h"
 #include "cli/dry_predictions.h"
-#include "meter/meter.h"
+#include "meter/spec.h"
 #include "report/table.h"
 #include "run/server_record.h"
 #include "run/variant.h"
@@ -133,7 +134,6 @@ static void add_commands(const struct study *variant, struct buffer *out)
     json_decref(env);
 }
 
-/* Only the first word is shown, since the rest can hold a password anywhere. */
 static void add_meter_commands(const struct study *variant, struct buffer *out)
 {
     for (size_t i = 0; i < json_array_size(variant->is.power); i++) {
@@ -142,10 +142,10 @@ static void add_meter_commands(const struct study *variant, struct buffer *out)
 
         if (!command)
             continue;
-        command += strspn(command, " \t\n");
         buffer_add_text(out, "  power runs in sh: ");
-        text_add_printable(out, (struct slice){command, strcspn(command, " \t\n=")});
-        buffer_add_text(out, " ... (read all of it at ");
+        if (!shell_outline(command + strspn(command, " \t\n"), out))
+            buffer_add_text(out, " and perhaps other programs");
+        buffer_add_text(out, " (read all of it at ");
         text_add_printable(out, slice_of(json_get_text_or(variant->chosen, "power", "power")));
         buffer_add_text(out, ")\n");
     }

@@ -2,6 +2,7 @@
 
 #include "base/secret.h"
 #include "cli/terminal.h"
+#include "meter/spec.h"
 
 const struct option power_options[] = {
     {"power", OPTION_TEXTS, offsetof(struct power_flags, power), "SOURCE",
@@ -30,8 +31,8 @@ bool power_flags_take(struct arguments *arguments, struct power_flags *flags, st
     return true;
 }
 
-void instrument_write(const struct arguments *arguments, const json_t *record,
-                      instrument_view *view, size_t width, struct buffer *out)
+static void instrument_write(const struct arguments *arguments, const json_t *record,
+                             instrument_view *view, size_t width, struct buffer *out)
 {
     if (!strcmp(json_get_text_or(arguments->flags, "format", ""), "json")) {
         json_write(out, record, 0); /* one line, so that it is found after a command's output */

@@ -26,11 +26,7 @@ extern const struct option power_options[];
 
 bool power_flags_take(struct arguments *arguments, struct power_flags *flags, struct error *error);
 
-/* Appends the record in the format that the flags ask for, without secrets. */
-void instrument_write(const struct arguments *arguments, const json_t *record,
-                      instrument_view *view, size_t width, struct buffer *out);
-
-/* The same, to standard output. */
+/* Prints the record in the format that the flags ask for, without secrets. */
 bool instrument_print(const struct arguments *arguments, const json_t *record,
                       instrument_view *view, struct error *error);
 

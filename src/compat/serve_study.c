@@ -137,8 +137,14 @@ static bool ends_with(const char *text, const char *end)
     return strlen(text) >= strlen(end) && !strcmp(text + strlen(text) - strlen(end), end);
 }
 
-static bool check_url(const struct serve_flags *flags, const struct url *url, struct error *error)
+static bool check_url(const struct serve_flags *flags, const struct study *study,
+                      struct error *error)
 {
+    const struct url *url = &study->url;
+
+    if (study->other_urls.count)
+        return fail(error, EXIT_USAGE,
+                    "--base-url takes one server; for replicas, use `tokdyno run --url A,B`");
     if (flags->insecure && url->secure)
         return fail(error, EXIT_USAGE,
                     "--insecure is not supported, since TLS is always verified; put the server's "
@@ -164,7 +170,7 @@ bool serve_study_load(struct study *study, const struct serve_flags *flags,
     json_put_text(keys, "out", folder);
     put_body(flags, keys);
     put_load(flags, pass, keys);
-    good = good && study_load(study, NULL, keys, error) && check_url(flags, &study->url, error);
+    good = good && study_load(study, NULL, keys, error) && check_url(flags, study, error);
     json_decref(keys);
     return good;
 }

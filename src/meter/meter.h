@@ -10,19 +10,6 @@ struct meter {
     ARRAY(struct channel *) channels; /* those being metered */
 };
 
-/* Checks a list such as ["nvml:0", "cmd:..."] without opening anything. */
-bool meter_check(const json_t *specs, struct error *error);
-bool meter_is_automatic(const json_t *specs);
-
-/* Fails with a warning if a source would send a credential to another host unencrypted. */
-bool meter_check_exposure(const json_t *specs, struct error *warning);
-
-/* The shell command that a spec runs, or NULL. */
-const char *meter_command_of(const char *spec);
-
-/* Appends a spec with whatever may be secret in it masked. */
-void meter_show_spec(const char *spec, struct buffer *out);
-
 /* Starts the sources and waits for their first readings. A named source that gives none fails
  * with EXIT_ENVIRONMENT; `auto` says what it could not read and may end with no channel. */
 bool meter_open(struct meter *meter, const json_t *specs, const struct meter_settings *settings,

@@ -66,6 +66,10 @@ static void add_server(const json_t *server, size_t width, struct buffer *out)
             "A short reply gave no evidence on ignore_eos; a run flags any length that is "
             "missed.",
             width, out);
+
+    const json_t *replicas = json_object_get(server, "other_replicas");
+    buffer_add_text(out, json_array_size(replicas) ? "\nOther replicas\n" : "");
+    record_add_rows(replicas, "url generates streaming usage", width, out);
 }
 
 void view_doctor(const json_t *record, size_t width, struct buffer *out)

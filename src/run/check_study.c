@@ -2,6 +2,7 @@
 #include "run/spread.h"
 
 #include "base/interrupt.h"
+#include "meter/spec.h"
 #include "results/record.h"
 #include "run/conditions.h"
 #include "run/exposure.h"

@@ -2,6 +2,7 @@
 
 #include "base/interrupt.h"
 #include "meter/reading.h"
+#include "meter/spec.h"
 #include "results/verdict.h"
 #include "run/load_figures.h"
 #include "run/scope.h"

@@ -1,5 +1,6 @@
 #include "base/secret.h"
 #include "base/text.h"
+#include "meter/spec.h"
 #include "run/server_record.h"
 #include "run/variant.h"
 

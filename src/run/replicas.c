@@ -125,3 +125,11 @@ const struct client *replicas_remote(const struct bench *bench)
             return bench->replicas.items[i].client;
     return bench->target.client->is_local ? NULL : bench->target.client;
 }
+
+const struct probe *replicas_worst_probe(const struct bench *bench)
+{
+    for (size_t i = 0; bench->probe.generated && i < bench->replicas.count; i++)
+        if (!bench->replicas.items[i].probe.generated)
+            return &bench->replicas.items[i].probe;
+    return &bench->probe;
+}

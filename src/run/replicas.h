@@ -22,5 +22,8 @@ bool replicas_wake(struct bench *bench, int64_t max_tokens, struct error *error)
 bool replicas_recover(struct bench *bench, struct launch *server, struct error *error);
 const struct client *replicas_remote(const struct bench *bench);
 
+/* The probe of the first server that did not generate, or else the first server's. */
+const struct probe *replicas_worst_probe(const struct bench *bench);
+
 /* The first server is number 0. */
 const struct url *replica_url(const struct study *study, size_t index);

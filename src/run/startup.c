@@ -128,13 +128,13 @@ bool startup_run(struct startup *startup, const struct bench *bench, const char 
 /* What is at the server's address. A proxy or a tunnel with nothing behind it is nobody. */
 enum presence { NOBODY, SILENT_SERVER, SERVER };
 
-static enum presence knock(const struct study *study)
+static enum presence knock(const struct study *study, const struct url *url)
 {
     struct client_settings settings = {.ca_file = study->is.ca_file,
                                        .first_output_timeout = KNOCK_TIMEOUT,
                                        .stall_timeout = KNOCK_TIMEOUT};
     struct error ignored;
-    struct client *client = client_new(&study->url, &settings, &ignored);
+    struct client *client = client_new(url, &settings, &ignored);
     const struct reply *reply =
         client ? request_get(client, "/v1/models", KNOCK_TIMEOUT, &ignored) : NULL;
     int status = reply ? reply->outcome.http_status : 0;
@@ -144,6 +144,17 @@ static enum presence knock(const struct study *study)
     if (status)
         return status == 502 || status == 504 ? NOBODY : SERVER;
     return is_silent ? SILENT_SERVER : NOBODY;
+}
+
+static bool all_replicas_answer(const struct study *study, struct error *seen)
+{
+    if (knock(study, &study->url) != SERVER)
+        return false;
+    for (size_t i = 0; i < study->other_urls.count; i++)
+        if (knock(study, &study->other_urls.items[i]) != SERVER)
+            return fail(seen, EXIT_ENVIRONMENT, "nothing answered at the replica %s",
+                        study->other_urls.items[i].authority);
+    return true;
 }
 
 static void keep_notice(void *list, const char *text)
@@ -159,11 +170,13 @@ static bool try_to_connect(struct bench *bench, bool *is_loading, struct error *
 
     bench->observer = &(struct run_observer){{keep_notice, notices}};
 
-    bool probed = bench_connect(bench, error), serves = probed && bench->probe.generated;
+    bool probed = bench_connect(bench, error);
+    const struct probe *worst = replicas_worst_probe(bench);
+    bool serves = probed && worst->generated;
     bench->observer = observer;
-    *is_loading = probed ? bench->probe.is_down : error->code != EXIT_USAGE;
+    *is_loading = probed ? worst->is_down : error->code != EXIT_USAGE;
     if (probed && !serves)
-        error_set(error, EXIT_ENVIRONMENT, "a short request failed (%s)", bench->probe.failure);
+        error_set(error, EXIT_ENVIRONMENT, "a short request failed (%s)", worst->failure);
     for (size_t i = 0; serves && i < json_array_size(notices); i++)
         notify(&observer->notices, "%s", json_string_value(json_array_get(notices, i)));
     if (!serves)
@@ -191,7 +204,7 @@ static bool await_serving(struct startup *startup, struct bench *bench, struct e
     while (!has_died(startup, study) && clock_now() - loading_until < WRONG_ANSWER_PATIENCE) {
         bool is_loading = true;
 
-        if (knock(study) == SERVER) {
+        if (all_replicas_answer(study, seen)) {
             if (!has_loaded &&
                 !(has_loaded = startup_run(startup, bench, "load_command", 0, &error)))
                 return false;
@@ -243,9 +256,10 @@ static bool start(struct startup *startup, const struct bench *bench, struct err
     const struct server_settings *server = &bench->study->server;
     char number[24];
 
-    if (knock(bench->study) != NOBODY)
-        return give_up(startup, "failed", bench->study->url.authority,
-                       "another server answers there already; stop it, or use {port}");
+    for (size_t i = 0; i <= bench->study->other_urls.count; i++)
+        if (knock(bench->study, replica_url(bench->study, i)) != NOBODY)
+            return give_up(startup, "failed", replica_url(bench->study, i)->authority,
+                           "another server answers there already; stop it, or use {port}");
     if (!make_log_folder(bench, error))
         return false;
     snprintf(number, sizeof number, "%lld", startup->number);

@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -191,3 +192,9 @@ class Tokdyno:
             if process.returncode is None:
                 process.terminate()
                 self.finish(process)
+
+
+def pinned(section):
+    """The names under a heading of interface.txt."""
+    text = (ROOT / "tests/fixtures/interface.txt").read_text()
+    return set(re.search(rf"^\[{section}\]\n([^\[]*)", text, re.M)[1].split())

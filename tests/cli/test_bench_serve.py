@@ -357,6 +357,7 @@ def test_what_cannot_be_honoured_is_refused_by_name(bench, serve, flags, words):
 
 def test_what_only_the_server_shows_is_refused_in_these_flags(bench, serve):
     server = serve()
+    bench(f"{server.url},{server.url}").refuses(2, "--base-url takes one server")
     bench(server, "--model unlisted").refuses(2, "--served-model-name")
     bench(server, "--endpoint /completions").refuses(2, "--endpoint", "/v1/completions")
     bench(server.url.replace("http", "https"), "--insecure").refuses(2, "SSL_CERT_FILE")

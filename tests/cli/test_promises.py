@@ -10,17 +10,11 @@ from pathlib import Path
 
 import pytest
 
-from harness import ROOT, read_lines, standin, undisturbed
+from harness import ROOT, pinned, read_lines, standin, undisturbed
 from scripted_server import refusal, steady
 
 FIXTURES = ROOT / "tests" / "fixtures"
 FORMATS = sorted(FIXTURES.glob("format-*"))
-
-
-def pinned(section):
-    """The names under a heading of interface.txt."""
-    text = (FIXTURES / "interface.txt").read_text()
-    return set(re.search(rf"^\[{section}\]\n([^\[]*)", text, re.M)[1].split())
 
 
 def commands(tokdyno):
@@ -94,7 +88,11 @@ def test_the_stores_tables(tokdyno, serve):
 
 
 def test_the_doctors_fields(tokdyno):
-    record = json.loads(tokdyno("doctor", "--power", "none", "--format", "json").ends(0).out)
+    flags = ("--url", tokdyno.mock(), "--power", "cmd:while echo 9; do sleep 0.05; done")
+    record = json.loads(tokdyno("doctor", *flags, "--format", "json").ends(0).out)
+    meter = next(meter for meter in record["meters"] if meter["named"])
+    assert {*meter, *meter["sensors"][0]} == pinned("doctor's meter")
+    assert set(record["server"]) == pinned("doctor's server")
     assert {*record, *record["limits"], *record["clock"]} == pinned("doctor")
 
 

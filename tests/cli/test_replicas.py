@@ -6,7 +6,7 @@ import pytest
 
 from harness import undisturbed
 from scripted_server import counting, refusal, steady, when_measured
-from shares import LOADS, asked, write_trace
+from shares import LOADS, asked, run_undivided
 
 
 def measured(server):
@@ -19,10 +19,8 @@ def urls(*servers):
 
 @pytest.mark.parametrize("load", ["burst", "trace"])
 def test_replicas_are_asked_what_one_server_would_be(tokdyno, serve, load):
-    write_trace(tokdyno.home)
     one, *replicas = (serve(counting()) for _ in range(4))
-    alone = tokdyno.run(one, LOADS[load], "--out", "alone")
-    alone.folder = tokdyno.home / "alone"
+    alone = run_undivided(tokdyno, one, load)
     divided = tokdyno.run(urls(*replicas), LOADS[load])
     assert asked(divided, *replicas) == asked(alone, one)
     assert list(map(measured, replicas)) == {"burst": [9, 6, 6], "trace": [9, 8, 8]}[load]
@@ -113,3 +111,20 @@ def test_a_comparison_with_one_server_says_so(tokdyno, serve):
     assert "differ in replicas (baseline: none; subject: 2)" in " ".join(
         (result.out + result.err).split()
     )
+
+
+def test_the_doctor_examines_each(tokdyno, serve):
+    first, broken = serve(), serve(lambda request: [refusal(500, "no")])
+    flags = ("doctor", "--power", "none", "--url")
+    assert "Other replicas" not in tokdyno(*flags, first.url).ends(0).out
+    result = tokdyno(*flags, urls(first, broken)).ends(3)
+    assert f"{broken.url} does not generate" in result.err
+    assert broken.url in result.out.split("Other replicas")[1]
+
+
+def test_a_stranger_at_any_replicas_address_stops_a_start(campaign, serve):
+    stranger = serve()
+    listed = json.dumps(["http://127.0.0.1:{port}", stranger.url])
+    reason = campaign.write(run=f"base_url = {listed}").run().ends(1).cell["reason"]
+    assert f":{stranger.port}: another server" in reason
+    assert (campaign.starts, stranger.measured) == ([], [])

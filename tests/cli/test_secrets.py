@@ -92,6 +92,25 @@ def test_a_dry_run_names_a_meters_command_and_does_not_start_it(tokdyno, rest):
     assert not (tokdyno.home / "hush").exists()
 
 
+@pytest.mark.parametrize(
+    ("command", "shown"),
+    [
+        ("./read-pdu", "./read-pdu"),
+        ("curl -u me:hush URL | jq .w", "curl ... | jq ..."),
+        ("PW=hush sudo tool -P 'a;hush' 2>&1 && rm x", "PW=... sudo tool ... && rm ..."),
+        ("while echo 5; do sleep 1\ndone", "while echo ...; do sleep ...; done"),
+        ('a "x\\";hush" b\\;hush; sudo -p hush c', "a ...; sudo ..."),
+        ("a # x; hush", "a ... and perhaps other programs"),
+        ("a <<END\nhush\nEND", "a ... and perhaps other programs"),
+        ('a "$(b "x;hush")"', "a ... and perhaps other programs"),
+        ("`hush`", "... and perhaps other programs"),
+    ],
+)
+def test_a_dry_run_shows_each_program_of_a_meter_and_no_argument(tokdyno, command, shown):
+    out = tokdyno.run(NOWHERE, "--dry-run", "--power", f"cmd:{command}").ends(0).out
+    assert f"power runs in sh: {shown} (read" in out
+
+
 def test_reading_a_run_folder_starts_nothing_that_its_study_names(tokdyno):
     tokdyno.install("sensor", "touch ran-sensor; while echo 50; do sleep 0.05; done")
     tokdyno.install("engine", f"touch ran-engine; exec '{BUILD}/tokdyno' mock --port $1")

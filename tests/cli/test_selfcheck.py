@@ -4,7 +4,7 @@ import json
 import resource
 import signal
 
-from harness import wait_for
+from harness import pinned, wait_for
 
 
 def few_files():
@@ -16,6 +16,9 @@ def test_it_finds_its_own_errors_and_leaves_nothing(tokdyno):
     result = tokdyno("selfcheck", "--format", "json", env=env, preexec_fn=few_files)
     record = json.loads(result.ends(0).out)
     timing, streams = record["timing"], record["streams"]
+    assert {*record, *timing, *streams, *record["energy"][0], *streams["steps"][0]} == pinned(
+        "selfcheck"
+    )
     assert record["origin"] == "simulated"
     assert -1 < timing["ttft_error_p50_ms"] <= timing["ttft_error_p99_ms"]
     errors = {row["sensor"]: abs(row["true_error_pct"]) for row in record["energy"]}

@@ -1,8 +1,8 @@
 /* ranks[:SOURCE]: that source, or whatever `auto` finds, on every host of a tokdyno-mpi job. */
 #include "meter/sources/ranks.h"
 
-#include "meter/meter.h"
 #include "meter/sources/prometheus.h"
+#include "meter/spec.h"
 
 static page_fetcher *fetch;
 
