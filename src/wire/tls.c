@@ -1,10 +1,12 @@
 #include "wire/tls.h"
 
+#include "base/memory.h"
 #include "wire/tls_session.h"
 
 #include <openssl/err.h>
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
+#include <stdlib.h>
 
 SSL_CTX *tls_context_new(const char *authority, const char *ca_file, struct error *error)
 {
@@ -18,6 +20,8 @@ SSL_CTX *tls_context_new(const char *authority, const char *ca_file, struct erro
     SSL_CTX_set_options(context, SSL_OP_NO_RENEGOTIATION);
     SSL_CTX_set_verify(context, SSL_VERIFY_PEER, NULL);
     SSL_CTX_set_mode(context, SSL_MODE_RELEASE_BUFFERS);
+    if (ca_file) /* it may hold an intermediate authority, or the server's own certificate */
+        X509_VERIFY_PARAM_set_flags(SSL_CTX_get0_param(context), X509_V_FLAG_PARTIAL_CHAIN);
     tls_session_share(context, authority, ca_file);
     if (ca_file ? SSL_CTX_load_verify_file(context, ca_file)
                 : SSL_CTX_set_default_verify_paths(context))
@@ -33,6 +37,20 @@ void tls_context_free(SSL_CTX *context)
     SSL_CTX_free(context);
 }
 
+/* The final dot of a full name is in no certificate, and must not be sent. */
+static bool expect_name(SSL *tls, const char *host)
+{
+    char *name = memory_copy_text(host);
+    size_t length = strlen(name);
+
+    if (length > 1 && name[length - 1] == '.')
+        name[length - 1] = '\0';
+
+    bool named = SSL_set1_host(tls, name) && SSL_set_tlsext_host_name(tls, name);
+    free(name);
+    return named;
+}
+
 SSL *tls_new(SSL_CTX *context, const char *host)
 {
     SSL *tls = SSL_new(context);
@@ -43,8 +61,7 @@ SSL *tls_new(SSL_CTX *context, const char *host)
     SSL_set_connect_state(tls);
     tls_session_offer(tls);
     /* An address is checked as an address, and must not be sent as a server name. */
-    bool named = X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(tls), host) ||
-                 (SSL_set1_host(tls, host) && SSL_set_tlsext_host_name(tls, host));
+    bool named = X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(tls), host) || expect_name(tls, host);
     ERR_clear_error();
     if (named && SSL_get_rbio(tls) && SSL_get_wbio(tls))
         return tls;

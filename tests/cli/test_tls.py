@@ -56,6 +56,23 @@ def test_tls_to_an_address_with_the_systems_authorities(tokdyno, secure):
     assert "https://" in tokdyno.run(f"http://127.0.0.1:{secure.port}").err
 
 
+def test_a_certificate_in_the_ca_file_needs_no_root(tokdyno, serve, secure):
+    (tokdyno.home / "server.pem").rename(tokdyno.home / "first.pem")
+    assert tokdyno.run(secure, "--ca-file first.pem").cell["n_errors"] == 0
+    other = serve(tls=signed_context(tokdyno.home))
+    tokdyno.run(other, "--ca-file first.pem --out other").refuses(3, "not trusted")
+
+
+def test_a_names_final_dot_is_neither_sent_nor_checked(tokdyno, serve):
+    context, names = signed_context(tokdyno.home, "DNS:localhost"), set()
+    context.sni_callback = lambda _, name, __: names.add(name)
+    server = serve(tls=context)
+    with TunnelProxy(server.port) as proxy:  # so that no resolver is asked
+        env = EVEN_LOOPBACK | {"HTTPS_PROXY": proxy.address}
+        result = tokdyno.run(f"https://localhost.:{server.port}", TRUST, env=env)
+    assert (result.cell["n_errors"], names) == (0, {"localhost"})
+
+
 def one_a_connection(request):
     yield from steady(request)
     raise HangUp
