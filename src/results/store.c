@@ -139,23 +139,17 @@ static bool prepare_for_writing(struct store *store, struct error *error)
 
 static bool check_format(struct store *store, struct error *error)
 {
-    long long application = 0, format = 0, objects = 0, programs = 0;
+    long long application = 0, format = 0, objects = 0;
     int result = store_query(store, "PRAGMA application_id", NULL, NULL, &application);
 
     result = result ? result : store_query(store, "PRAGMA user_version", NULL, NULL, &format);
     result = result
                  ? result
                  : store_query(store, "SELECT count(*) FROM sqlite_master", NULL, NULL, &objects);
-    result = result
-                 ? result
-                 : store_query(store,
-                               "SELECT count(*) FROM sqlite_master WHERE type = 'view' AND "
-                               "lower(name) IN ('cells', 'requests', 'sensors', 'variants', 'run')",
-                               NULL, NULL, &programs);
     if (!store_check(store, result, error))
         return false;
     store->is_blank = !objects;
-    if (objects && (application != APPLICATION_ID || programs))
+    if (objects && application != APPLICATION_ID)
         return fail(error, EXIT_USAGE, "%s is a database, but not tokdyno's; use another folder",
                     store->path);
     return format <= RESULTS_FORMAT ||
@@ -183,6 +177,17 @@ bool store_is_store(const char *path)
     return is_store;
 }
 
+/* The file may be a stranger's, so nothing in its schema may run. Without fullfsync, a Mac's disk
+ * may reorder a commit's writes, and a power cut then damages the file. */
+static int configure(struct store *store)
+{
+    sqlite3_busy_timeout(store->database, BUSY_PATIENCE_MS);
+    sqlite3_db_config(store->database, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
+    sqlite3_db_config(store->database, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
+    sqlite3_db_config(store->database, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
+    return execute(store, "PRAGMA cell_size_check = ON; PRAGMA fullfsync = ON");
+}
+
 struct store *store_open(const char *path, bool for_writing, struct error *error)
 {
     struct store *store = memory_zeroed(1, sizeof *store);
@@ -194,11 +199,7 @@ struct store *store_open(const char *path, bool for_writing, struct error *error
         plain_path, &store->database,
         SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX | (for_writing ? SQLITE_OPEN_CREATE : 0), NULL);
     free(plain_path);
-    if (result == SQLITE_OK) {
-        sqlite3_busy_timeout(store->database, BUSY_PATIENCE_MS);
-        sqlite3_db_config(store->database, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
-        sqlite3_db_config(store->database, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
-    }
+    result = result ? result : configure(store);
     if (store_check(store, result, error) && check_format(store, error) &&
         (!for_writing || prepare_for_writing(store, error)) &&
         (store->is_blank || store_check(store,

@@ -228,6 +228,23 @@ def test_a_foreign_damaged_or_newer_store_is_left_alone(tokdyno, serve):
         assert path.read_bytes() == before
 
 
+@pytest.mark.parametrize(
+    "stand_in",
+    [
+        "VIEW variants AS SELECT * FROM mine",
+        "VIRTUAL TABLE variants USING fts5(name, record, content=mine, content_rowid=id)",
+    ],
+)
+def test_a_view_in_a_store_is_kept_and_never_run(tokdyno, serve, stand_in):
+    server = serve()
+    path = tokdyno.run(server).ends(0).folder / "run.sqlite"
+    with contextlib.closing(sqlite3.connect(path)) as store:
+        store.execute("CREATE VIEW mine AS SELECT rowid AS id, * FROM variants")
+        assert len(tokdyno.run(server, "--repeats 2").ends(0).cells) == 2
+        store.executescript(f"ALTER TABLE variants RENAME TO kept; CREATE {stand_in}")
+    tokdyno("report", "run").refuses(2, "not tokdyno's")
+
+
 def test_no_page_is_made_of_requests_that_cannot_be_read(tokdyno, serve):
     path = tokdyno.run(serve()).ends(0).folder / "run.sqlite"
     with contextlib.closing(sqlite3.connect(path)) as store:
