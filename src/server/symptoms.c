@@ -44,6 +44,10 @@ const struct symptom symptoms[] = {
      "--max-length to at most "},
     {"GPU ran out of memory during model execution", SHORT_OF_ROOM, SEQUENCES, MEMORY},
 
+    /* TensorRT-LLM and TGI */
+    {"failed due to insufficient GPU memory", FAILED_ALLOCATION, LENGTH, MEMORY},
+    {"Not enough memory to handle", FAILED_ALLOCATION, LENGTH, MEMORY},
+
     /* llama.cpp, also inside Ollama */
     {"error loading model: unable to allocate", NO_ROOM},
     {"failed to allocate buffer for kv cache", SHORT_OF_ROOM, LENGTH, KV_CACHE},

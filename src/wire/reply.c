@@ -155,12 +155,19 @@ static void keep_latest(int64_t *kept, int64_t reported)
         *kept = reported;
 }
 
+/* The last two are TensorRT-LLM's. */
+static bool was_given_up(struct slice reason)
+{
+    return slice_is(reason, "abort") || slice_is(reason, "error") ||
+           slice_is(reason, "cancelled") || slice_is(reason, "timeout");
+}
+
 static void on_finish(struct reply *reply, struct slice reason, nanos arrival)
 {
     char message[80];
 
     slice_copy(reason, reply->outcome.finish_reason, sizeof reply->outcome.finish_reason);
-    if (slice_is(reason, "abort") || slice_is(reason, "error")) {
+    if (was_given_up(reason)) {
         snprintf(message, sizeof message, "the server ended the stream with finish_reason \"%s\"",
                  reply->outcome.finish_reason);
         fail_plainly(reply, FAILURE_STREAM_ERROR, message);

@@ -93,6 +93,14 @@ TEST(known_messages_lead_to_their_cuts)
         {"Estimated model and kv cache memory use exceeds available memory (30 GiB). Try reducing "
          "--max-length to 10000 (supports batch size of 1)",
          true, 9728, 64},
+        {"ValueError: Unable to infer max_length, the provided max_length (65536) exceeds the "
+         "model's max_position_embeddings (8192).",
+         false, 8192, 64},
+        {"RuntimeError: A request approaching the max sequence length would exhaust the KV cache "
+         "and crash the model worker. Reduce --max-length to at most 4096 or increase",
+         true, 3840, 64},
+        {"RuntimeError: Executor creation failed due to insufficient GPU memory.", true, 32768, 64},
+        {"RuntimeError: Not enough memory to handle 4096 prefill tokens.", true, 32768, 64},
         {GGML "llama_model_load: error loading model: unable to allocate CUDA0 buffer", true, 65536,
          64},
         {GGML "failed to initialize the context: failed to allocate buffer for kv cache", true,
