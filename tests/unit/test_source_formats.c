@@ -293,6 +293,25 @@ static void assert_metered(const char *page, const char *selector, const char *e
 #define DCGM(name, model, value)                                                                   \
     "DCGM_FI_DEV_" name "{UUID=\"GPU-1\",modelName=\"" model "\"} " #value "\n"
 
+TEST(a_mig_slices_memory_and_busy_time_are_not_its_gpus)
+{
+    static const char page[] = "DCGM_FI_DEV_POWER_USAGE{UUID=\"G\",GPU_I_ID=\"1\"} 300\n"
+                               "DCGM_FI_DEV_GPU_TEMP{UUID=\"G\",GPU_I_ID=\"1\"} 60\n"
+                               "DCGM_FI_DEV_GPU_UTIL{UUID=\"G\",GPU_I_ID=\"1\"} 0\n"
+                               "DCGM_FI_DEV_FB_USED{UUID=\"G\",GPU_I_ID=\"1\"} 12\n"
+                               "DCGM_FI_DEV_FB_USED{UUID=\"G\",GPU_I_ID=\"2\"} 30000\n";
+    struct scrape scrape = {0};
+
+    prometheus_find_sensors(slice_of(page), "", "host", &scrape);
+    assert_int_equal(scrape.sensors.count, 1);
+
+    const struct scraped_sensor *gpu = scrape.sensors.items;
+    assert_near(gpu->watts, 300, 0);
+    assert_near(gpu->vitals.temperature_c, 60, 0);
+    assert_true(isnan(gpu->vitals.busy_pct) && isnan(gpu->vitals.memory_gb));
+    free(scrape.sensors.items);
+}
+
 TEST(dcgm_in_base_units)
 {
     static const char page[] =
@@ -383,6 +402,7 @@ int main(void)
         cmocka_unit_test(powermetrics_texts),
         cmocka_unit_test(powermetrics_joined_in_mid_sample_skips_that_sample),
         cmocka_unit_test(dcgm_captures),
+        cmocka_unit_test(a_mig_slices_memory_and_busy_time_are_not_its_gpus),
         cmocka_unit_test(dcgm_in_base_units),
         cmocka_unit_test(dcgm_counts_a_grace_hoppers_module),
         cmocka_unit_test(node_exporters_zones),

@@ -212,6 +212,14 @@ static struct scraped_sensor *sensor_for(struct scrape *scrape, const struct cha
     return &scrape->sensors.items[scrape->sensors.count - 1];
 }
 
+/* Under MIG, DCGM gives a slice's own memory, and no true share of busy time. */
+static bool is_of_a_slice(const struct family *family, struct slice labels)
+{
+    return (family->figure == FIGURE(vitals.memory_gb) ||
+            family->figure == FIGURE(vitals.busy_pct)) &&
+           exposition_label(labels, "GPU_I_ID").length;
+}
+
 static const struct family *family_of(const struct exposed *series, struct slice wanted_name,
                                       struct slice wanted_labels)
 {
@@ -268,7 +276,8 @@ void prometheus_find_sensors(struct slice page, const char *selector, const char
                          series.value == 1 && has_labels(series.labels, labels);
 
         family = throttled ? &families[0] : family;
-        if (!family || family->exporter != best || !identify(family, &series, host, &description))
+        if (!family || family->exporter != best || is_of_a_slice(family, series.labels) ||
+            !identify(family, &series, host, &description))
             continue;
 
         struct scraped_sensor *sensor = sensor_for(scrape, &description);
