@@ -266,6 +266,22 @@ def test_rows_that_recur_are_repeats_and_none_is_lost(read, save):
     ]
 
 
+@pytest.mark.parametrize(
+    ("limit", "more", "load", "concurrency"),
+    [
+        (8, {}, "closed", 8),
+        (None, {}, "burst", 8),
+        (None, {"request_rate": 4}, "rate", None),
+        (None, {"max_concurrent_conversations": 3}, "closed", 3),
+    ],
+)
+def test_max_with_no_limit_on_concurrency(read, save, limit, more, load, concurrency):
+    result = json.loads((SAMPLES / "max.json").read_text()) | {"max_concurrency": 8} | more
+    result["client_args"]["max_concurrency"] = limit
+    (cell,) = read(save(json.dumps(result)))["cells"]
+    assert_has(cell, load=load, concurrency=concurrency)
+
+
 def test_a_folder_is_read_whole(tokdyno):
     deep = tokdyno.home / "all" / "deep"
     deep.mkdir(parents=True)

@@ -99,6 +99,18 @@ static void take_length(struct entry *entry, const char *name, json_t *cell, con
         json_put_integer(cell, field, length);
 }
 
+/* With no limit, max_concurrency holds the number of requests, and only the flags tell. */
+static void correct_concurrency(struct entry *entry, json_t *cell)
+{
+    static const struct mapping mappings[] = {{"max_concurrent_conversations", "concurrency"}, {0}};
+    const json_t *flags = json_object_get(entry->object, "client_args");
+
+    if (!json_is_null(json_object_get(flags, "max_concurrency")))
+        return;
+    json_object_del(cell, "concurrency");
+    entry_take(entry, mappings, cell);
+}
+
 /* Its output_throughput is each request's decode speed, not the total. */
 static void read_max(struct import *import, struct entry *entry)
 {
@@ -122,6 +134,7 @@ static void read_max(struct import *import, struct entry *entry)
         json_object_set_new(cell, "engine",
                             json_text(slice_is(engine, "modular") ? slice_of("max") : engine));
     }
+    correct_concurrency(entry, cell);
     put_load(cell, entry);
     import_add(import, cell, serving_settings(entry, settings));
 }
