@@ -98,7 +98,7 @@ static bool put_prompts(const struct serve_flags *flags, json_t *keys, struct er
 }
 
 /* The other formats that `run` reads have other units, which would scale the times wrongly. */
-static bool check_trace_format(const char *path, struct error *error)
+static bool check_trace_format(const char *path, double *unit_s, struct error *error)
 {
     struct text_reader reader = text_reader_of_file(path, error);
     struct slice line = slice_of("");
@@ -108,6 +108,7 @@ static bool check_trace_format(const char *path, struct error *error)
                 json_object_get(row, "input_length") && json_object_get(row, "output_length") &&
                 !json_object_get(row, "timestamp_s") && !json_object_get(row, "timestamp_ms");
 
+    *unit_s = json_object_get(row, "parent_chat_id") ? 1 : 1e-3; /* as `run` will take it */
     if (!fits && !reader.failed)
         text_reader_fail(&reader, 0,
                          "timed_trace needs JSON Lines with timestamp, input_length and "
@@ -119,14 +120,17 @@ static bool check_trace_format(const char *path, struct error *error)
 
 static bool put_trace(const struct serve_flags *flags, json_t *keys, struct error *error)
 {
+    double unit_s = 0;
+
     if (serve_is_chat(flags))
         return fail(error, EXIT_USAGE, "--dataset-name timed_trace needs --backend openai or vllm");
+    if (!check_trace_format(flags->dataset_path, &unit_s, error))
+        return false;
     json_put_text(keys, "trace", flags->dataset_path);
-    /* This format's timestamps are read as milliseconds. */
-    json_put_number(keys, "trace_speed", 1e-3 / flags->timed_trace_sec_multiplier);
+    json_put_number(keys, "trace_speed", unit_s / flags->timed_trace_sec_multiplier);
     json_put_integer(keys, "trace_block_tokens", flags->timed_trace_chunk_hash_size);
     json_put_bool(keys, "ignore_eos", true);
-    return check_trace_format(flags->dataset_path, error);
+    return true;
 }
 
 static bool is_synthetic(const struct serve_flags *flags)

@@ -60,6 +60,11 @@ void inputs_tell(const struct inputs *inputs, const struct study *study,
     if (inputs->replay.left_out)
         notify(notices, "%zu of the trace's rows have no input or no output, and are left out",
                inputs->replay.left_out);
+    if (study->is.trace_block_tokens > replay_largest_block(&inputs->replay))
+        notify(notices,
+               "the trace's hash_ids stand for at most %lld tokens each, not %lld, so its prompts "
+               "will share too much; set trace_block_tokens",
+               (long long)replay_largest_block(&inputs->replay), study->is.trace_block_tokens);
     if (!study->is.output_tokens && study_chose(study, "output_tokens"))
         notify(notices, "output_tokens is not used, since the lengths come from the file");
     if (!study->is.input_tokens && study_chose(study, "input_tokens"))

@@ -229,6 +229,22 @@ bool replay_parse(struct replay *replay, struct slice bytes, const char *name, s
     return load(replay, text_reader_of_bytes(bytes, name, error));
 }
 
+/* Every block but a row's last is full. */
+int64_t replay_largest_block(const struct replay *replay)
+{
+    int64_t tokens = 0, full_blocks = 0;
+
+    for (size_t i = 0; i < replay->arrivals.count; i++) {
+        const struct arrival *arrival = &replay->arrivals.items[i];
+
+        if (arrival->block_count > 1) {
+            tokens += arrival->input_tokens;
+            full_blocks += arrival->block_count - 1;
+        }
+    }
+    return full_blocks ? tokens / full_blocks : INT64_MAX;
+}
+
 void replay_free(struct replay *replay)
 {
     free(replay->arrivals.items);

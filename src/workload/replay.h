@@ -1,4 +1,4 @@
-/* Request traces: Mooncake's JSON Lines, and CSV such as Azure's and BurstGPT's. */
+/* Request traces: Mooncake's and Bailian's JSON Lines, and CSV such as Azure's and BurstGPT's. */
 #pragma once
 
 #include "base/buffer.h"
@@ -23,4 +23,9 @@ bool replay_load(struct replay *replay, const char *path, struct error *error);
 
 /* The same from a file's bytes. */
 bool replay_parse(struct replay *replay, struct slice bytes, const char *name, struct error *error);
+
+/* The most tokens that a block can stand for, given the rows' lengths; INT64_MAX if nothing tells.
+ */
+int64_t replay_largest_block(const struct replay *replay);
+
 void replay_free(struct replay *replay);

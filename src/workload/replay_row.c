@@ -31,6 +31,7 @@ static const struct replay_name names[] = {
     {"generated_tokens", REPLAY_OUTPUT}, /* Azure */
     {"response_tokens", REPLAY_OUTPUT},  /* BurstGPT */
     {"hash_ids", REPLAY_BLOCKS},
+    {"parent_chat_id", REPLAY_PARENT}, /* only tells Bailian's rows from Mooncake's */
 };
 
 struct replay_value *replay_row_claim(struct replay_row *row, struct slice name)
@@ -72,7 +73,8 @@ static nanos unit_of(const struct replay_row *row)
 {
     const struct replay_name *time = row->values[REPLAY_TIME].meaning;
     bool is_mooncake = time->is_mooncakes && row->values[REPLAY_INPUT].meaning->is_mooncakes &&
-                       row->values[REPLAY_OUTPUT].meaning->is_mooncakes;
+                       row->values[REPLAY_OUTPUT].meaning->is_mooncakes &&
+                       !row->values[REPLAY_PARENT].meaning;
 
     return time->in_milliseconds || is_mooncake ? MILLISECOND : SECOND;
 }

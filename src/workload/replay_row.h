@@ -3,7 +3,14 @@
 
 #include "workload/replay.h"
 
-enum replay_quantity { REPLAY_TIME, REPLAY_INPUT, REPLAY_OUTPUT, REPLAY_BLOCKS, REPLAY_QUANTITIES };
+enum replay_quantity {
+    REPLAY_TIME,
+    REPLAY_INPUT,
+    REPLAY_OUTPUT,
+    REPLAY_BLOCKS,
+    REPLAY_PARENT,
+    REPLAY_QUANTITIES
+};
 
 struct replay_value {
     const struct replay_name *meaning; /* NULL if the row has none */

@@ -251,8 +251,9 @@ def test_prompt_files(bench, tokdyno, serve):
 
 
 @pytest.mark.parametrize(("step", "flag"), [(0.2, ""), (200, "--timed-trace-sec-multiplier .001")])
-def test_a_timed_trace_keeps_its_times(bench, tokdyno, step, flag):
-    row = {"input_length": 32, "output_length": 18, "hash_ids": [1, 2]}
+@pytest.mark.parametrize("more", [{}, {"parent_chat_id": -1}])
+def test_a_timed_trace_keeps_its_times(bench, tokdyno, step, flag, more):
+    row = {"input_length": 32, "output_length": 18, "hash_ids": [1, 2]} | more
     lines_file(bench.home / "t.jsonl", [{"timestamp": n * step} | row for n in range(3)])
     flags = f"--dataset-name timed_trace --dataset-path t.jsonl --num-warmups 1 {flag}"
     saved = bench.saved(tokdyno.mock(), flags)

@@ -291,6 +291,14 @@ def test_equal_blocks_share_a_prefix_within_a_cell_only(tokdyno):
     result = scheduled(tokdyno, url, "--trace trace --trace-block-tokens 64 --repeats 2").ends(0)
     assert column(result.requests, "cached_tokens") == [0, 128, 64, 0] * 2
     assert column(result.cells, "flags") == [[], []]
+    assert "trace_block_tokens" not in result.err
+
+
+def test_blocks_that_cannot_be_as_large_as_the_study_says(tokdyno, serve):
+    row = {"timestamp": 0, "input_length": 64, "output_length": 4, "hash_ids": [1, 2, 3, 4]}
+    write_lines(tokdyno.home / "trace", [row])
+    result = scheduled(tokdyno, serve(counting()), "--trace trace")
+    assert "at most 21 tokens each, not 512" in result.err
 
 
 def numbered_replies(request):

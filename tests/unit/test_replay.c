@@ -27,6 +27,9 @@ TEST(every_format_gives_the_same_arrivals)
         "[{\"timestamp\": 1.5000001e3, \"input_length\": 30, \"output_length\": 4},\n"
         "{\"timestamp\": 0, \"input_length\": 0, \"output_length\": 0},\n"
         "{\"timestamp\": 0, \"input_length\": 10, \"output_length\": 2, \"hash_ids\": []}]",
+        "{\"parent_chat_id\": -1, \"timestamp\": 2, \"input_length\": 10, \"output_length\": 2}\n"
+        "{\"parent_chat_id\": -1, \"timestamp\": 3, \"input_length\": 10, \"output_length\": 0}\n"
+        "{\"parent_chat_id\":0,\"timestamp\":3.5000001,\"input_length\":30,\"output_length\":4}",
         "TIMESTAMP,ContextTokens,GeneratedTokens\n2023-12-31 23:59:59.6805900,10,2\n"
         "2024-01-01T00:00:00Z,1,0\n2024-01-01 05:30:01.1805901+05:30,30,4\n",
         "Timestamp,Model,Request tokens,Response tokens,Total tokens,Log Type\n"
