@@ -27,5 +27,8 @@ bool report_write(const json_t *summary, const struct report_request *request, s
 /* The metric table. */
 void report_list_metrics(const struct report_request *request, struct buffer *out);
 
+/* llama-server names a model by its whole path, and a figure should show no one's folders. */
+const char *report_short_model(const char *label);
+
 /* "MODEL (QUANT) on ENGINE VERSION, 2 x HARDWARE" from a cell's or a variant's labels. */
 void report_add_subject(struct buffer *out, const json_t *record);

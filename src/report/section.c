@@ -1,5 +1,6 @@
 #include "report/section.h"
 
+#include "base/file.h"
 #include "report/report.h"
 #include "results/record.h"
 #include "results/rows.h"
@@ -59,14 +60,18 @@ static void add_label(struct buffer *out, const json_t *record, const char *befo
         buffer_printf(out, "%s%s%s", before, json_get_text(record, key), after);
 }
 
+const char *report_short_model(const char *label)
+{
+    return *label == '/' && *path_last_part(label) ? path_last_part(label) : label;
+}
+
 void report_add_subject(struct buffer *out, const json_t *record)
 {
     long long devices = json_get_integer(record, "devices");
+    const char *unnamed =
+        json_get_bool(record, "several_models") ? "several models" : "an unnamed model";
 
-    buffer_add_text(out,
-                    json_get_text_or(record, "model_label",
-                                     json_get_bool(record, "several_models") ? "several models"
-                                                                             : "an unnamed model"));
+    buffer_add_text(out, report_short_model(json_get_text_or(record, "model_label", unnamed)));
     add_label(out, record, " (", "quant", ")");
     buffer_printf(out, " on %s", json_get_text_or(record, "engine", "an unknown engine"));
     add_label(out, record, " ", "engine_version", "");

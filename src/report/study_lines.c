@@ -1,4 +1,5 @@
 /* The charts that join the rows of sweeps. */
+#include "report/report.h"
 #include "report/study_charts.h"
 #include "report/sweep.h"
 #include "results/record.h"
@@ -48,7 +49,7 @@ const char *study_series_name(struct chart *chart, const json_t *names, const js
         return name;
     if (json_get_integer(record, "output_tokens"))
         return chart_text(chart, "%lld tokens out", json_get_integer(record, "output_tokens"));
-    return json_get_text_or(record, "model_label", "all rows");
+    return report_short_model(json_get_text_or(record, "model_label", "all rows"));
 }
 
 static struct series *series_of(struct panel *panel, const struct lines *lines, size_t sweep)

@@ -190,7 +190,10 @@ static json_t *lengthened(const json_t *names, const json_t *groups, size_t name
         if (json_known(value) &&
             (!namers[namer].only_for_ties || json_get_integer(counts, buffer_text(&name)) > 1)) {
             buffer_printf(&name, "%s%s", name.length ? ", " : "", namers[namer].before);
-            json_write_plain(&name, value);
+            if (json_is_string(value) && !strcmp(namers[namer].field, "model_label"))
+                buffer_add_text(&name, report_short_model(json_string_value(value)));
+            else
+                json_write_plain(&name, value);
             buffer_add_text(&name, namers[namer].after);
         }
         json_array_append_new(longer, json_text(buffer_slice(&name)));

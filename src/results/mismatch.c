@@ -90,7 +90,10 @@ static bool add_field(struct buffer *out, const struct side sides[SIDE_COUNT], c
         buffer_add_text(out, ").");
     }
     if (are_apart && field_find(cell_fields, name)->role == ROLE_LABEL)
-        buffer_printf(out, " If two of them mean the same, narrow each side to its own %s.", name);
+        buffer_printf(out,
+                      " If two of them mean the same, narrow each side to its own, and leave %s "
+                      "out of any pair_by.",
+                      name);
     json_decref(first);
     json_decref(second);
     return are_apart;

@@ -98,7 +98,10 @@ bool record_check_filter(const char *filter, struct error *error)
         return true;
     for (const struct field *field = cell_fields; field->name; field++)
         nearest_offer(&nearest, field->name);
-    return fail(error, EXIT_USAGE, "unknown field \"%s\"; the nearest is %s", name, nearest.best);
+    return fail(error, EXIT_USAGE,
+                "unknown field \"%s\"; the nearest is %s, and the usual ones are hardware, "
+                "model_label, engine, quant and variant",
+                name, nearest.best);
 }
 
 const char *record_filtered_name(const char *filter)

@@ -118,6 +118,7 @@ def test_an_ambiguous_pair_says_how_to_settle_it(tokdyno):
         ("a.json b.json --metric tok_per_jj", "nearest is tok_per_j"),
         ("a.json b.json --pair-by modle", "nearest is model"),
         ("a.json b.json --subject engin=x", "nearest is engine"),
+        ("a.json b.json --subject chip=x", "the usual ones are hardware"),
         ("a.json b.json --subject engine=x", "the subject, b.json engine=x, is empty"),
         ("a.json b.json --subject model_label=M", "no cell has model_label=M (model_label is m)"),
         (
