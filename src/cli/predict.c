@@ -97,7 +97,8 @@ static bool make_survey(struct task *task, struct error *error)
                               .order = flags->order                 ? flags->order
                                        : has_limits(&flags->limits) ? "price"
                                                                     : NULL,
-                              .limits = flags->limits};
+                              .limits = flags->limits,
+                              .notices = &terminal_notices};
     members_reset(demand_members, &survey->demand);
     survey->demand.in_bursts = !strcmp(flags->load, "burst");
     survey->demand.slots = (double)flags->slots;

@@ -12,12 +12,27 @@ static const struct {
 } columns[KIND_COUNT] = {
     [KIND_MODEL] = {1, {"name", "total_billions", "active_billions", "layers", "context"}},
     [KIND_QUANT] = {3, {"name", "formats", "aliases", "bits"}},
-    [KIND_HARDWARE] = {3,
-                       {"name", "engine", "link", "memory_gb", "bandwidth_gb_s", "tflops", "watts",
+    [KIND_HARDWARE] = {2,
+                       {"name", "engine", "memory_gb", "bandwidth_gb_s", "tflops", "watts",
                         "price"}},
     [KIND_LINK] = {2, {"name", "label", "bandwidth_gb_s", "latency_us"}},
     [KIND_ENGINE] = {3, {"name", "formats", "usual_quants"}},
 };
+
+/* The long keys, shortened so that a list fits 80 columns. */
+static const char *heading_of(const char *key)
+{
+    static const char *const headings[][2] = {{"total_billions", "total, B"},
+                                              {"active_billions", "active, B"},
+                                              {"memory_gb", "GiB"},
+                                              {"bandwidth_gb_s", "GB/s"},
+                                              {"price", "price, $"}};
+
+    for (size_t i = 0; i < COUNT_OF(headings); i++)
+        if (!strcmp(key, headings[i][0]))
+            return headings[i][1];
+    return key;
+}
 
 static json_t *with_sizes(const json_t *entry)
 {
@@ -38,7 +53,7 @@ static void write_table(enum kind kind, const json_t *entries, const struct page
     struct buffer text = {0};
 
     for (; keys[table.columns]; table.columns++)
-        table_add(&table, "%s", keys[table.columns]);
+        table_add(&table, "%s", heading_of(keys[table.columns]));
     for (size_t i = 0; i < json_array_size(entries); i++) {
         for (const char *const *key = keys; *key; key++) {
             const json_t *value = json_object_get(json_array_get(entries, i), *key);

@@ -3,6 +3,7 @@
 #include "cli/instrument.h"
 #include "report/probe.h"
 
+#include <fnmatch.h>
 #include <stdint.h>
 
 static const struct option options[] = {
@@ -67,6 +68,9 @@ static int run(struct arguments *arguments, struct error *error)
 
     if (!check_usage(arguments, error) || !instrument_open_out(arguments, &draft, error))
         return (int)error->code;
+    if (!json_get_text(arguments->flags, "format") &&
+        !fnmatch("*.json", json_get_text_or(arguments->flags, "out", ""), 0))
+        json_put_text(arguments->flags, "format", "json");
     if (json_get_bool(arguments->flags, "list")) {
         view = view_probe_list;
         record = probe_list();

@@ -5,11 +5,12 @@
 #include "predict/perplexity.h"
 #include "results/store.h"
 #include "results/summary.h"
+#include "simulator/own.h"
 
 #include <stdint.h>
 
 struct flags {
-    const char *out;
+    const char *out, *model, *hardware;
     const json_t *catalogue, *where;
 };
 
@@ -18,6 +19,9 @@ struct flags {
 
 static const struct option options[] = {
     {FLAG(out, TEXT), "FILE.html", "the page to write", .group = "Flags"},
+    {FLAG(model, TEXT), "MODEL", "adds a config.json or a GGUF file; also for rows that name none"},
+    {FLAG(hardware, TEXT), "NAME",
+     "adds the file that `probe` wrote; also for rows that name none"},
     {FLAG(catalogue, TEXTS), "FILE",
      "more models, hardware, links or constants; repeat it for several"},
     {FLAG(where, TEXTS), "FIELD=VALUE",
@@ -43,13 +47,15 @@ static int simulator(struct arguments *arguments, struct error *error)
 
     arguments_bind(arguments, options, &flags);
 
-    bool done = check_out(flags.out, error) && catalogue_open(&catalogue, flags.catalogue, error);
+    struct wish own = {.model = flags.model, .hardware = flags.hardware};
+    bool done = check_out(flags.out, error) && catalogue_open(&catalogue, flags.catalogue, error) &&
+                own_adopt(&catalogue, &own, error);
     if (done && json_array_size(arguments->operands)) {
         summary = summary_read(arguments->operands, flags.where, &terminal_notices, error);
         done = summary != NULL;
         perplexities_take(&catalogue, summary);
     }
-    done = done && simulator_write(&catalogue, summary, &terminal_notices, &page, error) &&
+    done = done && simulator_write(&catalogue, summary, &own, &terminal_notices, &page, error) &&
            terminal_deliver(&page, flags.out, error);
     if (done)
         terminal_say("Open in a browser: ", flags.out);
@@ -65,6 +71,7 @@ const struct command simulator_command = {
     .usage = "[SOURCE...] --out FILE.html",
     .examples = "  tokdyno simulator --out simulator.html\n"
                 "  tokdyno simulator results/run llama-bench.json --out simulator.html\n"
+                "  tokdyno simulator results/run --hardware mine.json --out simulator.html\n"
                 "  tokdyno simulator --catalogue my-hardware.toml --out simulator.html\n",
     .options = {options},
     .most_operands = SIZE_MAX,

@@ -202,8 +202,10 @@ static bool is_replaced_by(const json_t *earlier, const json_t *later)
     return true;
 }
 
-static void keep(json_t *list, json_t *entry)
+void catalogue_keep(struct catalogue *catalogue, enum kind kind, json_t *entry)
 {
+    json_t *list = catalogue->lists[kind];
+
     for (size_t i = 0; i < json_array_size(list); i++)
         if (is_replaced_by(json_array_get(list, i), entry)) {
             json_array_set(list, i, entry);
@@ -239,7 +241,7 @@ static bool add_list(struct catalogue *catalogue, const char *heading, const jso
 
         good = check_entry(catalogue, kind, json_array_get(list, i), entry, &key, error);
         if (good)
-            keep(catalogue->lists[kind], entry);
+            catalogue_keep(catalogue, kind, entry);
         else
             buffer_printf(place, ".%zu%s%s", i, key ? "." : "", key ? key : "");
         json_decref(entry);

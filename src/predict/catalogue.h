@@ -31,6 +31,9 @@ bool catalogue_add_text(struct catalogue *catalogue, struct slice text, const ch
                         struct error *error);
 void catalogue_free(struct catalogue *catalogue);
 
+/* Adds an entry that is known to be right, in the place of any of its name. */
+void catalogue_keep(struct catalogue *catalogue, enum kind kind, json_t *entry);
+
 /* As in [[hardware]]. */
 const char *catalogue_kind_name(enum kind kind);
 

@@ -29,6 +29,7 @@ static void put_labels(json_t *cell, const struct setup *setup, const struct ans
     json_put_text(cell, "model_label", setup->model);
     json_put_text(cell, "engine", setup->engine);
     json_put_text(cell, "hardware", setup->hardware_label);
+    json_put_text(cell, "hardware_name", setup->hardware);
     json_put_text(cell, "quant", setup->quant);
     json_put_text(cell, "topology", setup->topology);
     json_put_integer(cell, "devices", llround(answer->devices));

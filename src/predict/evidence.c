@@ -155,13 +155,15 @@ static bool take_measures(const json_t *row, struct sample *sample)
 /* No constants explain such a row, and it would only bend them. */
 static const char *why_inexplicable(const struct sample *sample)
 {
+    long long nodes = json_get_integer(sample->row, "nodes");
     struct answer answer;
 
     predict_values(&sample->setup.question, &answer);
     if (answer.fitness == FITS_NOT_TOPOLOGY)
         return "the formulas refuse their topology for that model";
-    if (json_get_integer(sample->row, "nodes") > 1 && answer.devices > 1 && answer.nodes == 1)
-        return "their nodes show a link other than that of one host; name the --link between them";
+    if (nodes > 0 && (nodes > 1) != (answer.nodes > 1))
+        return "their count of nodes shows a link other than the assumed one; name the --link "
+               "between them";
     for (enum measure measure = 0; measure < MEASURE_COUNT; measure++)
         if (fabs(log10(measure_in(&answer, measure).value / sample->measured[measure])) > 3)
             return "a figure is over 1,000 times off its prediction; check its unit";

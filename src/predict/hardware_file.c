@@ -77,7 +77,11 @@ json_t *hardware_file_read(const struct catalogue *catalogue, const char *path, 
     json_error_t problem;
 
     if (file_read_text(path, LARGEST_FILE, &text, error)) {
-        if (!slice_starts(slice_trim(buffer_slice(&text)), "{"))
+        if (slice_starts(buffer_slice(&text), "Device\n"))
+            error_set(error, EXIT_USAGE,
+                      "%s is probe's table; write it with `tokdyno probe --format json --out FILE`",
+                      path);
+        else if (!slice_starts(slice_trim(buffer_slice(&text)), "{"))
             entry = from_catalogue(catalogue, buffer_slice(&text), path, error);
         else if ((probed = json_loadb(text.data, text.length, 0, &problem)))
             entry = from_probe(catalogue, probed, path, error);

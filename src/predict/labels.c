@@ -121,7 +121,8 @@ static bool is_known(const struct labels *labels, enum kind kind, const char *na
                      struct error *error)
 {
     if (!name)
-        return fail(error, EXIT_USAGE, "no %s is stated", catalogue_kind_name(kind));
+        return fail(error, EXIT_USAGE, "no %s is stated; give the one to assume as --%s",
+                    catalogue_kind_name(kind), catalogue_kind_name(kind));
     return names_find(labels->catalogue, kind, name, NULL) ||
            fail(error, EXIT_USAGE, "the catalogue has no %s \"%.200s\"", catalogue_kind_name(kind),
                 name);
@@ -156,7 +157,8 @@ static bool make_setup(const struct labels *labels, const json_t *row, struct se
     wish.is_label = true;
     wish.model = model_of(labels, row);
     wish.topology = json_get_text(row, "topology");
-    if (!wish.topology && json_get_integer(row, "devices") > 1)
+    if (!wish.topology &&
+        (json_get_integer(row, "devices") > 1 || json_get_integer(row, "nodes") > 1))
         return fail(error, EXIT_USAGE, "they have several devices, and no topology");
     if (is_asked_model(labels, wish, assumed)) {
         wish.model = labels->stand_in.wish.model;
@@ -172,8 +174,8 @@ static bool make_setup(const struct labels *labels, const json_t *row, struct se
 const char *labels_resolve(struct labels *labels, const json_t *row, struct setup *setup,
                            json_t *assumed)
 {
-    static const char *const fields[] = {"model", "model_label", "engine", "hardware",
-                                         "quant", "topology",    "devices"};
+    static const char *const fields[] = {"model", "model_label", "engine",  "hardware",
+                                         "quant", "topology",    "devices", "nodes"};
     struct buffer key = {0};
 
     for (size_t i = 0; i < COUNT_OF(fields); i++)

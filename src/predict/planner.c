@@ -53,6 +53,7 @@ static const struct {
     {offsetof(struct limits, max_ttft_ms), "ttft_p50_ms", "_high", "start too late"},
     {offsetof(struct limits, max_watts), "avg_power_w", "_high", "draw too much power",
      "have no known power"},
+    {offsetof(struct limits, max_price), "price", "", "cost too much", "have no known price"},
 };
 
 /* A server that already queues users for memory would only queue more. */

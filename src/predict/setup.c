@@ -82,6 +82,22 @@ static void put_wished(json_t *entry, const char *key, double number)
         json_put_number(entry, key, number);
 }
 
+static bool looks_like_a_path(const char *name)
+{
+    const char *ending = strrchr(name, '.');
+
+    return strchr("./~", *name) ||
+           (ending && (!strcmp(ending, ".json") || !strcmp(ending, ".gguf")));
+}
+
+/* As in "2x4090". */
+static bool has_a_count(const char *name)
+{
+    size_t digits = strspn(name, "0123456789");
+
+    return digits && name[digits] == 'x';
+}
+
 /* A new entry, or NULL. */
 static json_t *hardware_of(const struct catalogue *catalogue, const struct wish *wish,
                            struct error *error)
@@ -90,12 +106,16 @@ static json_t *hardware_of(const struct catalogue *catalogue, const struct wish 
     bool is_described = wish->memory_gb > 0 && wish->bandwidth_gb_s > 0 && wish->tflops > 0;
     json_t *entry = NULL;
 
-    if (file_is_regular(wish->hardware))
+    if (file_is_regular(wish->hardware) ||
+        (!known && !is_described && *wish->hardware && looks_like_a_path(wish->hardware)))
         entry = hardware_file_read(catalogue, wish->hardware, error);
     else if (known)
         entry = json_copy((json_t *)known);
     else if (is_described)
         json_put_text(entry = json_object(), "name", wish->hardware);
+    else if (has_a_count(wish->hardware))
+        error_set(error, EXIT_USAGE,
+                  "%s. Name one device, and give several as --topology tp2 or pp2", error->text);
     else
         error_set(error, EXIT_USAGE,
                   "%s. A new device needs --memory-gb, --bandwidth-gb-s and --tflops", error->text);
@@ -126,14 +146,6 @@ static bool take_link(const struct catalogue *catalogue, const struct wish *wish
     return true;
 }
 
-static bool looks_like_a_path(const char *name)
-{
-    const char *ending = strrchr(name, '.');
-
-    return strchr("./~", *name) ||
-           (ending && (!strcmp(ending, ".json") || !strcmp(ending, ".gguf")));
-}
-
 static bool take_model(const struct catalogue *catalogue, const char *name, bool is_label,
                        struct model_file *model, struct error *error)
 {
@@ -143,6 +155,8 @@ static bool take_model(const struct catalogue *catalogue, const char *name, bool
     if (!is_label &&
         (file_is_regular(name) || looks_like_a_path(name) || (!entry && file_exists(name))))
         return model_file_read(name, model, error);
+    if (!entry && strchr(name, ','))
+        return fail(error, EXIT_USAGE, "\"%.200s\" is a list; ask about one model at a time", name);
     if (!entry)
         return fail(error, EXIT_USAGE, "%s. A config.json or a GGUF file serves too", error->text);
     *model = model_of_entry(entry);
@@ -185,13 +199,13 @@ static const char *usual_quant(const struct catalogue *catalogue, const char *na
     return json_get_text(engine, "quant");
 }
 
-/* A GGUF file's own tensors say more than the name of its format. */
 /* MLX keeps 32 bits for a group, and the catalogue's formats have groups of 64. */
 static void regroup(struct quant *quant, double group_size)
 {
     quant->bits += 32 / group_size - 32.0 / 64;
 }
 
+/* A GGUF file's own tensors say more than the name of its format. */
 static bool take_quant(const struct catalogue *catalogue, const struct wish *wish,
                        const struct model_file *model, struct setup *setup, struct error *error)
 {

@@ -5,10 +5,12 @@
 #include "predict/fit/calibrate.h"
 #include "predict/planner.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #define TELLING_MISS_PCT 15.0
 #define TELLING_SHARE 1.15 /* of the bandwidth */
+#define TELLING_FACTOR 5.0 /* by which rows are slower than the device was thought to be */
 
 struct progress {
     const struct catalogue *catalogue;
@@ -57,6 +59,23 @@ static bool add_loads(struct progress *progress, struct setup *setup, const char
     return true;
 }
 
+/* The geometric mean, over the speeds of generation; NAN without any. */
+static double times_slower(const selection *samples)
+{
+    double sum = 0, count = 0;
+
+    for (size_t i = 0; i < samples->count; i++) {
+        struct answer answer;
+
+        predict_values(&samples->items[i]->setup.question, &answer);
+
+        double ratio = answer.decode_tok_s_p50.value / samples->items[i]->measured[MEASURE_DECODE];
+        sum += isnan(ratio) ? 0 : log(ratio);
+        count += !isnan(ratio);
+    }
+    return count > 0 ? exp(sum / count) : NAN;
+}
+
 /* Says in `words` what it did, if the evidence has rows of that system. */
 static void calibrate_system(const struct evidence *evidence, struct setup *system,
                              struct buffer *words)
@@ -64,16 +83,19 @@ static void calibrate_system(const struct evidence *evidence, struct setup *syst
     selection samples = evidence ? evidence_select(evidence, system) : (selection){0};
 
     if (samples.count) {
+        double slower = times_slower(&samples);
         double miss_pct = calibrate(system, &samples);
         double share = system->question.calibration.constants.bandwidth_share;
 
         buffer_printf(words, "calibrated on %zu row%s", samples.count,
                       plural((long long)samples.count));
+        if (slower > TELLING_FACTOR)
+            buffer_printf(words, ", %.0f times slower than this device should be", slower);
         if (miss_pct > TELLING_MISS_PCT)
             buffer_printf(words, ", and still miss by %.0f%%", miss_pct);
         else if (share > TELLING_SHARE)
             buffer_printf(words, ", and need %.0f%% of the device's bandwidth", 100 * share);
-        if (miss_pct > TELLING_MISS_PCT || share > TELLING_SHARE)
+        if (slower > TELLING_FACTOR || miss_pct > TELLING_MISS_PCT || share > TELLING_SHARE)
             buffer_add_text(words, "; check the model, format and device");
     }
     free(samples.items);
@@ -139,6 +161,9 @@ static bool add_system(struct progress *progress, struct wish wish, struct error
         json_decref(quants);
         return false;
     }
+    if (*system.family && !planner_may_pair(progress->catalogue, system.hardware, system.engine))
+        notify(survey->notices, "%s is not made for %s, so its figures are hypothetical",
+               system.engine, system.hardware);
     if (survey->order && !quants)
         quants = planner_quants(&system);
     calibrate_system(survey->calibration, &system, &constants);

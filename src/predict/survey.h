@@ -9,6 +9,7 @@ enum { MOST_PREDICTED_CELLS = 20000 };
 /* NAN is no limit. */
 struct limits {
     double min_decode_tok_s, min_throughput_tok_s, max_ttft_ms, max_perplexity_loss_pct, max_watts;
+    double max_price;
 };
 
 /* Each list may be NULL: for the default, or in a plan for all that are usual. */
@@ -19,6 +20,7 @@ struct survey {
     const struct evidence *calibration; /* or NULL */
     const char *order;                  /* price, cost or efficiency; NULL if it is no plan */
     struct limits limits;
+    const struct notices *notices;
 };
 
 /* A new summary. A plan's has "plan": how many were "tried", and for each reason how many of them

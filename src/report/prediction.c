@@ -1,26 +1,27 @@
 #include "report/prediction.h"
 
 #include "base/text.h"
+#include "report/prediction_table.h"
 #include "results/record.h"
 #include "results/verdict.h"
 
 #include <math.h>
 #include <stdio.h>
 
-enum { MOST_PLANNED = 20 };
+enum { MOST_PLANNED = 12 };
 
-static const struct figure {
-    const char *field, *name, *heading;
+static const struct {
+    const char *field, *name;
     double scale;
 } figures[] = {
-    {"decode_tok_s_p50", "Generation, tok/s a user", "tok/s a user", 1},
-    {"throughput_tok_s", "Throughput, tok/s", "total tok/s", 1},
-    {"prefill_tok_s_p50", "Prompt, tok/s", "prompt tok/s", 1},
-    {"ttft_p50_ms", "First token, s", "TTFT, s", 1e-3},
-    {"peak_memory_gb", "Memory of a device, GB", "GB", 1},
-    {"avg_power_w", "Power, W", "W", 1},
-    {"j_per_token", "Energy, J a token", "J/token", 1},
-    {"cost_per_mtok", "Cost of a million tokens", NULL, 1},
+    {"decode_tok_s_p50", "Generation, tok/s a user", 1},
+    {"throughput_tok_s", "Throughput, tok/s", 1},
+    {"prefill_tok_s_p50", "Prompt, tok/s", 1},
+    {"ttft_p50_ms", "First token, s", 1e-3},
+    {"peak_memory_gb", "Memory of a device, GB", 1},
+    {"avg_power_w", "Power, W", 1},
+    {"j_per_token", "Energy, J a token", 1},
+    {"cost_per_mtok", "A million tokens, $", 1},
 };
 
 static void add_and_clear(struct table *table, struct buffer *text)
@@ -84,84 +85,6 @@ static void write_one(const struct page *page, const json_t *cell)
     write_time_of_a_token(page, cell);
 }
 
-static bool varies(const json_t *cells, const char *field)
-{
-    for (size_t i = 1; i < json_array_size(cells); i++)
-        if (!json_same(json_object_get(json_array_get(cells, i), field),
-                       json_object_get(json_array_get(cells, 0), field)))
-            return true;
-    return false;
-}
-
-struct column {
-    const char *field, *heading;
-    const struct figure *figure; /* or it is shown as it is */
-};
-
-static void add_entry(struct table *table, const json_t *cell, const struct column *column)
-{
-    const json_t *value = json_object_get(cell, column->field);
-    struct buffer text = {0};
-
-    if (!strcmp(column->field, "bound") && !json_get_bool(cell, "valid")) {
-        buffer_add_text(&text, verdict_word(cell));
-    } else if (column->figure && json_known(value)) {
-        field_add_figure(&text, json_number_value(value) * column->figure->scale);
-        record_add_interval(&text, cell, column->field, column->figure->scale);
-    } else if (json_is_real(value) || !json_known(value)) {
-        field_add_figure(&text, json_get_number(cell, column->field));
-    } else {
-        json_write_plain(&text, value);
-    }
-    if (!strcmp(column->field, "bound") &&
-        json_list_has(json_object_get(cell, "flags"), "batch_only"))
-        buffer_add_text(&text, ", batch_only");
-    add_and_clear(table, &text);
-}
-
-static void write_many(const struct page *page, const json_t *cells, bool is_plan)
-{
-    static const struct column labels[] = {{"hardware", "hardware"},   {"engine", "engine"},
-                                           {"quant", "quant"},         {"topology", "topology"},
-                                           {"input_tokens", "prompt"}, {"output_tokens", "output"},
-                                           {"concurrency", "users"}};
-    static const struct column others[] = {{"perplexity", "perplexity"},
-                                           {"bound", "bound by"},
-                                           {"price", "price"},
-                                           {"cost_per_mtok", "per Mtok"},
-                                           {"meets_limits", "meets them"}};
-    struct column columns[COUNT_OF(labels) + COUNT_OF(figures) + COUNT_OF(others)];
-    bool has_users = varies(cells, "concurrency") ||
-                     json_get_integer(json_array_get(cells, 0), "concurrency") > 1;
-    struct table table = {0};
-    struct buffer title = {0};
-
-    for (size_t i = 0; i < COUNT_OF(labels); i++)
-        if (varies(cells, labels[i].field) || (is_plan && i < 4 && i != 1))
-            columns[table.columns++] = labels[i];
-    table.left_columns = table.columns;
-    for (size_t i = 0; i < COUNT_OF(figures); i++)
-        if (figures[i].heading && records_have(cells, figures[i].field) &&
-            strcmp(figures[i].field, has_users ? "prefill_tok_s_p50" : "throughput_tok_s") != 0 &&
-            !(is_plan && !strcmp(figures[i].field, "prefill_tok_s_p50")))
-            columns[table.columns++] =
-                (struct column){figures[i].field, figures[i].heading, &figures[i]};
-    for (size_t i = 0; i < (is_plan ? COUNT_OF(others) : 2); i++)
-        if (i == 1 || records_have(cells, others[i].field))
-            columns[table.columns++] = others[i];
-    for (size_t i = 0; i < table.columns; i++)
-        table_add(&table, "%s", columns[i].heading);
-    for (size_t i = 0; i < json_array_size(cells) * table.columns; i++)
-        add_entry(&table, json_array_get(cells, i / table.columns), &columns[i % table.columns]);
-    buffer_add_text(&title, "Predicted, with 90% intervals");
-    for (size_t i = COUNT_OF(labels) - 3; i < COUNT_OF(labels); i++)
-        if (!varies(cells, labels[i].field))
-            buffer_printf(&title, "; %s %lld", labels[i].heading,
-                          json_get_integer(json_array_get(cells, 0), labels[i].field));
-    page_table(page, &title, &table);
-    buffer_add_char(page->out, '\n');
-}
-
 /* The labels that all cells share. */
 static void write_heading(const struct page *page, const json_t *cells)
 {
@@ -172,8 +95,10 @@ static void write_heading(const struct page *page, const json_t *cells)
 
     for (size_t i = 0; i < COUNT_OF(labels); i++) {
         const char *label = json_get_text(json_array_get(cells, 0), labels[i][0]);
+        /* A file's name often ends with its format. */
+        bool is_said = label && i == 1 && strstr(buffer_text(&text), label);
 
-        if (label && !varies(cells, labels[i][0]))
+        if (label && !is_said && !prediction_varies(cells, labels[i][0]))
             buffer_printf(&text, "%s%s", labels[i][1], label);
     }
     page_paragraph(page, "## ", &text);
@@ -188,12 +113,28 @@ static void say_once(const struct page *page, json_t *said, struct buffer *text)
     buffer_free(text);
 }
 
+static bool is_oom(const json_t *cell)
+{
+    return !strcmp(json_get_text_or(cell, "status", ""), "oom");
+}
+
+/* The table has each need, so one note says what a device can hold. */
+static bool is_another_oom(const json_t *cell, json_t *said)
+{
+    bool is = is_oom(cell) && json_get_bool(said, json_get_text(cell, "hardware"));
+
+    if (is_oom(cell))
+        json_put_bool(said, json_get_text(cell, "hardware"), true);
+    return is;
+}
+
 static void write_notes_of(const struct page *page, const json_t *cell, bool is_alone, json_t *said)
 {
     long long running = json_get_integer(cell, "running");
     struct buffer text = {0};
 
-    if (!json_get_bool(cell, "valid") || running < json_get_integer(cell, "concurrency")) {
+    if (json_get_bool(cell, "valid") ? running < json_get_integer(cell, "concurrency")
+                                     : !is_another_oom(cell, said)) {
         if (!is_alone) {
             buffer_printf(&text, "%s %s", json_get_text(cell, "quant"),
                           json_get_text(cell, "topology"));
@@ -252,11 +193,16 @@ static void write_notes(const struct page *page, const json_t *cells)
 
     for (size_t i = 0; i < json_array_size(cells); i++)
         write_notes_of(page, json_array_get(cells, i), is_alone, said);
+    if (is_alone && is_oom(json_array_get(cells, 0))) {
+        buffer_add_text(&text, "A GB is a billion bytes; memory is sold in GiB, which are 7% more. "
+                               "Add --order price to list the formats and topologies that fit.");
+        say_once(page, said, &text);
+    }
     if (is_alone)
         write_flag(page, cells, verdicts[FLAG_BATCH_ONLY].name);
     write_flag(page, cells, verdicts[FLAG_BEYOND_WINDOW].name);
     write_flag(page, cells, verdicts[FLAG_UNBACKED].name);
-    if (!varies(cells, "constants") && records_have(cells, "bound")) {
+    if (!prediction_varies(cells, "constants") && records_have(cells, "bound")) {
         buffer_printf(&text, "The constants are %s.",
                       json_get_text(json_array_get(cells, 0), "constants"));
         say_once(page, said, &text);
@@ -264,8 +210,10 @@ static void write_notes(const struct page *page, const json_t *cells)
     json_decref(said);
 }
 
-static void write_outcome(const struct page *page, const json_t *plan, bool is_cut)
+static void write_outcome(const struct page *page, const json_t *summary)
 {
+    const json_t *plan = json_object_get(summary, "plan"),
+                 *cells = json_object_get(summary, "cells");
     const char *order = json_get_text(plan, "order"), *fate = NULL;
     struct buffer text = {0};
     json_t *count = NULL;
@@ -283,7 +231,10 @@ static void write_outcome(const struct page *page, const json_t *plan, bool is_c
                       !strcmp(order, "price")  ? "cheapest to buy"
                       : !strcmp(order, "cost") ? "cheapest tokens"
                                                : "most efficient");
-    if (is_cut)
+    if (prediction_varies(cells, "quant"))
+        buffer_add_text(&text,
+                        " The order ignores quality, which fewer bits lower; --quant chooses.");
+    if (json_array_size(cells) > MOST_PLANNED)
         buffer_printf(&text, " These are the first %d lines; --format csv has all.", MOST_PLANNED);
     page_paragraph(page, "", &text);
 }
@@ -298,9 +249,9 @@ void prediction_write(const struct page *page, const json_t *summary)
     if (json_array_size(cells))
         write_heading(page, all);
     if (plan)
-        write_outcome(page, plan, json_array_size(cells) < json_array_size(all));
+        write_outcome(page, summary);
     if (json_array_size(cells) > !plan)
-        write_many(page, cells, plan);
+        prediction_table_write(page, cells, json_get_text(plan, "order"));
     else if (records_have(cells, "bound"))
         write_one(page, json_array_get(cells, 0));
     if (json_array_size(cells))

@@ -24,7 +24,6 @@ static const char *why_not_shown(const struct sample *sample)
 {
     const struct question *question = &sample->setup.question;
     struct layout layout = question->layout;
-    long long hosts = json_get_integer(sample->row, "nodes");
     int splits =
         (layout.tensor > 1) + (layout.pipeline > 1) + (layout.expert > 1) + (layout.data > 1);
 
@@ -36,8 +35,6 @@ static const char *why_not_shown(const struct sample *sample)
         return "they had more users than the server had slots";
     if (layout_devices(layout) > MOST_DEVICES || splits > 1)
         return "the page has no mixed topologies, and at most 8 devices";
-    if (hosts > 0 && (double)hosts != (question->link.joins_hosts > 0 ? layout_devices(layout) : 1))
-        return "their count of nodes shows a link other than the device's own";
     return NULL;
 }
 
@@ -144,13 +141,13 @@ static void mention_licence(const json_t *credits, const struct notices *notices
 
 static void add_measurements(json_t *points, json_t *spills, json_t *credits,
                              const struct catalogue *catalogue, const json_t *summary,
-                             const struct notices *notices)
+                             const struct wish *own, const struct notices *notices)
 {
     struct evidence evidence;
     const char *reason = NULL;
     json_t *count = NULL;
 
-    evidence_gather(catalogue, summary, NULL, &evidence);
+    evidence_gather(catalogue, summary, &(struct stand_in){*own, NAN}, &evidence);
     for (size_t i = 0; i < evidence.samples.count; i++) {
         const struct sample *sample = &evidence.samples.items[i];
         const char *why = why_not_shown(sample);
@@ -167,8 +164,14 @@ static void add_measurements(json_t *points, json_t *spills, json_t *credits,
         notify(notices, "%lld row%s left out: %.*s", (long long)json_integer_value(count),
                plural(json_integer_value(count)), (int)strcspn(reason, ";"), reason);
     }
+    json_object_foreach(own->model || own->hardware ? evidence.assumed : NULL, reason, count)
+    {
+        notify(notices, "%lld row%s: %s", (long long)json_integer_value(count),
+               plural(json_integer_value(count)), reason);
+    }
     if (!json_array_size(points))
-        notify(notices, "no row of the sources is on the page, so every speed is an estimate");
+        notify(notices, "no row of the sources is on the page, so every speed is an estimate; "
+                        "--hardware and --model name what the rows do not");
     mention_licence(credits, notices);
     evidence_free(&evidence);
 }
@@ -198,14 +201,14 @@ static json_t *perplexity_of(const struct catalogue *catalogue, const json_t *en
 }
 
 void measured_put(json_t *data, const struct catalogue *catalogue, const json_t *summary,
-                  const struct notices *notices)
+                  const struct wish *own, const struct notices *notices)
 {
     const json_t *known = catalogue->lists[KIND_PERPLEXITY];
     json_t *points = json_array(), *spills = json_array();
     json_t *credits = json_array(), *perplexities = json_array();
 
     if (summary)
-        add_measurements(points, spills, credits, catalogue, summary, notices);
+        add_measurements(points, spills, credits, catalogue, summary, own, notices);
     for (size_t i = 0; i < json_array_size(known); i++) {
         json_t *point = perplexity_of(catalogue, json_array_get(known, i));
 

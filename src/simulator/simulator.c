@@ -63,7 +63,8 @@ static void add_page(struct buffer *out, const json_t *data)
 }
 
 bool simulator_write(const struct catalogue *catalogue, const json_t *summary,
-                     const struct notices *notices, struct buffer *out, struct error *error)
+                     const struct wish *own, const struct notices *notices, struct buffer *out,
+                     struct error *error)
 {
     struct slice wasm = embedded("simulator.wasm");
 
@@ -77,7 +78,7 @@ bool simulator_write(const struct catalogue *catalogue, const json_t *summary,
     json_t *data = choices_new(catalogue, error);
     if (!data)
         return false;
-    measured_put(data, catalogue, summary, notices);
+    measured_put(data, catalogue, summary, own, notices);
     put_base64(data, "wasm", wasm);
     add_page(out, data);
     json_decref(data);

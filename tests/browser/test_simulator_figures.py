@@ -214,6 +214,18 @@ def test_the_verdict_heeds_what_a_source_found(tokdyno, simulator):
         assert verdict in text(page, "#verdict"), settings
 
 
+def test_the_verdict_gives_advice_that_can_help(simulator):
+    page = simulator()
+    for settings, words, is_said in [
+        ({"quant": "Q2"}, "damage", True),
+        ({"quant": "Q4"}, "damage", False),
+        ({"hardware": "rtx-3060"}, "less context", False),
+        ({"hardware": "rtx-4090", "context": 32000}, "less context", True),
+    ]:
+        go(page, **settings)
+        assert (words in text(page, "#verdict-reason")) == is_said, settings
+
+
 def test_a_wait_that_was_worked_out_is_not_called_measured(simulator):
     page = simulator(reference("mlx-benchmarks"))
     go(page, topology="tp4")

@@ -124,6 +124,21 @@ def test_smaller_groups_of_an_mlx_config_take_more_memory(predict):
     assert weights(32) / weights(64) == pytest.approx(5 / 4.5, rel=0.002)
 
 
+def test_the_outer_config_ties_the_embeddings(predict):
+    def weights(outer, inner):
+        text = {"model_type": "qwen3_vl_moe_text"} | inner
+        return cell(predict("config.json", {"text_config": text} | outer))["weights_gb"]
+
+    tied, untied = {"tie_word_embeddings": True}, {"tie_word_embeddings": False}
+    assert weights(tied, untied) == weights(tied, {}) < weights({}, {}) == weights(untied, {})
+
+
+def test_a_file_s_format_is_said_once(predict, tokdyno):
+    predict("config.json", LLAMA_8B | {"_name_or_path": "mine-Q4"})
+    shown = tokdyno("predict", "--model", "config.json", "--hardware", "m4").ends(0).out
+    assert shown.startswith("mine-Q4, mlx on")
+
+
 def test_a_config_states_its_format(predict):
     awq = LLAMA_8B | {"quantization_config": {"quant_method": "awq", "bits": 4}}
     unknown = LLAMA_8B | {"quantization_config": {"quant_method": "aqlm"}}
@@ -144,6 +159,7 @@ def test_a_config_states_its_format(predict):
         ({"model_type": None, "_class_name": "FluxTransformer2DModel"}, ["FluxTransformer"]),
         ({"model_type": None}, ["model_type", "architectures"]),
         ({"is_encoder_decoder": True}, ["is_encoder_decoder"]),
+        ({"indexer_types": ["full", "shared"] * 16}, ["indexer_types"]),
         ({"layer_types": ["conv"] * 32}, ["layer_types", '"conv"']),
         ({"layer_types": ["full_attention"]}, ["layer_types", "32"]),
         ({"hidden_size": "4096"}, ["hidden_size", "number"]),

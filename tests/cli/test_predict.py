@@ -1,7 +1,10 @@
 """`predict`: answers, plans and the catalogue."""
 
+import contextlib
 import csv
 import json
+import os
+import pty
 import re
 import shlex
 import subprocess
@@ -28,6 +31,20 @@ def cells(tokdyno, flags, *more, **options):
 def cell(tokdyno, flags, *more, **options):
     (only,) = cells(tokdyno, flags, *more, **options)
     return only
+
+
+def on_a_terminal(tokdyno, flags):
+    """The lines that it prints on one of no stated size, which counts as 80 columns."""
+    screen, terminal = pty.openpty()
+    process = tokdyno.start("predict", *shlex.split(flags), stdout=terminal)
+    os.close(terminal)
+    shown = b""
+    with contextlib.suppress(OSError):
+        while more := os.read(screen, 65536):
+            shown += more
+    os.close(screen)
+    assert process.wait() == 0
+    return shown.decode().splitlines()
 
 
 def width(record, metric="decode_tok_s_p50"):
@@ -237,9 +254,55 @@ def test_a_plan_never_assumes_quality_and_may_come_up_empty(tokdyno):
     assert ask(tokdyno, f"{QWEN} --min-decode-tok-s 9000").ends(1).out.startswith("0 of ")
 
 
+def test_a_plan_keeps_to_a_budget_for_all_its_devices(tokdyno):
+    flags = "--model Qwen2.5-32B --hardware rtx-4090 --max-price"
+    assert set(column(cells(tokdyno, f"{flags} 3198"), "devices")) == {1, 2}
+    assert set(column(cells(tokdyno, f"{flags} 3197"), "devices")) == {1}
+    assert "no known price" in ask(tokdyno, f"--model Qwen3-8B {NEW} --max-price 9").ends(1).out
+
+
+def test_a_plan_is_one_table_on_a_narrow_terminal(tokdyno):
+    flags = "--model Qwen2.5-32B --hardware rtx-5080,m3-ultra --min-decode-tok-s 30"
+    lines = on_a_terminal(tokdyno, flags)
+    assert len(lines) < 30 and max(map(len, lines)) <= 80
+    first = next(line.split() for line in lines if line.startswith("  rtx-5080"))
+    assert first[:4] == ["rtx-5080", "Q2_K", "single", "$999"]
+    assert first[5] in ("surely", "probably")
+    assert "ignores quality" in " ".join(" ".join(lines).split())
+    assert re.search(r"\$999 \| [\d.]+ \(", ask(tokdyno, flags, "--format", "md").out)
+
+
+def test_a_long_table_says_what_does_not_fit_once_for_a_device(tokdyno):
+    flags = "--model llama-70b --hardware 4090,h100 --topology single,tp2,tp3 --context 1k,32k"
+    lines = on_a_terminal(tokdyno, f"{flags} --users 1")
+    assert max(map(len, lines)) <= 80 and sum("oom: needs" in line for line in lines) == 2
+    rows = [line.split() for line in lines if line.startswith("  rtx-4090")]
+    assert [row[4] for row in rows if row[2] != "tp2"] == ["oom", "oom", "refused", "refused"]
+
+
+@pytest.mark.parametrize("kind", ["model", "hardware"])
+def test_a_list_has_one_line_for_an_entry(tokdyno, kind):
+    entries = json.loads(ask(tokdyno, f"--list {kind} --format json").out)
+    assert len(on_a_terminal(tokdyno, f"--list {kind}")) == len(entries) + 1
+
+
+def test_what_does_not_fit_leads_to_what_does(tokdyno):
+    flags = "--model llama-70b --hardware 4090"
+    assert "Add --order price" in ask(tokdyno, flags).ends(0).out
+    assert "pp2" in column(cells(tokdyno, f"{flags} --order price"), "topology")
+
+
+def test_an_engine_that_the_device_lacks_is_called_hypothetical(tokdyno):
+    assert "vllm is not made for m3-ultra" in ask(tokdyno, f"{QWEN} --engine vllm").ends(0).err
+    assert not ask(tokdyno, f"--model Qwen3-8B {NEW} --engine mlx").ends(0).err
+
+
 @pytest.mark.parametrize(
     ("flags", "words"),
     [
+        ("--model Qwen3-8B --hardware 2x4090", ["rtx-4090", "--topology tp2"]),
+        ("--model Qwen3-8B --hardware gone.json", ["gone.json", "No such file"]),
+        ("--model Qwen3-8B,Qwen3-32B --hardware m4", ["one model at a time"]),
         ("--model Qwen2.5-23B --hardware m3-ultra", ["Qwen2.5-23B", "nearest is Qwen2.5-3"]),
         ("--model Qwen2.5-32B --hardware m3-ulta", ["nearest is m3-ultra", "--memory-gb"]),
         ("--model Qwen2.5-32B --hardware mine --memory-gb 24", ["--bandwidth-gb-s"]),

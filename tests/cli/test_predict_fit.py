@@ -87,6 +87,25 @@ def test_rows_of_several_nodes_do_not_calibrate_a_link_inside_one(tokdyno):
     assert cell(tokdyno, f"{flags} --link ethernet")["constants"].startswith("calibrated on 1 row")
 
 
+@pytest.mark.parametrize(
+    ("row", "words"),
+    [({"topology": "tp2", "nodes": 1}, "name the --link"), ({"nodes": 2}, "no topology")],
+)
+def test_rows_whose_nodes_contradict_the_question_do_not_calibrate(tokdyno, row, words):
+    write_rows(tokdyno, [row | {"input_tokens": 100, "decode_tok_s_p50": 40}])
+    assert words in ask(tokdyno, f"{QWEN} --calibrate rows.csv").ends(2).err
+
+
+def test_rows_of_a_far_slower_machine_are_called_that(tokdyno):
+    write_rows(tokdyno, as_measured([cell(tokdyno, QWEN)], 1 / 20))
+    assert "20 times slower than" in cell(tokdyno, f"{QWEN} --calibrate rows.csv")["constants"]
+
+
+def test_rows_without_hardware_say_how_to_name_it(tokdyno):
+    write_rows(tokdyno, [{"model": "Qwen3-8B", "input_tokens": 100, "decode_tok_s_p50": 40}])
+    assert "as --hardware" in ask(tokdyno, "--score rows.csv").ends(2).err
+
+
 def test_a_row_of_a_prompt_with_no_output_calibrates(tokdyno):
     write_rows(tokdyno, [{"input_tokens": 1024, "output_tokens": 0, "prefill_tok_s_p50": 900}])
     after = cell(tokdyno, f"{LLAMA} --calibrate rows.csv")

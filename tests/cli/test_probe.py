@@ -272,3 +272,11 @@ def test_ctrl_c_stops_a_kernel_and_keeps_the_old_file(request, fixture, name):
     process.wait(30)
     tokdyno.finish(process).refuses(130, "interrupted")
     assert ((tokdyno.home / "a.txt").read_text(), sorted(tokdyno.home.iterdir())) == before
+
+
+def test_a_file_called_json_is_what_predict_reads(tokdyno):
+    question = ["predict", "--model", "Qwen3-0.6B", "--hardware"]
+    for name in ("mine.json", "mine.txt"):
+        tokdyno("probe", "--device", "host", *QUICK, "--out", name).ends(0)
+    tokdyno(*question, "mine.json").ends(0)
+    tokdyno(*question, "mine.txt").refuses(2, "probe's table", "--format json")

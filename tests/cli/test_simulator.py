@@ -1,5 +1,6 @@
 """What `tokdyno simulator` puts into its page; tests/browser/ tries the page itself."""
 
+import json
 import re
 import shutil
 import subprocess
@@ -53,6 +54,24 @@ def test_a_catalogue_adds_to_the_choices(tokdyno):
     (tokdyno.home / "mine.toml").write_text(HARDWARE)
     device = data_of(write_page(tokdyno, "--catalogue", "mine.toml"))["devices"][-1]
     assert (device["name"], device["engine"]) == ("mine", "llama.cpp")
+
+
+def test_your_own_files_join_the_page_with_rows_that_name_neither(tokdyno):
+    need_simulator()
+    device = {"name": "box", "memory_gb": 64, "bandwidth_gb_s": 90, "tflops": 2}
+    model = {"model_type": "llama", "hidden_size": 4096, "num_hidden_layers": 32}
+    (tokdyno.home / "box.json").write_text(json.dumps(device))
+    (tokdyno.home / "own.json").write_text(json.dumps(model))
+    change = {"model": "served", "hardware": "", "engine": "llama.cpp"}
+    flags = [write_source(tokdyno.home / "mine.csv", change), "--out", "page.html"]
+    assert "--hardware and --model" in tokdyno("simulator", *flags).ends(0).err
+    told = tokdyno("simulator", *flags, "--hardware", "box.json", "--model", "own.json").ends(0).err
+    assert "no hardware is stated, so it is box" in told
+    data = data_of(tokdyno.home / "page.html")
+    assert (data["devices"][-1]["name"], data["models"][-1]["name"]) == ("box", "own")
+    assert data["models"][-1]["total"] == pytest.approx(6.74e9, rel=0.001)
+    assert [(one["model"], one["hardware"]) for one in data["measurements"]] == [("own", "box")]
+    tokdyno("simulator", *flags, "--hardware", "m3-ulta").refuses(2, "m3-ultra")
 
 
 def test_rows_get_the_catalogues_names_and_the_length_that_was_asked(tokdyno):

@@ -28,7 +28,7 @@ static const struct {
     {"qwen3", 12049461248},
     {"qwen3_vl", 12049461248},
     {"qwen3_moe", 15350731776},
-    {"qwen3_vl_moe", 13173956608},
+    {"qwen3_vl_moe", 13485121536}, /* with its head: the outer config does not tie it */
     {"qwen3_5", 8953803264},
     {"qwen3_5_moe", 34660610688},
     {"qwen3_next", 79674391296},
@@ -149,6 +149,7 @@ TEST(layers_of_each_kind_are_counted)
         {"\"mistral\"", 12},
         {"\"mistral\", \"sliding_window\": null", 0},
         {"\"llama\", \"sliding_window\": 64", 0},
+        {"\"qwen3_vl_moe_text\", \"use_sliding_window\": true", 0},
         {"\"qwen2\", \"max_window_layers\": 8", 0},
         {"\"qwen2\", \"max_window_layers\": 8, \"use_sliding_window\": true", 4},
         {"\"gemma2\"", 6},

@@ -101,7 +101,8 @@ function showSlider(id, place, stops, text) {
 function describeEntries({ entries: { model, device } }) {
   const total = `${weightCount(model.total)} parameters`;
   /** @param {string} member */
-  const figure = (member) => memberOf("device", device, member).toLocaleString("en");
+  const figure = (member) =>
+    memberOf("device", device, member).toLocaleString("en", { maximumSignificantDigits: 4 });
 
   patch(
     byId("model-about"),

@@ -11,6 +11,8 @@ const STATE_TITLES = {
 /** Where a wait starts to be felt, and how fast people read. */
 const LONG_WAIT_MS = 10_000;
 const READING_TOK_S = 5;
+/** A rise in perplexity that shows in the replies. */
+const TELLING_LOSS_PCT = 25;
 
 /**
  * The four states are the predictor's, which calls any wait of up to ten minutes interactive.
@@ -44,14 +46,24 @@ function windowInWords(outcome) {
 }
 
 /** @param {Outcome} outcome */
+function qualityInWords({ perplexity }) {
+  return (perplexity?.loss_pct ?? 0) > TELLING_LOSS_PCT
+    ? " But so few bits damage this model: see its perplexity."
+    : "";
+}
+
+/** @param {Outcome} outcome */
 function reasonOf(outcome) {
   const reason = capitalised(outcome.reason);
   const isClose = outcome.estimates[MEMORY].low < outcome.facts.usable_gb;
   if (outcome.state === "impossible") return `${reason}. Try another node count or topology.`;
   if (outcome.state === "oom" && outcome.measurement)
     return `By the estimate it ${outcome.reason}. Yet a source has measured it running.`;
-  if (outcome.state === "oom")
-    return `${reason}${isClose ? ": a close call" : ""}. Try fewer bits, more nodes or less context.`;
+  const remedy =
+    outcome.facts.weights_gb > outcome.facts.usable_gb
+      ? "fewer bits or more nodes"
+      : "fewer bits, more nodes or less context";
+  if (outcome.state === "oom") return `${reason}${isClose ? ": a close call" : ""}. Try ${remedy}.`;
   if (outcome.state === "slow")
     return `The first token takes ${waitInWords(outcome)}: fit for overnight jobs, not for a conversation.${windowInWords(outcome)}`;
 
@@ -60,7 +72,7 @@ function reasonOf(outcome) {
   const isBrisk = shownValue(outcome, SPEED) >= READING_TOK_S;
   const start = isPrompt ? `starts in ${wait}` : `takes ${wait} to start`;
   const pace = `writes ${isBrisk ? "faster" : "more slowly"} than you read`;
-  return `${roomInWords(outcome)}. It ${start}, ${isBrisk === isPrompt ? "and" : "but"} ${pace}.${windowInWords(outcome)}`;
+  return `${roomInWords(outcome)}. It ${start}, ${isBrisk === isPrompt ? "and" : "but"} ${pace}.${qualityInWords(outcome)}${windowInWords(outcome)}`;
 }
 
 /** @param {Outcome} outcome */

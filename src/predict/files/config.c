@@ -81,6 +81,9 @@ static bool check_covered(struct config config, const json_t *family, struct err
             return fail(error, EXIT_USAGE, "tokdyno cannot model this architecture with %s set",
                         key);
     }
+    if (json_list_has(either_level(config, "indexer_types"), "shared"))
+        return fail(error, EXIT_USAGE,
+                    "tokdyno cannot model this architecture with shared layers in indexer_types");
     return true;
 }
 
@@ -192,6 +195,8 @@ static bool take_config(const json_t *outer, struct model_file *model, struct er
         family && check_covered(config, family, error) &&
         config_shape(config.text, config.text != outer, family, &model->architecture, error);
     if (good) {
+        if (json_is_true(tied)) /* whatever text_config says */
+            model->architecture.tied = 1;
         take_quant(config, model);
         take_name(outer, model);
     }
