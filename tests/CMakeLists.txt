@@ -1,4 +1,6 @@
-add_library(fuzz_targets STATIC fuzz/targets.c fuzz/formats.c fuzz/predictor.c fuzz/settings.c)
+file(GLOB FUZZ_TARGETS CONFIGURE_DEPENDS fuzz/*.c)
+list(FILTER FUZZ_TARGETS EXCLUDE REGEX "/(driver|list)[.]c$")
+add_library(fuzz_targets STATIC ${FUZZ_TARGETS} ../src/mpi/parcel.c)
 target_include_directories(fuzz_targets PUBLIC .)
 target_link_libraries(fuzz_targets PUBLIC tokdyno_core)
 add_executable(list_fuzz_targets fuzz/list.c)

@@ -26,6 +26,8 @@ void unpack(struct slice *bytes, void *value, size_t size)
 void *unpack_block(struct slice *bytes, size_t *size)
 {
     UNPACK(bytes, *size);
+    if (*size > bytes->length)
+        *size = bytes->length;
 
     void *block = memory_zeroed(*size + 1, 1);
     unpack(bytes, block, *size);

@@ -16,8 +16,8 @@
 void pack_block(struct buffer *out, const void *data, size_t size);
 void pack_text(struct buffer *out, const char *text); /* may be NULL */
 
-/* Whatever lies past the end reads as zeros. The caller frees a block, which ends in a NUL, and a
- * text. */
+/* Whatever lies past the end reads as zeros, and a block stops there. The caller frees a block,
+ * which ends in a NUL, and a text. */
 void unpack(struct slice *bytes, void *value, size_t size);
 void *unpack_block(struct slice *bytes, size_t *size);
 char *unpack_text(struct slice *bytes);

@@ -64,7 +64,8 @@ static json_t *fact_of(struct slice text, json_type type)
 
     if (type == JSON_STRING)
         return text.length ? json_text(text) : json_null();
-    if (!text_to_number(text, &number) || number <= 0 || number > 1e9)
+    if (!text_to_number(text, &number) || number <= 0 || number > 1e9 ||
+        (type == JSON_INTEGER && number != floor(number)))
         return json_null();
     return type == JSON_INTEGER ? json_integer((json_int_t)number) : json_real(number);
 }

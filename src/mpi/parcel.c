@@ -101,7 +101,10 @@ static void pack_endpoints(struct buffer *out, const struct task *task)
 
 static void unpack_endpoints(struct slice *bytes, struct task *task)
 {
-    task->endpoints = unpack_block(bytes, &(size_t){0});
+    size_t size = 0;
+
+    task->endpoints = unpack_block(bytes, &size);
+    task->endpoint_count = size / sizeof *task->endpoints;
     for (size_t i = 0; i < task->endpoint_count; i++) {
         task->endpoints[i].dialect.cap_field = unpack_text(bytes);
         task->endpoints[i].dialect.fields = unpack_json(bytes);
@@ -151,7 +154,7 @@ void parcel_unpack(struct parcel *parcel, struct slice *bytes)
     UNPACK(bytes, *task);
 
     char *type = unpack_text(bytes);
-    task->type = load_named(type);
+    task->type = type ? load_named(type) : NULL;
     free(type);
     unpack_secrets(bytes);
     unpack_settings(bytes, parcel);

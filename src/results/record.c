@@ -233,7 +233,7 @@ void record_add_setting(struct buffer *out, const json_t *record)
     if (input)
         buffer_printf(out, "%lld + ", input);
     if (output)
-        buffer_printf(out, "%lld token%s", output, plural(input + output));
+        buffer_printf(out, "%lld token%s", output, input ? "s" : plural(output));
     else
         buffer_add_text(out,
                         json_get_text_or(record, "arrivals",

@@ -206,7 +206,7 @@ static json_t *get_page(struct client *client, const struct identity *identity, 
     return parse(is_unanswered(reply) ? request_get(client, path, FACT_TIMEOUT, &ignored) : reply);
 }
 
-/* `path` is keys joined by dots. */
+/* `path` is keys joined by dots. An empty text, or a count under 1, says nothing. */
 static void take_fact(json_t *facts, const char *name, const json_t *page, const char *path,
                       json_type type)
 {
@@ -214,7 +214,8 @@ static void take_fact(json_t *facts, const char *name, const json_t *page, const
         struct slice key = slice_split(&rest, '.');
         page = json_object_getn(page, key.data, key.length);
     }
-    if (page && json_typeof(page) == type && (type != JSON_STRING || json_string_length(page)))
+    if (page && json_typeof(page) == type &&
+        (json_string_length(page) || json_integer_value(page) > 0))
         json_object_set(facts, name, (json_t *)page);
 }
 

@@ -16,9 +16,9 @@ static struct slice next_word(struct slice *line)
     return slice_split(line, ' ');
 }
 
-/* Appends " socket:[INODE] " for each listener on the port. Linux lists the listeners first, and
- * after a heavy load the connections behind them take megabytes. */
-static void find_sockets(const char *path, int port, struct buffer *sockets)
+/* Linux lists the listeners first, and after a heavy load the connections behind them take
+ * megabytes. */
+void processes_find_sockets(const char *path, int port, struct buffer *sockets)
 {
     FILE *table = fopen(path, "re");
     char text[256];
@@ -58,6 +58,13 @@ static bool holds_socket(int id, const struct buffer *sockets)
     return holds;
 }
 
+int processes_parent_in(const char *stat)
+{
+    const char *name_end = strrchr(stat, ')'); /* then " S PARENT" */
+
+    return name_end && strlen(name_end) > 4 ? (int)strtol(name_end + 4, NULL, 10) : 0;
+}
+
 static int parent_of(int id)
 {
     struct buffer text = {0};
@@ -67,8 +74,7 @@ static int parent_of(int id)
     snprintf(path, sizeof path, "/proc/%d/stat", id);
     file_read(path, 4096, &text, &ignored);
 
-    const char *name_end = strrchr(buffer_text(&text), ')'); /* then " S PARENT" */
-    int parent = name_end && strlen(name_end) > 4 ? (int)strtol(name_end + 4, NULL, 10) : 0;
+    int parent = processes_parent_in(buffer_text(&text));
     buffer_free(&text);
     return parent;
 }
@@ -112,8 +118,8 @@ void processes_behind_port(int port, process_ids *ids)
 {
     struct buffer sockets = {0};
 
-    find_sockets("/proc/net/tcp", port, &sockets);
-    find_sockets("/proc/net/tcp6", port, &sockets);
+    processes_find_sockets("/proc/net/tcp", port, &sockets);
+    processes_find_sockets("/proc/net/tcp6", port, &sockets);
     gather(&sockets, 0, ids);
     buffer_free(&sockets);
 }

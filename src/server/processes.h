@@ -1,6 +1,7 @@
 /* Which processes of this machine make up a server. */
 #pragma once
 
+#include "base/buffer.h"
 #include "base/memory.h"
 
 typedef ARRAY(int) process_ids;
@@ -16,3 +17,9 @@ void processes_add_below(int root, process_ids *ids);
 enum relay { RELAY_NONE, RELAY_TO_CONTAINER, RELAY_ANYWHERE };
 
 enum relay processes_relay(const process_ids *behind_port);
+
+/* Appends " socket:[INODE] " for each listener on the port in a table such as /proc/net/tcp. */
+void processes_find_sockets(const char *path, int port, struct buffer *sockets);
+
+/* From the text of /proc/ID/stat; 0 if it names none. */
+int processes_parent_in(const char *stat);

@@ -52,7 +52,7 @@ static int64_t route_of(struct tokens *tokens, struct slice text)
     json_decref(answer);
     json_decref(body);
     buffer_free(&prompt);
-    return count > 0 ? count : -1;
+    return count > 0 && count <= INT32_MAX ? count : -1;
 }
 
 static int64_t count_text(void *context, struct slice text)

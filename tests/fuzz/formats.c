@@ -32,7 +32,7 @@ static void list_fields(struct slice input, size_t block, struct buffer *out)
 
 static void require_same(struct buffer *a, struct buffer *b)
 {
-    require(a->length == b->length && !memcmp(buffer_text(a), buffer_text(b), a->length));
+    require_equal(buffer_slice(a), buffer_slice(b));
     buffer_free(a);
     buffer_free(b);
 }

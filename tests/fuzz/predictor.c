@@ -9,6 +9,15 @@
 
 #include <math.h>
 
+const struct catalogue *built_in_catalogue(void)
+{
+    static struct catalogue catalogue;
+    struct error error;
+
+    require(catalogue.lists[0] || catalogue_open(&catalogue, NULL, &error));
+    return &catalogue;
+}
+
 static void require_allowed(const struct member *table, const void *owner)
 {
     for (; table->name; table++)

@@ -6,3 +6,6 @@
 void feed_config(struct slice input);
 void feed_gguf(struct slice input);
 void feed_catalogue(struct slice input);
+
+/* Read once, and never freed. */
+const struct catalogue *built_in_catalogue(void);

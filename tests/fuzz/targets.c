@@ -4,10 +4,16 @@
 #include "base/json.h"
 #include "base/scan.h"
 #include "base/text_reader.h"
+#include "fuzz/arguments.h"
 #include "fuzz/formats.h"
+#include "fuzz/machine.h"
+#include "fuzz/mock.h"
+#include "fuzz/parcel.h"
 #include "fuzz/predictor.h"
 #include "fuzz/require.h"
+#include "fuzz/server.h"
 #include "fuzz/settings.h"
+#include "fuzz/store.h"
 #include "load/slo.h"
 #include "meter/sources/ipmi_format.h"
 #include "meter/sources/macmon_format.h"
@@ -379,5 +385,11 @@ const struct fuzz_target fuzz_targets[] = {
     {"number", feed_number},
     {"request", feed_request},
     {"metrics", feed_metrics},
+    {"arguments", feed_arguments},
+    {"parcel", feed_parcel},
+    {"machine", feed_machine, .is_slow = true},
+    {"server", feed_server, .is_slow = true},
+    {"mock", feed_mock, .is_slow = true},
+    {"store", feed_store, .is_slow = true},
     {NULL, NULL},
 };

@@ -8,6 +8,7 @@
 struct fuzz_target {
     const char *name;
     void (*feed)(struct slice input);
+    bool is_slow; /* an input takes milliseconds, so the unit test tries few */
 };
 
 extern const struct fuzz_target fuzz_targets[]; /* ends with a NULL name */

@@ -6,7 +6,7 @@
 
 #include <glob.h>
 
-enum { MUTANTS = 400, MOST_EDITS = 4 };
+enum { MUTANTS = 400, SLOW_MUTANTS = 5, MOST_EDITS = 4 };
 
 static void mutate(struct buffer *text, struct random *random)
 {
@@ -40,15 +40,16 @@ TEST(parsers_survive_their_seeds_and_mutants)
     struct random random = {1};
 
     for (const struct fuzz_target *target = fuzz_targets; target->name; target++) {
+        size_t mutants = target->is_slow ? SLOW_MUTANTS : MUTANTS;
         char pattern[128];
         glob_t seeds;
 
         snprintf(pattern, sizeof pattern, "tests/fuzz/seeds/%s/*", target->name);
         assert_int_equal(glob(pattern, 0, NULL, &seeds), 0);
-        for (size_t i = 0; i < seeds.gl_pathc * MUTANTS; i++) {
-            struct buffer text = read_fixture(seeds.gl_pathv[i / MUTANTS]);
+        for (size_t i = 0; i < seeds.gl_pathc * mutants; i++) {
+            struct buffer text = read_fixture(seeds.gl_pathv[i / mutants]);
 
-            for (size_t edits = i % MUTANTS % (MOST_EDITS + 1); edits; edits--)
+            for (size_t edits = i % mutants % (MOST_EDITS + 1); edits; edits--)
                 mutate(&text, &random);
             feed_exactly(target, &text);
             buffer_free(&text);

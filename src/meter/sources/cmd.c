@@ -1,5 +1,7 @@
 /* cmd:COMMAND: a shell command that prints watts, one number a line. It may run for ever, or
  * print once and leave, in which case it is run again and again. */
+#include "meter/sources/cmd.h"
+
 #include "base/text.h"
 #include "meter/sources/feed.h"
 
@@ -43,7 +45,7 @@ static bool open_command(struct source *source, struct error *error)
     return launch(source, error);
 }
 
-static bool parse_watts(struct slice line, double *watts)
+bool cmd_parse_watts(struct slice line, double *watts)
 {
     if (line.data[line.length - 1] == 'W')
         line.length--;
@@ -69,7 +71,7 @@ static void take_lines(struct source *source, bool ended)
     int count = 0;
 
     for (struct slice line; feed_next_line(&command->feed, ended, &line);) {
-        if (parse_watts(line, &watts)) {
+        if (cmd_parse_watts(line, &watts)) {
             sum += watts;
             count++;
         } else {

@@ -1,0 +1,77 @@
+/* The input has a word on each line, and the first is the command. */
+#include "fuzz/arguments.h"
+
+#include "cli/command.h"
+#include "compat/serve_dataset.h"
+#include "compat/serve_study.h"
+#include "fuzz/lines.h"
+#include "fuzz/require.h"
+
+#include <unistd.h>
+
+/* An accepted command line is one load, of as many requests as vLLM would send. */
+static void load_pass(const struct serve_flags *flags, enum serve_pass pass)
+{
+    long long requests = pass == SERVE_MEASURE ? serve_dataset_requests(flags) : flags->num_warmups;
+    struct error error = {0};
+    struct study study;
+
+    if (serve_study_load(&study, flags, &(struct serve_facts){NULL, 7}, pass, ".", &error)) {
+        require(study_count_variants(&study) == 1 && study.phases.count == 1);
+        require(requests > 0 && study.phases.items[0].is.requests == requests);
+        require(!study.server.command && study.url.host[0]);
+    } else {
+        require_refusal(&error);
+    }
+    study_free(&study);
+}
+
+/* The value of --dataset-path is taken for the file's content, so that no real file is named. */
+static void read_serve(char **words)
+{
+    struct serve_flags flags;
+    struct error error = {0};
+
+    if (serve_flags_read(&flags, words, NULL, &error)) {
+        struct held_file dataset =
+            hold_file(slice_of(flags.dataset_path ? flags.dataset_path : ""));
+
+        flags.dataset_path = flags.dataset_path ? dataset.path : NULL;
+        load_pass(&flags, SERVE_MEASURE);
+        if (flags.num_warmups)
+            load_pass(&flags, SERVE_WARM_UP);
+        close(dataset.fd);
+    } else {
+        require_refusal(&error);
+    }
+    serve_flags_free(&flags);
+}
+
+/* Nothing is run. Whatever is taken for a flag is one of the command's. */
+static void read_command(const struct command *command, char **words)
+{
+    struct arguments arguments;
+    struct error error = {0};
+    size_t known = 0;
+
+    if (!arguments_parse(command, words, &arguments, &error))
+        require_refusal(&error);
+    for (const struct option *option = NULL; (option = command_next_option(command, option));)
+        known += json_object_get(arguments.flags, option->name) != NULL;
+    require(known == json_object_size(arguments.flags));
+    require(json_array_size(arguments.operands) <= command->most_operands);
+    arguments_free(&arguments);
+}
+
+void feed_arguments(struct slice input)
+{
+    struct slice name = slice_split(&input, '\n');
+    char **words = words_of(input, '\n');
+
+    if (slice_is(name, "bench serve"))
+        read_serve(words);
+    for (const struct command *const *command = commands; *command; command++)
+        if (slice_is(name, (*command)->name))
+            read_command(*command, words);
+    words_free(words);
+}
