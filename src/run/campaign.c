@@ -158,8 +158,12 @@ static bool settle_in(struct stint *stint, struct error *error)
     struct bench *bench = &stint->bench;
     json_t *facts = bench->probe.identity.facts;
     struct fit fit = fit_now(&stint->study, stint->cuts);
-    long long slots = json_get_integer(facts, "slots");
 
+    if (ledger_has_valid(&stint->entry->ledger))
+        identity_fill_gaps(&bench->probe.identity, bench->probe.model,
+                           json_object_get(stint->entry->record, "server"));
+
+    long long slots = json_get_integer(facts, "slots");
     if (fit.max_model_len && !json_get_integer(facts, "context_tokens"))
         json_put_integer(facts, "context_tokens", fit.max_model_len);
     stint->sweep.server = stint->startup.watched;

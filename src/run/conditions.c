@@ -4,6 +4,7 @@
 #include "run/server_record.h"
 #include "run/variant.h"
 
+#include <stdio.h>
 #include <sys/stat.h>
 
 /* Told by the word alone, so that neither the working folder nor what a run has made matters. */
@@ -124,23 +125,31 @@ static json_t *sensor_fingerprints(const json_t *sensors)
     return list;
 }
 
+/* What the server left unanswered binds nothing. */
+static void add_fact(json_t *conditions, const struct identity *identity, const char *fact)
+{
+    json_t *value = json_object_get(identity->facts, fact);
+    char name[64];
+
+    snprintf(name, sizeof name, "the server's %s", fact);
+    if (json_known(value) || !identity->has_gaps)
+        json_object_set(conditions, name, value);
+}
+
 json_t *conditions_of_bench(const struct bench *bench, const json_t *fixed_keys,
                             const json_t *meter)
 {
-    json_t *conditions = json_copy((json_t *)fixed_keys), *facts = bench->probe.identity.facts;
+    static const char *const facts[] = {"engine", "engine_version", "quant", "weights", "slots"};
+    json_t *conditions = json_copy((json_t *)fixed_keys);
 
     json_put_text(conditions, "model", bench->probe.model);
     json_put_text(conditions, "the proxy (HTTPS_PROXY)", bench_proxy(bench));
     json_object_set(conditions, "origin", json_object_get(bench->labels, "origin"));
-    json_object_set(conditions, "the server's engine", json_object_get(facts, "engine"));
-    json_object_set(conditions, "the server's engine_version",
-                    json_object_get(facts, "engine_version"));
-    json_object_set(conditions, "the server's quant", json_object_get(facts, "quant"));
-    json_object_set(conditions, "the server's weights", json_object_get(facts, "weights"));
+    for (size_t i = 0; i < COUNT_OF(facts); i++)
+        add_fact(conditions, &bench->probe.identity, facts[i]);
     if (json_array_size(bench->study->model_files))
         json_object_set_new(conditions, "the model files' size in bytes",
                             model_sizes(bench->study));
-    json_object_set(conditions, "the server's slots", json_object_get(facts, "slots"));
     json_object_set(conditions, "the fields that the server refuses", bench->probe.refused);
     json_object_set_new(conditions, "the metered device (power)",
                         sensor_fingerprints(json_object_get(meter, "sensors")));

@@ -140,6 +140,8 @@ bool stint_begin(struct stint *stint, struct error *error)
         variant_inherit(bench, entry->record);
     else
         ledger_free(&entry->ledger);
+    if (ledger_has_valid(&entry->ledger))
+        variant_keep_unknowns(bench, entry->record);
     variant_count_unmeasured(bench);
     stint_note_start(stint);
     entry->is_outdated |= !same;

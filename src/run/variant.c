@@ -129,6 +129,18 @@ void variant_inherit(struct bench *bench, const json_t *stored)
     bench->target.unmeasured_tokens += json_get_integer(stored, "unmeasured_tokens");
 }
 
+void variant_keep_unknowns(struct bench *bench, const json_t *stored)
+{
+    static const char *const asked[] = {"engine", "engine_version", "quant"};
+
+    for (size_t i = 0; i < COUNT_OF(asked); i++) {
+        if (!json_is_null(json_object_get(stored, asked[i])))
+            continue;
+        json_put_text(bench->labels, asked[i], NULL);
+        json_put_text(bench->variant, asked[i], NULL);
+    }
+}
+
 void variant_recall(struct bench *bench, const json_t *stored)
 {
     bench->variant = json_deep_copy(stored);

@@ -14,6 +14,9 @@ void variant_recall(struct bench *bench, const json_t *stored);
 /* Carries over what was measured once, and the running totals. */
 void variant_inherit(struct bench *bench, const json_t *stored);
 
+/* A label that the stored cells lack stays unknown, so that their repeats make one row. */
+void variant_keep_unknowns(struct bench *bench, const json_t *stored);
+
 /* Whether a server that tokdyno started has served under this record. */
 static inline bool variant_has_started(const json_t *record)
 {

@@ -34,6 +34,11 @@ static json_t *parse(const struct reply *reply)
     return json_loadb(buffer_text(&reply->body), reply->body.length, 0, NULL);
 }
 
+static bool is_not_ready(const struct outcome *outcome)
+{
+    return outcome->http_status >= 502 && outcome->http_status <= 504;
+}
+
 bool identity_check_access(const struct client *client, const struct outcome *outcome,
                            struct error *error)
 {
@@ -132,7 +137,7 @@ bool identity_find_api(struct client *client, const struct notices *notices,
     /* A key may be good for generating and not for listing, so 403 is left to the generation. */
     if (reply->outcome.http_status != 403 && !identity_check_access(client, &reply->outcome, error))
         return false;
-    if (reply->outcome.http_status >= 502 && reply->outcome.http_status <= 504)
+    if (is_not_ready(&reply->outcome))
         return fail(error, EXIT_ENVIRONMENT, "the server is not ready (%s); try again once it is",
                     reply->outcome.message);
     if (!added_version || !client->url.path[0])
@@ -190,12 +195,13 @@ static bool is_unanswered(const struct reply *reply)
 {
     return reply &&
            (reply->outcome.failure == FAILURE_CONNECT || reply->outcome.failure == FAILURE_CUT ||
-            reply->outcome.failure == FAILURE_TIMEOUT);
+            reply->outcome.failure == FAILURE_TIMEOUT || reply->outcome.http_status == 429 ||
+            is_not_ready(&reply->outcome));
 }
 
 /* NULL if there is no such page; and if interrupted, which the caller checks at the end. A lost
- * answer is asked for again, since a resumed run must find the same facts. */
-static json_t *get_page(struct client *client, const struct identity *identity, const char *route)
+ * answer is asked for once more. */
+static json_t *get_page(struct client *client, struct identity *identity, const char *route)
 {
     struct error ignored;
     char path[1100];
@@ -203,7 +209,10 @@ static json_t *get_page(struct client *client, const struct identity *identity, 
     identity_path(identity, route, path, sizeof path);
 
     const struct reply *reply = request_get(client, path, FACT_TIMEOUT, &ignored);
-    return parse(is_unanswered(reply) ? request_get(client, path, FACT_TIMEOUT, &ignored) : reply);
+    if (is_unanswered(reply))
+        reply = request_get(client, path, FACT_TIMEOUT, &ignored);
+    identity->has_gaps |= is_unanswered(reply);
+    return parse(reply);
 }
 
 /* `path` is keys joined by dots. An empty text, or a count under 1, says nothing. */
@@ -287,6 +296,20 @@ bool identity_find_engine(struct client *client, const char *name, struct identi
     if (!strcmp(json_get_text_or(facts, "engine", ""), "ollama"))
         ask_ollama(client, identity, model);
     return interrupt_check(error);
+}
+
+void identity_fill_gaps(struct identity *identity, const char *model, const json_t *earlier)
+{
+    const char *name = NULL;
+    json_t *fact = NULL;
+
+    identity->has_gaps &= json_same(json_object_get(identity_model(identity, model), "owned_by"),
+                                    json_object_get(json_object_get(earlier, "model"), "owned_by"));
+    json_object_foreach(identity->facts, name, fact)
+    {
+        if (identity->has_gaps && !json_known(fact) && json_object_get(earlier, name))
+            json_object_set(identity->facts, name, json_object_get(earlier, name));
+    }
 }
 
 void identity_free(struct identity *identity)

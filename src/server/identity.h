@@ -10,6 +10,7 @@ struct identity {
     /* engine, engine_version, quant, weights, context_tokens and slots; each null if unknown */
     json_t *facts;
     char server[32]; /* its Server header */
+    bool has_gaps;   /* a question went unanswered, so a null fact may only be missing */
 };
 
 /* Finds the API under the URL. Waits while the server says that it is loading a model. */
@@ -19,6 +20,9 @@ bool identity_find_api(struct client *client, const struct notices *notices,
 /* Fills `facts`. Best called after a generation, which makes Ollama load the model. */
 bool identity_find_engine(struct client *client, const char *model, struct identity *identity,
                           struct error *error);
+
+/* Fills the gaps from `earlier`, a variant's "server", unless that lists the model as another's. */
+void identity_fill_gaps(struct identity *identity, const char *model, const json_t *earlier);
 
 /* The entry of `models` that this name means, allowing for paths, tags and letter case. */
 const json_t *identity_model(const struct identity *identity, const char *name);

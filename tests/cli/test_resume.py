@@ -181,6 +181,37 @@ def test_another_engine_version_or_driver_is_refused(tokdyno, serve, device):
     tokdyno.run(server, flags).refuses(2, "engine_version was 1.0 and is now 1.1")
 
 
+def versioned(serve, answer):
+    listed = {"data": [{"id": "m", "owned_by": "vllm"}]}
+    return serve(pages={"/v1/models": listed, "/version": answer})
+
+
+def hang_up(_request):
+    raise HangUp
+
+
+@pytest.mark.parametrize("lost", [hang_up, refusal(503, "busy")], ids=["cut", "busy"])
+@pytest.mark.parametrize("is_lost_first", [False, True])
+def test_an_unanswered_question_is_not_another_server(tokdyno, serve, lost, is_lost_first):
+    answers = [{"version": "1.0"}, lost]
+    server = versioned(serve, answers[is_lost_first])
+    tokdyno.run(server, "--repeats 2 --max-cells 1").ends(0)
+    server.pages["/version"] = answers[not is_lost_first]
+    (row,) = tokdyno.run(server, "--repeats 2").ends(0).summary["rows"]
+    assert (row["n_repeats"], row["engine_version"]) == (2, None if is_lost_first else "1.0")
+    server.pages["/version"] = {"version": "1.1"}
+    tokdyno.run(server, "--repeats 2").refuses(2, "engine_version was 1.0 and is now 1.1")
+
+
+def test_a_server_that_differs_in_what_it_does_answer_is_refused(tokdyno, serve):
+    server = versioned(serve, {"version": "1.0"})
+    tokdyno.run(server).ends(0)
+    server.pages["/version"] = None
+    tokdyno.run(server).refuses(2, "engine_version was 1.0 and is now none")
+    server.pages = {"/v1/models": {"data": [{"id": "m"}]}, "/api/version": refusal(503, "busy")}
+    tokdyno.run(server).refuses(2, "engine was vllm and is now none")
+
+
 def test_a_folder_with_no_valid_cell_may_change(tokdyno, serve):
     server = serve(
         when_measured(
