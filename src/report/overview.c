@@ -7,32 +7,47 @@
 
 #include <math.h>
 
-static bool is_last_of_setting(const json_t *cuts, size_t index)
+/* All the cuts of one limit, told by the first's reason and the last's value. */
+static void add_cuts_of_setting(struct buffer *out, const json_t *cuts, bool has_run)
 {
-    for (size_t i = index + 1; i < json_array_size(cuts); i++)
-        if (json_same(json_object_get(json_array_get(cuts, i), "setting"),
-                      json_object_get(json_array_get(cuts, index), "setting")))
-            return false;
-    return true;
+    size_t count = json_array_size(cuts);
+    const json_t *last = json_array_get(cuts, count - 1);
+    const char *source = json_get_text(last, "inherited_from");
+
+    buffer_printf(out, "%s, %s %lld (%s",
+                  json_get_text_or(json_array_get(cuts, 0), "reason", "cut"),
+                  has_run     ? "ran at"
+                  : count > 1 ? "tried down to"
+                              : "tried",
+                  json_get_integer(last, "to"), json_get_text_or(last, "setting", ""));
+    if (count > 1)
+        buffer_printf(out, ", in %zu cuts", count);
+    buffer_printf(out, "%s%s).", source ? ", as found for " : "", source ? source : "");
+}
+
+void overview_add_cuts(struct buffer *out, const json_t *variant)
+{
+    json_t *by_setting = records_by(json_object_get(variant, "cuts"), "setting"), *cuts = NULL;
+    const char *setting = NULL, *separator = "";
+
+    json_object_foreach(by_setting, setting, cuts)
+    {
+        buffer_add_text(out, separator);
+        add_cuts_of_setting(out, cuts, json_known(json_object_get(variant, "load_time_s")));
+        separator = " Also ";
+    }
+    json_decref(by_setting);
 }
 
 static void write_cuts(const struct page *page, const json_t *variant)
 {
-    const json_t *cuts = json_object_get(variant, "cuts");
-    bool has_run = json_known(json_object_get(variant, "load_time_s"));
+    struct buffer text = {0};
 
-    for (size_t i = 0; i < json_array_size(cuts); i++) {
-        const json_t *cut = json_array_get(cuts, i);
-        const char *source = json_get_text(cut, "inherited_from");
-        struct buffer text = {0};
-
-        buffer_printf(&text, "%s: %s, %s %lld (%s", json_get_text_or(variant, "name", ""),
-                      json_get_text_or(cut, "reason", "cut"),
-                      has_run && is_last_of_setting(cuts, i) ? "ran at" : "tried",
-                      json_get_integer(cut, "to"), json_get_text_or(cut, "setting", ""));
-        buffer_printf(&text, "%s%s).", source ? ", as found for " : "", source ? source : "");
-        page_paragraph(page, "- ", &text);
-    }
+    if (!json_array_size(json_object_get(variant, "cuts")))
+        return;
+    buffer_printf(&text, "%s: ", json_get_text_or(variant, "name", ""));
+    overview_add_cuts(&text, variant);
+    page_paragraph(page, "- ", &text);
 }
 
 static void write_troubles(const struct page *page, const json_t *variant)

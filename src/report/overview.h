@@ -8,3 +8,6 @@ void overview_write(const struct page *page, const json_t *summary);
 /* Its two parts. */
 void overview_write_troubles(const struct page *page, const json_t *variants);
 void overview_write_variants(const struct page *page, const json_t *summary);
+
+/* Appends a sentence for each limit of the variant that was cut. */
+void overview_add_cuts(struct buffer *out, const json_t *variant);

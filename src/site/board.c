@@ -9,6 +9,7 @@
 #include "site/standings.h"
 
 #include <math.h>
+#include <time.h>
 
 static const struct column {
     const char *field, *heading, *unit;
@@ -20,6 +21,7 @@ static const struct column {
     {"prefill_tok_s_p50", "Prefill", "tok/s"},
     {"ttft_p50_ms", "First token", "ms"},
     {"tok_per_j", "Efficiency", "tok/J", "power_boundary"},
+    {"cost_per_mtok", "Cost", "per Mtok"},
 };
 
 struct board {
@@ -79,12 +81,14 @@ static void write_setup(struct board *board, const json_t *row)
     const json_t *flags = json_object_get(row, "flags");
 
     buffer_add_text(board->out, "<td>");
-    markup_add_text(board->out, words_of(board, row,
-                                         likes_names_variant(row) ? "quant topology variant"
-                                                                  : "quant topology"));
+    buffer_clear(&board->text);
+    standing_add_setup(&board->text, row);
+    markup_add_text(board->out, buffer_text(&board->text));
     words_of(
         board, row,
         "engine engine_version n_replicas load idle_gap_s turns think_time_s shared_prefix_tokens");
+    if (json_array_size(json_object_get(row, "cuts")))
+        buffer_add_text(&board->text, board->text.length ? ", cut to fit" : "cut to fit");
     for (size_t i = 0; i < json_array_size(flags); i++) {
         buffer_add_text(&board->text, i || !board->text.length ? " " : "; flagged ");
         json_write_plain(&board->text, json_array_get(flags, i));
@@ -108,7 +112,23 @@ static void write_users(struct board *board, const json_t *standing, const json_
         buffer_printf(board->out, "%lld", json_get_integer(row, "concurrency"));
     else
         markup_add_text(board->out, *words_of(board, row, "rate") ? board->text.data : "-");
-    end_cell(board->out, json_get_bool(standing, "is_peak") ? "highest total" : NULL);
+    end_cell(board->out, json_get_bool(row, "is_cut_short")   ? "cut short"
+                         : json_get_bool(standing, "is_peak") ? "highest total"
+                                                              : NULL);
+}
+
+static void write_source(struct buffer *out, const json_t *row)
+{
+    double began = json_get_number(row, "t_start");
+    time_t seconds = began > 1e9 && began < 1e11 ? (time_t)began : 0; /* some count from a boot */
+    struct tm parts;
+    char day[16];
+
+    buffer_add_text(out, "<td>");
+    markup_add_text(out, json_get_text_or(row, "source", "unknown"));
+    end_cell(out, seconds && gmtime_r(&seconds, &parts) && strftime(day, sizeof day, "%F", &parts)
+                      ? day
+                      : NULL);
 }
 
 static void add_data(struct buffer *out, const char *name, const char *value)
@@ -166,7 +186,7 @@ static void write_line(struct board *board, const json_t *standing)
                                  : NULL);
     }
     html_table_text(board->out, json_get_text_or(row, "origin", "unknown"));
-    html_table_text(board->out, json_get_text_or(row, "source", "unknown"));
+    write_source(board->out, row);
 }
 
 static void write_headings(struct board *board, const json_t *rows)
@@ -224,6 +244,9 @@ void leaderboard_write(struct buffer *out, const json_t *rows, const json_t *pag
         write_headings(&board, rows);
         write_lines(&board, standings, most);
         html_table_end(out);
+        if (records_have(rows, "is_cut_short"))
+            buffer_add_text(out, "<p class=\"note\">Cut short: more users were planned and have no "
+                                 "row, so the highest total may not have been reached.</p>\n");
     } else {
         buffer_add_text(out, "<p>No valid cell has a speed.</p>\n");
     }

@@ -15,6 +15,7 @@
 #include "site/credits.h"
 #include "site/files.h"
 #include "site/names.h"
+#include "site/shortfalls.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -159,6 +160,7 @@ static void add_page(struct site *site, const struct kind *kind, const json_t *p
     }
     buffer_add_text(&out, "<h2>Results</h2>\n");
     leaderboard_write(&out, json_object_get(part, "rows"), site->pages, MOST_PAGE_ROWS);
+    shortfalls_write(&out, json_object_get(part, "cells"), site->variants);
     credits_write(&out, json_object_get(part, "cells"));
     html_end(&out, SCRIPT);
     site_files_add(&site->files, json_get_text(json_object_get(site->pages, kind->name), name),
@@ -198,6 +200,7 @@ static void add_index(struct site *site)
     write_lead(&out, site->summary);
     fleet_text_write_warnings(&(struct page){&out, TABLE_HTML}, site->summary);
     leaderboard_write(&out, json_object_get(site->summary, "rows"), site->pages, MOST_INDEX_ROWS);
+    shortfalls_write(&out, cells, site->variants);
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
         write_directory(site, i, &out);
     buffer_add_text(&out, "<h2 id=\"downloads\">Downloads</h2>\n<ul class=\"tiles\">\n"
@@ -242,6 +245,7 @@ bool site_write(json_t *summary, const char *folder, struct buffer *listing, str
     struct site site = {summary, variants_index(summary), json_object(), json_object()};
 
     add_downloads(&site);
+    shortfalls_attach(summary, site.variants);
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
         find_parts(&site, i);
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {

@@ -1,5 +1,6 @@
 #include "site/standings.h"
 
+#include "base/text.h"
 #include "report/model/likes.h"
 
 #include <math.h>
@@ -21,6 +22,21 @@ bool standing_has_users(const json_t *row)
 
     return json_get_integer(row, "concurrency") > 0 && strcmp(load, "rate") != 0 &&
            strcmp(load, "trace") != 0;
+}
+
+void standing_add_setup(struct buffer *out, const json_t *record)
+{
+    struct slice variant = slice_of(json_get_text_or(record, "variant", ""));
+    const char *model = likes_model(record) ? likes_model(record) : "";
+    struct buffer file = {0};
+
+    buffer_printf(&file, "%s-%s", model, json_get_text_or(record, "quant", ""));
+    likes_add_words(out, record,
+                    likes_names_variant(record) && !slice_is(variant, model) &&
+                            !text_is_name(variant, file.data)
+                        ? "quant topology variant"
+                        : "quant topology");
+    buffer_free(&file);
 }
 
 /* A length that was not asked for is the mean, to one digit: it varies a little between levels. */

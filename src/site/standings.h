@@ -11,3 +11,6 @@ json_t *standings_new(const json_t *rows);
 
 /* Under a schedule, the concurrency is only a cap. */
 bool standing_has_users(const json_t *row);
+
+/* Appends its quantisation, its topology, and its variant unless that only repeats the model. */
+void standing_add_setup(struct buffer *out, const json_t *record);

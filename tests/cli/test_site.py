@@ -7,6 +7,7 @@ import re
 
 import pytest
 
+from campaigns import COMMAND, LIMITS, variant
 from harness import reference
 from made_up import write_cells, write_site
 
@@ -130,3 +131,55 @@ def test_the_throughput_of_replicas_does_not_pass_for_one_servers(tokdyno):
     cells = [{"model": "m", "concurrency": 8, "throughput_tok_s": 10, "n_replicas": 4}]
     site = write_site(tokdyno, write_cells(tokdyno.home / "cells.csv", cells))
     assert "4 replicas" in (site / "index.html").read_text()
+
+
+def text_of(page):
+    return re.sub(r"\s+", " ", re.sub(r"<[^>]*>", " ", page.read_text()))
+
+
+def test_it_says_what_was_cut_and_why_a_model_has_no_row(campaign):
+    campaign.write(
+        "max_model_len = 4096\nmax_num_seqs = 2\n"
+        + variant("fits", "--kv-tokens", 1500, "--no-estimate", more='model_label = "Small"')
+        + variant("wrong", "--fail", "ValueError: <b>", more='model_label = "Big"'),
+        run='hardware = "Card"',
+        command=COMMAND + LIMITS,
+    )
+    campaign.run().ends(1)
+    site = write_site(campaign.tokdyno, "run")
+    cut = "Small, fits on Card (s): KV cache too small for 4096, ran at 1024"
+    failure = "Big, wrong on Card (s): 1 of 1 cells left out (invalid): the server"
+    index, big = text_of(site / "index.html"), text_of(*site.glob("model-big-*"))
+    assert [part for part in (cut, failure, "cut to fit", "&#60;b") if part not in index] == []
+    assert (failure in big, cut in big) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("totals", "mark"),
+    [
+        ([10, 20, None], "2 cut short"),
+        ([10, None, None], "1 cut short"),
+        ([10, None, 30], "3 highest total"),
+        ([10, 30, 20, None], "2 highest total"),
+    ],
+)
+def test_a_ladder_that_stopped_early_claims_no_highest_total(tokdyno, totals, mark):
+    cells = [
+        {"concurrency": users, "throughput_tok_s": total, "valid": bool(total)}
+        for users, total in enumerate(totals, 1)
+    ]
+    index = write_site(tokdyno, write_cells(tokdyno.home / "cells.csv", cells)) / "index.html"
+    shown = "".join(
+        re.findall(r"<tr [^>]*data-headline.*?(?=<tr |</table>)", index.read_text(), re.S)
+    )
+    marks = re.findall(r"(\d+) <small>(cut short|highest total)", shown)
+    assert [" ".join(found) for found in marks] == [mark]
+
+
+def test_a_row_has_its_cost_and_day_and_names_its_model_once(tokdyno):
+    cell = {"model": "Big-7B", "quant": "Q4_0", "variant": "Big-7B-Q4_0", "throughput_tok_s": 10}
+    cells = [cell | {"cost_per_mtok": 7.25, "t_start": 1798235830}]
+    index = write_site(tokdyno, write_cells(tokdyno.home / "cells.csv", cells)) / "index.html"
+    assert re.search(r'data-label="Cost, per Mtok"[^>]*>7.25<', index.read_text())
+    assert "cells.csv 2026-12-25" in text_of(index)
+    assert "Big-7B-Q4_0" not in text_of(index)
