@@ -12,6 +12,9 @@
 #define CLEAR_LINE "\r\033[K"
 
 enum { BAR_WIDTH = 20 };
+enum {
+    WIDE_TERMINAL = 100
+}; /* on a narrower one, a cell's repeat would push its energy off the line */
 
 static double time_left(const struct progress *progress)
 {
@@ -91,6 +94,22 @@ static void on_preparing(void *context, const char *step)
     snprintf(progress->activity, sizeof progress->activity, "%s ...", step);
     paint(progress);
     pthread_mutex_unlock(&progress->lock);
+}
+
+static void on_starting(void *context, const char *variant, size_t number, size_t count,
+                        const char *log)
+{
+    struct progress *progress = context;
+    struct buffer line = {0};
+
+    if (count > 1)
+        buffer_printf(&line, "variant %zu of %zu, %s: ", number, count, variant);
+    buffer_printf(&line, "starting the server, with its log in %s", log);
+    pthread_mutex_lock(&progress->lock);
+    progress->cell_began = 0; /* the last server's bar is over */
+    print_above(progress, "", line.data);
+    pthread_mutex_unlock(&progress->lock);
+    buffer_free(&line);
 }
 
 static void on_began(void *context, const json_t *variant, size_t to_run, size_t kept)
@@ -181,8 +200,9 @@ static void on_cell_ended(void *context, const json_t *cell)
     else
         buffer_printf(&line, "%*zu/%zu", snprintf(NULL, 0, "%zu", progress->total),
                       ++progress->done, progress->total);
-    buffer_printf(&line, "  %-16s  repeat %lld", progress->activity,
-                  json_get_integer(cell, "repeat"));
+    buffer_printf(&line, "  %-16s", progress->activity);
+    if (terminal_width(stderr) >= WIDE_TERMINAL)
+        buffer_printf(&line, "  repeat %lld", json_get_integer(cell, "repeat"));
     add_result(&line, cell);
     if (progress->is_simulated)
         buffer_add_text(&line, "  simulated");
@@ -199,7 +219,12 @@ static void on_cell_ended(void *context, const json_t *cell)
 void progress_start_without_bar(struct progress *progress)
 {
     *progress = (struct progress){
-        .observer = {{on_notice, progress}, on_preparing, on_began, on_cell_began, on_cell_ended},
+        .observer = {{on_notice, progress},
+                     on_preparing,
+                     on_began,
+                     on_cell_began,
+                     on_cell_ended,
+                     on_starting},
     };
     progress->said = json_object();
     pthread_mutex_init(&progress->lock, NULL);

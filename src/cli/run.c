@@ -55,7 +55,7 @@ static void say_how_it_ended(const struct study *study, const struct run_result 
     if (result->missing)
         buffer_printf(&line, ", %zu not yet run", result->missing);
     buffer_printf(&line, "; saved in %s", study->is.out);
-    if (result->invalid || result->missing || !done)
+    if (result->invalid || result->missing || result->has_postponed || !done)
         buffer_add_text(&line, ". The same command goes on from here.");
     terminal_say("", line.data);
     buffer_free(&line);

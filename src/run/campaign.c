@@ -146,10 +146,33 @@ static bool prepare(struct stint *stint, struct error *error)
     return is_prepared;
 }
 
+static char *log_path(const struct stint *stint)
+{
+    char number[24];
+
+    snprintf(number, sizeof number, "%lld", stint->startup.number);
+    return startup_log_path(&stint->bench, number);
+}
+
+static void announce_start(const struct stint *stint)
+{
+    const struct campaign *campaign = stint->campaign;
+    char *log = log_path(stint);
+
+    if (campaign->observer->starting)
+        campaign->observer->starting(campaign->observer->notices.context, stint->study.variant,
+                                     (size_t)(stint->entry - campaign->entries) + 1,
+                                     study_count_variants(campaign->study), log);
+    free(log);
+}
+
 static bool start_server(struct stint *stint, struct error *error)
 {
-    return prepare(stint, error) && startup_begin(&stint->startup, &stint->bench,
-                                                  fit_now(&stint->study, stint->cuts), error);
+    struct fit fit = fit_now(&stint->study, stint->cuts);
+
+    fit.needed_length = fit_needed_length(&stint->sweep.planned);
+    announce_start(stint);
+    return prepare(stint, error) && startup_begin(&stint->startup, &stint->bench, fit, error);
 }
 
 /* What the server does not say of its limits, the study may know. */
@@ -173,6 +196,10 @@ static bool settle_in(struct stint *stint, struct error *error)
                    error) ||
         !metering_open(bench, error) || !stint_begin(stint, error))
         return false;
+    if (stint->study.server.command && !json_get_text(bench->variant, "hardware") &&
+        !ledger_has_valid(&stint->entry->ledger))
+        notify(&bench->observer->notices,
+               "the rows will name no device; to name it, set hardware before the first cell");
     bench->foresight = foresight_of(stint->campaign->predictor, &stint->study, bench->variant,
                                     slots ? slots : fit.max_num_seqs);
     return true;
@@ -180,11 +207,8 @@ static bool settle_in(struct stint *stint, struct error *error)
 
 static void note_log(struct stint *stint)
 {
-    char number[24];
+    char *path = log_path(stint);
 
-    snprintf(number, sizeof number, "%lld", stint->startup.number);
-
-    char *path = startup_log_path(&stint->bench, number);
     json_object_set_new(stint->bench.variant, "log_lines",
                         log_matching_lines(path, stint->study.server.log_patterns));
     free(path);

@@ -1,5 +1,7 @@
 #include "run/cuts.h"
 
+#include "run/foresight.h"
+
 #include <stdio.h>
 
 #define LENGTH "max_model_len"
@@ -32,6 +34,20 @@ struct fit fit_cut(const json_t *cuts)
 struct fit fit_now(const struct study *study, const json_t *cuts)
 {
     return after(fit_asked(study), cuts);
+}
+
+long long fit_needed_length(const plan *cells)
+{
+    long long least = 0;
+
+    for (size_t i = 0; i < cells->count; i++) {
+        const struct planned_cell *cell = &cells->items[i];
+        long long length =
+            (cell->input_tokens ? cell->input_tokens : ASSUMED_PROMPT_TOKENS) + cell->output_tokens;
+
+        least = i ? earlier(least, length) : length;
+    }
+    return least;
 }
 
 static bool add_cut(json_t *cuts, const char *setting, long long from, long long to,

@@ -14,6 +14,9 @@ struct fit fit_cut(const json_t *cuts);
 /* Those in force. */
 struct fit fit_now(const struct study *study, const json_t *cuts);
 
+/* The least context in which one of the cells can run. */
+long long fit_needed_length(const plan *cells);
+
 /* False if the autopsy calls for none. */
 bool cuts_add(json_t *cuts, struct fit tried, const struct autopsy *autopsy);
 

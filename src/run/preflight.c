@@ -12,8 +12,15 @@ static bool check_command(const struct study *study, const char *key, struct err
     bool may_be_made = program && strchr(program, '/') && study->server.prepare_command &&
                        strcmp(key, "prepare_command") != 0;
 
-    return !program || may_be_made || launch_check_program(program, study->server.env, error) ||
-           study_blame(study, key, error);
+    if (!program || may_be_made || launch_check_program(program, study->server.env, error))
+        return true;
+    if (!study->server.recipe ||
+        strcmp(program, json_get_text_or(study->values, "program", "")) != 0)
+        return study_blame(study, key, error);
+    /* The recipe's line is not the user's to change. */
+    return strchr(program, '/')
+               ? study_blame(study, "program", error)
+               : fail(error, error->code, "%s as program in [server]", error->text);
 }
 
 /* These see other files than we do. */

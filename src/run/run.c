@@ -227,8 +227,10 @@ static bool wrap_up(struct campaign *campaign, struct run_result *result, struct
 
     result->summary = store_summary(campaign->folder.store, error);
     result->findings = json_object();
-    for (size_t i = 0; i < study_count_variants(campaign->study); i++)
+    for (size_t i = 0; i < study_count_variants(campaign->study); i++) {
         add_tally(result, &campaign->entries[i].tally);
+        result->has_postponed |= campaign->entries[i].has_postponed;
+    }
     return exported && result->summary;
 }
 

@@ -14,12 +14,16 @@ struct run_observer {
     /* `seconds_left` covers this cell and the rest; NAN until there is something to go by. */
     void (*cell_began)(void *context, const json_t *cell, double cell_seconds, double seconds_left);
     void (*cell_ended)(void *context, const json_t *cell);
+    /* A server is about to be started, for variant `number` of `count`. */
+    void (*starting)(void *context, const char *variant, size_t number, size_t count,
+                     const char *log);
 };
 
 struct run_result {
     json_t *summary;                /* of the whole folder; NULL if nothing was stored */
     size_t valid, invalid, missing; /* of the planned cells */
     json_t *findings;               /* the others, counted by status */
+    bool has_postponed;             /* some were skipped for lack of time */
 };
 
 void run_result_free(struct run_result *result);

@@ -167,12 +167,18 @@ static bool cut(struct autopsy *autopsy, enum setting setting, long long wanted,
     return true;
 }
 
+static bool cut_by_half(struct autopsy *autopsy, enum setting setting, const char *shortage)
+{
+    long long half = *value_of(&autopsy->next, setting) / 2;
+
+    return (setting != LENGTH || half >= autopsy->next.needed_length) &&
+           cut(autopsy, setting, half, shortage);
+}
+
 static void halve(struct autopsy *autopsy, enum setting first, const char *shortage)
 {
-    enum setting other = first == LENGTH ? SEQUENCES : LENGTH;
-
-    if (!cut(autopsy, first, *value_of(&autopsy->next, first) / 2, shortage))
-        cut(autopsy, other, *value_of(&autopsy->next, other) / 2, shortage);
+    if (!cut_by_half(autopsy, first, shortage))
+        cut_by_half(autopsy, first == LENGTH ? SEQUENCES : LENGTH, shortage);
 }
 
 /* The free memory differs a little from one start to the next. */

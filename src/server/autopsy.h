@@ -7,6 +7,7 @@
 /* 0 where the study does not pass one to the server, so that it cannot be cut. */
 struct fit {
     long long max_model_len, max_num_seqs;
+    long long needed_length; /* by the shortest cell; the length is not halved to less */
 };
 
 struct autopsy {

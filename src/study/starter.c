@@ -160,7 +160,8 @@ bool starter_for_files(const char *path, struct buffer *out, struct error *error
         buffer_add_slice(out, embedded("starters/head.toml"));
         add_server("llama.cpp", out);
         buffer_add_text(
-            out, "\n# One start of the server for each file; remove those that you do not want.");
+            out, "\n# One start of the server for each file; remove those that you do not want.\n"
+                 "# They run in this order, so a time budget costs the last ones their rows.");
     }
     for (size_t i = 0; good && i < json_array_size(found); i++)
         add_variant(json_string_value(json_array_get(found, i)), names, out);
