@@ -5,6 +5,7 @@
 #include "cli/dry_predictions.h"
 #include "meter/spec.h"
 #include "report/table.h"
+#include "run/pledge.h"
 #include "run/server_record.h"
 #include "run/variant.h"
 #include "study/shard.h"
@@ -208,6 +209,26 @@ static bool add_variants(const struct study *study, const json_t *first_keys, pl
     return good;
 }
 
+static bool add_hypotheses(const struct study *study, struct buffer *out, struct error *error)
+{
+    json_t *list = pledge_read(study, error);
+    bool read = list != NULL;
+
+    if (json_array_size(list))
+        buffer_add_text(out, "Hypotheses, to be stored before the first cell\n");
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        const json_t *hypothesis = json_array_get(list, i);
+
+        buffer_add_text(out, "  ");
+        text_add_printable(out, slice_of(json_get_text_or(hypothesis, "id", "")));
+        buffer_add_text(out, json_get_text(hypothesis, "claim") ? ": " : "");
+        text_add_printable(out, slice_of(json_get_text_or(hypothesis, "claim", "")));
+        buffer_add_text(out, i + 1 < json_array_size(list) ? "\n" : "\n\n");
+    }
+    json_decref(list);
+    return read;
+}
+
 bool dry_run_write(const struct study *study, const struct predictor *predictor, struct buffer *out,
                    struct error *error)
 {
@@ -220,6 +241,7 @@ bool dry_run_write(const struct study *study, const struct predictor *predictor,
              shown, out);
     for (size_t i = 0; i < json_array_size(phases); i++)
         add_keys("Phase", json_array_get(phases, i), out);
+    good = good && add_hypotheses(study, out, error);
     if (good) {
         add_cells(&cells, out);
         add_totals(&cells, out);

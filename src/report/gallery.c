@@ -18,6 +18,15 @@ static chart_maker *const makers[] = {
     study_chart_power,     MODEL_CHART_MAKERS, NULL,
 };
 
+void gallery_make(struct gallery *gallery, chart_maker *maker, const json_t *summary)
+{
+    gallery->first_alike = gallery->charts.count;
+    gallery->variants = variants_by_key(json_object_get(summary, "variants"));
+    maker(gallery, summary);
+    json_decref(gallery->variants);
+    gallery->variants = NULL;
+}
+
 void gallery_fill(struct gallery *gallery, const json_t *summary)
 {
     for (chart_maker *const *maker = makers; *maker; maker++)
@@ -48,58 +57,21 @@ static bool has_name(const struct gallery *gallery, const char *name)
     return false;
 }
 
-static void rename_chart(const struct gallery *gallery, struct chart *chart, const char *wanted)
+void gallery_add(struct gallery *gallery, struct chart *chart)
 {
     struct buffer slug = {0};
 
-    markup_add_slug(&slug, wanted);
-
-    const char *name = chart_text(chart, "%s", slug.data);
-    for (int number = 2; has_name(gallery, name); number++)
-        name = chart_text(chart, "%s-%d", slug.data, number);
-    chart->name = name;
-    buffer_free(&slug);
-}
-
-/* Two chips' grid.svg and grid-2.svg are easily taken for each other. */
-static void name_by_source(struct gallery *gallery)
-{
-    size_t first = gallery->first_alike, count = gallery->charts.count;
-    bool are_several = false;
-
-    for (size_t i = first + 1; i < count; i++) {
-        const struct chart *a = gallery->charts.items[first], *b = gallery->charts.items[i];
-
-        are_several |= a->source && b->source && strcmp(a->source, b->source) != 0;
-    }
-    for (size_t i = first; are_several && i < count; i++) {
-        struct chart *chart = gallery->charts.items[i];
-
-        if (chart->source)
-            rename_chart(gallery, chart, chart_text(chart, "%s %s", chart->stem, chart->source));
-    }
-}
-
-void gallery_make(struct gallery *gallery, chart_maker *maker, const json_t *summary)
-{
-    gallery->first_alike = gallery->charts.count;
-    gallery->variants = variants_by_key(json_object_get(summary, "variants"));
-    maker(gallery, summary);
-    name_by_source(gallery);
-    json_decref(gallery->variants);
-    gallery->variants = NULL;
-}
-
-void gallery_add(struct gallery *gallery, struct chart *chart)
-{
     if (chart_is_empty(chart) || gallery_turns_away(gallery)) {
         chart_free(chart);
         return;
     }
     chart_credit_sources(chart, gallery->variants);
-    chart->stem = chart->name;
-    rename_chart(gallery, chart, chart->stem);
+    markup_add_slug(&slug, chart->name);
+    chart->name = chart_text(chart, "%s", slug.data);
+    for (int number = 2; has_name(gallery, chart->name); number++)
+        chart->name = chart_text(chart, "%s-%d", slug.data, number);
     ARRAY_PUSH(gallery->charts, chart);
+    buffer_free(&slug);
 }
 
 static void add_left_out(const struct gallery *gallery, const char *before, const char *after,

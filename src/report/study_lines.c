@@ -31,7 +31,6 @@ struct chart *study_chart_new(const char *name, const char *title, const json_t 
     if (strcmp(variant, "default") != 0)
         chart->name = chart_text(chart, "%s %s", name, variant);
     if (record) {
-        chart->source = chart_text(chart, "%s", json_get_text_or(record, "source", ""));
         record_add_variant(&chart->caption, record);
         buffer_add_text(&chart->caption, ". ");
     }

@@ -233,10 +233,10 @@ def chip(name, **labels):
     ]
 
 
-def test_two_chips_are_told_apart_in_files_and_legends(tokdyno):
+def test_two_chips_are_told_apart_in_captions_and_legends(tokdyno):
     cells = chip("a", hardware="A100", quant="fp16") + chip("b", hardware="AI100", quant="mxfp6")
     drawn = figures(tokdyno, "report", save(tokdyno, cells))
-    assert "A100" in words(drawn["grid-a"]) and "AI100" in words(drawn["grid-b"])
+    assert "A100" in words(drawn["grid"]) and "AI100" in words(drawn["grid-2"])
     for name in ("variants", "concurrency"):
         assert "fp16, A100" in words(drawn[name]) and "mxfp6, AI100" in words(drawn[name])
 
@@ -244,7 +244,7 @@ def test_two_chips_are_told_apart_in_files_and_legends(tokdyno):
 def test_a_model_that_is_named_by_its_path_is_drawn_without_its_folders(tokdyno):
     cells = chip("a", model_label="/home/me/a.gguf") + chip("b", model_label="org/b")
     drawn = figures(tokdyno, "report", save(tokdyno, cells))
-    assert "a.gguf" in words(drawn["grid-a"])
+    assert "a.gguf" in words(drawn["grid"])
     assert "a.gguf" in words(drawn["variants"]) and "org/b" in words(drawn["variants"])
     assert [name for name, figure in drawn.items() if b"/home" in xml.tostring(figure)] == []
 
@@ -252,7 +252,7 @@ def test_a_model_that_is_named_by_its_path_is_drawn_without_its_folders(tokdyno)
 def test_latencies_are_drawn_at_the_same_lengths_though_a_repeat_was_lost(tokdyno):
     more = [each | {"repeat": 1} for each in chip("b") if each["output_tokens"] == 10]
     drawn = figures(tokdyno, "report", save(tokdyno, chip("a") + chip("b") + more))
-    for name in ("latency-a", "latency-b"):
+    for name in ("latency", "latency-2"):
         assert "200 tokens x 4" in words(drawn[name])
 
 

@@ -6,9 +6,8 @@ import math
 import pytest
 from pytest import approx
 
-from harness import column
+from harness import column, pinned
 from results import as_json, grid, repeats, save
-from test_promises import pinned
 
 PAPER = ("compare", "builtin:sada2025", "--baseline", "variant=a100", "--subject", "variant=qaic")
 FAILED = {"valid": False, "status": "failed"}

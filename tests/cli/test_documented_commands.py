@@ -1,7 +1,8 @@
 """Every tokdyno command that the manual or a --help shows is tried.
 
-A run is a dry run, since the examples name servers that are not here. A command that needs a
-device, another program or much time has only its flags checked. The others really run.
+A run is a dry run; if its server is on this host, its first cell is then measured on the mock. A
+command that needs a device, another program or much time has only its flags checked. The others
+really run.
 """
 
 import json
@@ -18,7 +19,9 @@ from test_promises import commands
 SEEDS = ROOT / "tests/fuzz/seeds"
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 FLAGS_ONLY = {"demo", "doctor", "meter", "mock", "probe", "selfcheck"}
-STAND_INS = {"$URL": "http://localhost:8000", "$MODEL": "simulated-model", "~/models": "models"}
+LOCAL = "http://localhost:8000"
+STAND_INS = {"$URL": LOCAL, " URL": f" {LOCAL}", "$MODEL": "simulated-model", "~/models": "models"}
+FIRST_CELL = "--max-cells 1 --min-window-s 0 --idle-seconds 0"
 DEVICE = {"name": "mine", "memory_gb": 64, "bandwidth_gb_s": 200, "tflops": 10}
 CONVERSATION = [{"from": who, "value": "A few words. " * 5} for who in ("human", "gpt")]
 
@@ -52,6 +55,8 @@ def desk(tokdyno):
     tokdyno("merge", *engines, "--out", "results/run").ends(0)
     for name in ("a", "b", "before", "after", "paper", "demo", "study/shard-*"):
         shutil.copytree(home / "vllm", home / "results" / name)
+    for name in ("before", "after"):
+        shutil.copytree(home / "vllm", home / name)
     (home / "models").mkdir()
     (home / "path/to").mkdir(parents=True)
     files = {
@@ -88,10 +93,25 @@ def complaint(tokdyno, url, words):
     return result.code > 1 and f"tokdyno {shlex.join(words)}: {result.err}"
 
 
+def start_first_cell(tokdyno, url, words, out):
+    words = [url if word == LOCAL else word for word in words]
+    briefly = ["--duration-s", 1] * ("--duration-s" in words or "--search" in words)
+    return tokdyno.start(*words, *FIRST_CELL.split(), *briefly, "--out", out)
+
+
 def test_the_commands_that_are_shown(tokdyno, desk):
     blocks = [b for page in PAGES for b in re.findall(r"```sh\n(.*?)```", page.read_text(), re.S)]
+    blocks += re.findall(r"\| `(tokdyno [^`]*)` \|", PAGES[0].read_text())
     helps = [tokdyno(name, "--help").out.split("Examples:")[1] for name in commands(tokdyno)]
     shown = sorted({tuple(words) for text in blocks + helps for words in commands_in(text)})
     assert len(shown) > 90
     complaints = [text for words in shown if (text := complaint(tokdyno, desk, words))]
     assert not complaints, "\n".join(complaints)
+
+    runs = [words for words in shown if words[0] == "run" and LOCAL in words]
+    assert len(runs) > 12
+    started = [start_first_cell(tokdyno, desk, words, f"run{i}") for i, words in enumerate(runs)]
+    for i, (words, process) in enumerate(zip(runs, started, strict=True)):
+        result = tokdyno.finish(process)
+        result.folder = tokdyno.home / f"run{i}"
+        assert result.code <= 1 and result.cells[0]["n_errors"] == 0, (words, result.err)

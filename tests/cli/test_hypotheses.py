@@ -1,12 +1,12 @@
 """Hypotheses: checked, stored before the first cell, and judged over any sources."""
 
+import re
 import shutil
 
 import pytest
 
-from harness import ROOT, column, undisturbed
+from harness import ROOT, column, pinned, undisturbed
 from results import as_json, grid, repeats, save
-from test_promises import pinned
 
 EXAMPLES = ROOT / "examples"
 FASTER = """[[hypothesis]]
@@ -227,6 +227,14 @@ def test_mistakes_are_named_with_their_line(tokdyno, text, line, words):
         ("compare", source, source, "--hypotheses", name),
     ):
         tokdyno(*command).refuses(2, f"h.toml:{line}: ", words)
+
+
+def test_a_dry_run_lists_them(tokdyno):
+    flags = ("--url", "http://127.0.0.1:9", "--hypotheses", ROOT / "examples/hypotheses.toml")
+    out = tokdyno("run", *flags, "--dry-run").ends(0).out
+    assert re.findall(r"^  (H\S+): \w", out, re.M) == re.findall(
+        r'id = "(.*)"', flags[-1].read_text()
+    )
 
 
 def test_the_examples_wait_for_data_and_then_are_judged(tokdyno):

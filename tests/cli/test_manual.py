@@ -9,7 +9,8 @@ import subprocess
 
 import pytest
 
-from test_promises import commands, pinned
+from harness import pinned
+from test_promises import commands
 
 FILES = {"bash": "tokdyno.bash", "zsh": "_tokdyno", "fish": "tokdyno.fish"}
 # Control-B writes the line as it stands, after its number.

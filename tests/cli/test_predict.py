@@ -11,8 +11,7 @@ import subprocess
 
 import pytest
 
-from harness import BUILD, ROOT, column
-from test_promises import pinned
+from harness import BUILD, ROOT, column, pinned
 
 QWEN = "--model Qwen2.5-32B --hardware m3-ultra"
 NEW = "--hardware mine --memory-gb 24 --bandwidth-gb-s 500 --tflops 80"

@@ -10,8 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, ROOT, column, wait_for
-from test_promises import pinned
+from harness import BUILD, ROOT, column, pinned, wait_for
 
 KERNELS = ["stream_read", "q4_matvec", "matmul"]
 FIGURES = ["bandwidth_gb_s", "tflops", "watts"]

@@ -83,9 +83,7 @@ struct panel {
 };
 
 struct chart {
-    const char *name;   /* of its file and its anchor */
-    const char *stem;   /* the name that its maker gave it */
-    const char *source; /* of its one variant, or NULL */
+    const char *name; /* of its file and its anchor */
     const char *title;
     struct buffer caption; /* how to read it; also its description for screen readers */
     ARRAY(struct panel *) panels;
