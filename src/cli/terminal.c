@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/secret.h"
 #include "base/text.h"
+#include "report/table.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -28,14 +29,18 @@ bool terminal_is_live(FILE *stream)
 
 void terminal_say(const char *lead, const char *text)
 {
-    struct buffer hidden = {0}, line = {0};
+    struct buffer hidden = {0}, line = {0}, shown = {0};
 
     buffer_add_text(&hidden, text);
     secret_hide(&hidden);
     buffer_add_text(&line, lead);
     text_add_printable(&line, buffer_slice(&hidden));
-    buffer_add_char(&line, '\n');
-    fputs(line.data, stderr);
+    if (text_width(buffer_text(&line)) > terminal_width(stderr))
+        paragraph_write(buffer_slice(&line), TABLE_PLAIN, terminal_width(stderr), "  ", &shown);
+    else
+        buffer_printf(&shown, "%s\n", buffer_text(&line));
+    fputs(shown.data, stderr);
+    buffer_free(&shown);
     buffer_free(&hidden);
     buffer_free(&line);
 }

@@ -247,6 +247,18 @@ def test_progress_is_plain_lines_in_a_pipe_and_a_bar_on_a_terminal(tokdyno, serv
     assert re.search(r"\[#*\.*\] 1/3  \d+ s left", shown)
 
 
+def test_a_long_message_breaks_between_words_on_a_terminal_only(tokdyno):
+    words = ("doctor", "--power", "unheard-of")
+    (piped,) = tokdyno(*words).ends(2).err.splitlines()
+    screen, terminal = pty.openpty()
+    tokdyno(*words, stderr=terminal).ends(2)
+    lines = os.read(screen, 1 << 16).decode().splitlines()
+    os.close(terminal)
+    os.close(screen)
+    assert max(map(len, lines)) <= 80 < len(piped)
+    assert " ".join(lines).split() == piped.split()
+
+
 def test_the_demo_has_energy_and_says_simulated_everywhere(tokdyno):
     result = tokdyno("demo", "--out", "run")
     assert result.code in (0, 1)  # a starved machine may rightly get client_bound
