@@ -215,3 +215,14 @@ void json_write_plain(struct buffer *out, const json_t *value)
         json_write(out, value, 0);
     }
 }
+
+void json_keep_notice(void *list, const char *text)
+{
+    json_array_append_new(list, json_text(slice_of(text)));
+}
+
+void json_tell_notices(const json_t *list, const struct notices *notices)
+{
+    for (size_t i = 0; i < json_array_size(list); i++)
+        notify(notices, "%s", json_string_value(json_array_get(list, i)));
+}

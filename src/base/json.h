@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "base/error.h"
 
 #include <jansson.h>
 
@@ -35,3 +36,7 @@ void json_write(struct buffer *out, const json_t *value, int open_levels);
 
 /* For people: strings without quotes, lists as 1,2,4 and null as nothing. */
 void json_write_plain(struct buffer *out, const json_t *value);
+
+/* For notices that are to wait in a list, and be told later. */
+void json_keep_notice(void *list, const char *text);
+void json_tell_notices(const json_t *list, const struct notices *notices);

@@ -77,10 +77,13 @@ static void add_cells(const plan *cells, struct buffer *out)
     table_free(&table);
 }
 
-static void add_totals(const plan *cells, struct buffer *out)
+struct effort {
+    double seconds, tokens;
+};
+
+static struct effort least_effort(const plan *cells)
 {
-    double seconds = 0, tokens = 0;
-    bool depends_on_slots = false;
+    struct effort sum = {0};
 
     for (size_t i = 0; i < cells->count; i++) {
         const struct planned_cell *cell = &cells->items[i];
@@ -88,22 +91,42 @@ static void add_totals(const plan *cells, struct buffer *out)
         double requests = (double)plan_cell_requests(cell);
         double window = is->trace ? 0 : isnan(is->duration_s) ? is->min_window_s : is->duration_s;
 
-        seconds +=
+        sum.seconds +=
             fmax(requests > 0 ? fmax(0, (requests - 1) / cell->rate) : window, cell->idle_gap_s);
         if (requests == 0)
             requests = isnan(cell->rate) ? (double)cell->concurrency : cell->rate * window;
-        tokens += (double)cell->output_tokens * requests;
-        depends_on_slots |= is->up_to_slots;
+        sum.tokens += (double)cell->output_tokens * requests;
     }
-    buffer_printf(out, "\n%zu cell%s: at least %.0f tokens and ", cells->count,
-                  plural((long long)cells->count), tokens);
-    text_add_duration(out, seconds);
+    return sum;
+}
+
+static void add_totals(const plan *cells, struct buffer *out)
+{
+    struct effort least = least_effort(cells);
+    bool depends_on_slots = false;
+
+    for (size_t i = 0; i < cells->count; i++)
+        depends_on_slots |= cells->items[i].phase->is.up_to_slots;
+    buffer_printf(out, "\n%zu cell%s: at least %.0f tokens", cells->count,
+                  plural((long long)cells->count), least.tokens);
+    buffer_add_text(out, least.seconds > 0 ? " and " : "; the server's speed decides the time");
+    if (least.seconds > 0)
+        text_add_duration(out, least.seconds);
     buffer_add_text(out, ".\n");
     if (depends_on_slots)
         buffer_add_text(
             out, "The concurrencies will end at the server's own limit, if it states one.\n");
     if (cells->items[0].phase->is.search)
         buffer_add_text(out, "The search chooses the other cells as it goes.\n");
+}
+
+static void add_budget(const struct study *study, double least_seconds, struct buffer *out)
+{
+    if (!(least_seconds > study->is.budget_s))
+        return;
+    buffer_add_text(out, "The whole plan takes at least ");
+    text_add_duration(out, least_seconds);
+    buffer_add_text(out, ", so budget_s will end it early.\n");
 }
 
 static void add_commands(const struct study *variant, struct buffer *out)
@@ -184,6 +207,7 @@ static bool add_variants(const struct study *study, const json_t *first_keys, pl
                          struct error *error)
 {
     size_t count = study_count_variants(study), total = 0;
+    double seconds = 0;
     bool good = true;
 
     for (size_t i = 0; good && i < count; i++) {
@@ -196,10 +220,12 @@ static bool add_variants(const struct study *study, const json_t *first_keys, pl
             dry_predictions_add(predictions, &variant, cells, out);
         }
         total += cells->count;
+        seconds += good ? least_effort(cells).seconds : 0;
         study_free(&variant);
     }
     buffer_printf(out, "\n%zu variant%s, and %zu cell%s in all.\n", count, plural((long long)count),
                   total, plural((long long)total));
+    add_budget(study, seconds, out);
     if (study->is.shard)
         buffer_printf(out, "Shard %s has the canary, and %zu of the study's %zu variant%s.\n",
                       study->is.shard, count - 1, study_shard(study)->whole,
@@ -249,6 +275,7 @@ bool dry_run_write(const struct study *study, const struct predictor *predictor,
     if (good && (study_is_campaign(study) || study->is.shard)) {
         good = add_variants(study, shown, &cells, &predictions, out, error);
     } else if (good) {
+        add_budget(study, least_effort(&cells).seconds, out);
         add_meter_commands(study, out);
         dry_predictions_add(&predictions, study, &cells, out);
     }

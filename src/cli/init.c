@@ -76,7 +76,7 @@ const struct command init_command = {
     .name = "init",
     .summary = "Write a commented study for an engine or a folder of GGUF files",
     .usage = "ENGINE|FOLDER [FLAG...]",
-    .examples = "  tokdyno init ~/models && tokdyno run study.toml\n"
+    .examples = "  tokdyno init ~/models --out study.toml && tokdyno run study.toml\n"
                 "  tokdyno init vllm --model Qwen/Qwen2.5-7B-Instruct --out qwen.toml\n",
     .options = {options},
     .most_operands = 1,

@@ -29,11 +29,14 @@ static int show_plan(const struct study *study, const json_t *redo, struct error
 {
     struct buffer text = {0};
     struct run_predictor predictor = {0};
+    json_t *notes = json_array(); /* said last, or the plan would scroll them away */
     bool shown =
-        run_check(study, redo, &terminal_notices, error) &&
+        run_check(study, redo, &(struct notices){json_keep_notice, notes}, error) &&
         dry_run_write(study, predictor_open(&predictor, study, &terminal_notices), &text, error) &&
         terminal_deliver(&text, NULL, error);
 
+    json_tell_notices(notes, &terminal_notices);
+    json_decref(notes);
     predictor_close(&predictor);
     buffer_free(&text);
     return shown ? EXIT_DONE : (int)error->code;

@@ -82,7 +82,8 @@ void report_add_subject(struct buffer *out, const json_t *record)
     add_label(out, record, ", ", "topology", "");
 }
 
-void section_add_name(struct buffer *out, const struct section *section)
+/* "RUN, VARIANT: MODEL on ENGINE". */
+static void section_add_name(struct buffer *out, const struct section *section)
 {
     const json_t *cell = json_array_get(section->cells, 0);
 
@@ -91,6 +92,20 @@ void section_add_name(struct buffer *out, const struct section *section)
         add_label(out, cell, ", ", "variant", "");
     buffer_add_text(out, ": ");
     report_add_subject(out, section->has_models ? section->variant : cell);
+}
+
+/* As when the server did not start. Imported failures keep their origin. */
+static bool never_ran(const json_t *cells)
+{
+    for (size_t i = 0; i < json_array_size(cells); i++) {
+        const json_t *cell = json_array_get(cells, i);
+
+        if (json_get_integer(cell, "n_requests") ||
+            !strcmp(json_get_text_or(cell, "status", "ok"), "ok") ||
+            strcmp(json_get_text_or(cell, "origin", ""), "measured") != 0)
+            return false;
+    }
+    return true;
 }
 
 void section_write_heading(const struct page *page, const struct section *section)
@@ -108,6 +123,11 @@ void section_write_heading(const struct page *page, const struct section *sectio
     page_paragraph(page, "## ", &text);
     if (record_is_predicted(cell)) {
         buffer_add_text(&text, "Origin: predicted. Nothing here was measured.");
+        page_paragraph(page, "\n", &text);
+        return;
+    }
+    if (never_ran(section->cells)) {
+        buffer_add_text(&text, "Nothing here was measured: no cell ran.");
         page_paragraph(page, "\n", &text);
         return;
     }

@@ -8,8 +8,5 @@
 json_t *sections_of(const json_t *summary, bool joins_models);
 struct section section_at(json_t *sections, size_t index);
 
-/* "RUN, VARIANT: MODEL on ENGINE". */
-void section_add_name(struct buffer *out, const struct section *section);
-
 /* Its name, its origin, how many cells are valid, and how energy was measured. */
 void section_write_heading(const struct page *page, const struct section *section);

@@ -157,18 +157,13 @@ static bool all_replicas_answer(const struct study *study, struct error *seen)
     return true;
 }
 
-static void keep_notice(void *list, const char *text)
-{
-    json_array_append_new(list, json_text(slice_of(text)));
-}
-
 /* Only the attempt that succeeds is heard. `is_loading` says whether waiting should mend it. */
 static bool try_to_connect(struct bench *bench, bool *is_loading, struct error *error)
 {
     const struct run_observer *observer = bench->observer;
     json_t *notices = json_array();
 
-    bench->observer = &(struct run_observer){{keep_notice, notices}};
+    bench->observer = &(struct run_observer){{json_keep_notice, notices}};
 
     bool probed = bench_connect(bench, error);
     const struct probe *worst = replicas_worst_probe(bench);
@@ -177,9 +172,9 @@ static bool try_to_connect(struct bench *bench, bool *is_loading, struct error *
     *is_loading = probed ? worst->is_down : error->code != EXIT_USAGE;
     if (probed && !serves)
         error_set(error, EXIT_ENVIRONMENT, "a short request failed (%s)", worst->failure);
-    for (size_t i = 0; serves && i < json_array_size(notices); i++)
-        notify(&observer->notices, "%s", json_string_value(json_array_get(notices, i)));
-    if (!serves)
+    if (serves)
+        json_tell_notices(notices, &observer->notices);
+    else
         bench_disconnect(bench);
     json_decref(notices);
     return serves;

@@ -85,6 +85,8 @@ def complaint(tokdyno, url, words):
         words = [*words, "--help"]
     elif words[0] == "run":
         words = [*words, "--dry-run"]
+    elif words[0] == "init":
+        words = [word.replace("study.toml", "new.toml") for word in words]
     elif words[0] == "bench":
         words = [*words, "--base-url", url, "--num-prompts", "1"]
     result = tokdyno(*words)

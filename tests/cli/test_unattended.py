@@ -67,3 +67,23 @@ def test_a_narrow_terminal_is_spared_the_repeat(tokdyno, serve):
     os.close(ours)
     assert b"1/1  20 tokens x 1" in seen
     assert b"repeat 0" not in seen
+
+
+def test_a_variant_that_never_started_is_not_called_measured(campaign):
+    campaign.write(command=["false", "{port}"]).run().ends(1)
+    out = campaign.tokdyno("report", "run").ends(0).out
+    assert "no cell ran" in out and "Origin: measured" not in out
+
+
+def test_a_dry_run_weighs_the_budget_and_ends_with_its_notes(tokdyno):
+    study = '[run]\nmodel = "m"\n[server]\nrecipe = "vllm"\nprogram = "no-such-engine"'
+    (tokdyno.home / "s.toml").write_text(study)
+
+    def shown(flags):
+        words = f"run s.toml --dry-run {flags}".split()
+        return tokdyno(*words, stderr=subprocess.STDOUT).ends(0).out
+
+    assert "budget_s will end it early" in shown("--budget-s 449")  # 90 windows of 5 s
+    assert "end it early" not in shown("--budget-s 450") + shown("")
+    assert "would be refused" in shown("").splitlines()[-1]
+    assert "speed decides the time" in shown("--preset ladder")
