@@ -1,6 +1,8 @@
 /* The input has a word on each line, and the first is the command. */
 #include "fuzz/arguments.h"
 
+#include "base/shell_outline.h"
+#include "base/text.h"
 #include "cli/command.h"
 #include "compat/serve_dataset.h"
 #include "compat/serve_study.h"
@@ -63,11 +65,31 @@ static void read_command(const struct command *command, char **words)
     arguments_free(&arguments);
 }
 
+/* The same words as the arguments of a meter's program, and as a whole command. */
+static void read_shell(char **words)
+{
+    for (; *words; words++) {
+        struct buffer quoted = {0}, outline = {0};
+
+        buffer_add_text(&quoted, "tool ");
+        text_add_shell_word(&quoted, *words);
+        shell_outline(quoted.data, &outline);
+        require(!strcmp(buffer_text(&outline), "tool ..."));
+        shell_outline(*words, &outline);
+        require(!strpbrk(outline.data, "\r\n\x1B"));
+        require_utf8(outline.data, outline.length);
+        buffer_free(&quoted);
+        buffer_free(&outline);
+    }
+}
+
 void feed_arguments(struct slice input)
 {
     struct slice name = slice_split(&input, '\n');
     char **words = words_of(input, '\n');
 
+    if (slice_is(name, "sh"))
+        read_shell(words);
     if (slice_is(name, "bench serve"))
         read_serve(words);
     for (const struct command *const *command = commands; *command; command++)
