@@ -22,7 +22,7 @@ static const char *end_of_word(const char *start)
 {
     const char *at = start;
 
-    for (char quote = 0; *at; at++) {
+    for (int quote = 0; *at; at++) {
         bool is_redirection = at > start && strchr("<>", at[-1]) && strchr("&|", *at);
 
         if (!quote && !is_redirection && strchr(" \t" OPERATORS, *at))
@@ -35,7 +35,7 @@ static const char *end_of_word(const char *start)
                  (!quote && (*start == '#' || strchr("()", *at) || !strncmp(at, "<<", 2))))
             return NULL;
         else if (*at == '"' || (*at == '\'' && !quote))
-            quote = quote ? 0 : *at;
+            quote = quote ? 0 : (unsigned char)*at;
     }
     return at;
 }

@@ -107,9 +107,13 @@ static void add_totals(const plan *cells, struct buffer *out)
 
     for (size_t i = 0; i < cells->count; i++)
         depends_on_slots |= cells->items[i].phase->is.up_to_slots;
-    buffer_printf(out, "\n%zu cell%s: at least %.0f tokens", cells->count,
-                  plural((long long)cells->count), least.tokens);
-    buffer_add_text(out, least.seconds > 0 ? " and " : "; the server's speed decides the time");
+    buffer_printf(out, "\n%zu cell%s: ", cells->count, plural((long long)cells->count));
+    if (least.tokens > 0)
+        buffer_printf(out, "at least %.0f tokens%s", least.tokens,
+                      least.seconds > 0 ? " and " : "; the server's speed decides the time");
+    else
+        buffer_printf(out, "the file decides the lengths%s",
+                      least.seconds > 0 ? "; at least " : "");
     if (least.seconds > 0)
         text_add_duration(out, least.seconds);
     buffer_add_text(out, ".\n");

@@ -35,7 +35,7 @@ const struct option predict_options[] = {
     {FLAG(bandwidth_gb_s, NUMBER), "GB/S", "of its memory", .least = 1e-2, .most = 1e8},
     {FLAG(tflops, NUMBER), "N", "dense FP16", .least = 1e-4, .most = 1e7},
     {FLAG(watts, NUMBER), "W", "its rated power", .least = 0.1, .most = 1e6},
-    {FLAG(price, NUMBER), "PRICE", "of one", .least = 1e-3, .most = 1e9},
+    {FLAG(price, NUMBER), "PRICE", "of one, in US dollars", .least = 1e-3, .most = 1e9},
     {FLAG(link_gb_s, NUMBER), "GB/S", "the link's bandwidth, each way", .least = 1e-4, .most = 1e6},
     {FLAG(link_latency_us, NUMBER), "US", "its latency", .least = 1e-2, .most = 1e7},
     {FLAG(catalogue, TEXTS), "FILE", "more models, devices or constants; repeat it"},

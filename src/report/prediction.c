@@ -21,7 +21,7 @@ static const struct {
     {"peak_memory_gb", "Memory of a device, GB", 1},
     {"avg_power_w", "Power, W", 1},
     {"j_per_token", "Energy, J a token", 1},
-    {"cost_per_mtok", "A million tokens, $", 1},
+    {"cost_per_mtok", "Cost of a million tokens", 1},
 };
 
 static void add_and_clear(struct table *table, struct buffer *text)

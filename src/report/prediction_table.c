@@ -6,6 +6,8 @@
 
 enum { MOST_CONTINUED = 6, MOST_COLUMNS = 24 }; /* more lines are not continued below */
 
+enum { LEAST_FIGURES = 2 }; /* a plan's order, and the speed */
+
 struct column {
     const char *field, *heading;
     double scale;      /* of a figure that has an interval; otherwise 0 */
@@ -34,7 +36,7 @@ static const struct column figures[] = {
     {"perplexity", "perplexity"},
     {"bound", "bound by"},
     {"price", "price", .order = "price"},
-    {"cost_per_mtok", "$/Mtok", .order = "cost"},
+    {"cost_per_mtok", "cost/Mtok", .order = "cost"},
 };
 
 static bool differ(const json_t *cells, size_t first, size_t second, const char *field)
@@ -176,7 +178,8 @@ void prediction_table_write(const struct page *page, const json_t *cells, const 
 
     if (page->style == TABLE_PLAIN && json_array_size(cells) > MOST_CONTINUED &&
         !fits(cells, &layout, page->width))
-        for (layout = layout_of(cells, order, true); !fits(cells, &layout, page->width);)
+        for (layout = layout_of(cells, order, true);
+             layout.count > layout.labels + LEAST_FIGURES && !fits(cells, &layout, page->width);)
             layout.count--;
     buffer_add_text(&title, layout.is_brief ? "Predicted" : "Predicted, with 90% intervals");
     for (size_t i = 0; i < COUNT_OF(loads); i++)

@@ -185,6 +185,10 @@ static bool settle_in(struct stint *stint, struct error *error)
     if (ledger_has_valid(&stint->entry->ledger))
         identity_fill_gaps(&bench->probe.identity, bench->probe.model,
                            json_object_get(stint->entry->record, "server"));
+    if (ledger_has_valid(&stint->entry->ledger) && bench->probe.identity.has_gaps)
+        notify(&bench->observer->notices,
+               "the server left a question about itself unanswered, so it is taken for the one "
+               "that was measured before; if it has changed, use another --out");
 
     long long slots = json_get_integer(facts, "slots");
     if (fit.max_model_len && !json_get_integer(facts, "context_tokens"))

@@ -24,6 +24,7 @@ static const char *why_not_shown(const struct sample *sample)
 {
     const struct question *question = &sample->setup.question;
     struct layout layout = question->layout;
+    long long hosts = json_get_integer(sample->row, "nodes");
     int splits =
         (layout.tensor > 1) + (layout.pipeline > 1) + (layout.expert > 1) + (layout.data > 1);
 
@@ -35,6 +36,8 @@ static const char *why_not_shown(const struct sample *sample)
         return "they had more users than the server had slots";
     if (layout_devices(layout) > MOST_DEVICES || splits > 1)
         return "the page has no mixed topologies, and at most 8 devices";
+    if (hosts > 1 && (double)hosts != layout_devices(layout))
+        return "the page has no clusters with several devices in each node";
     return NULL;
 }
 

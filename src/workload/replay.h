@@ -15,6 +15,7 @@ struct replay {
     ARRAY(struct arrival) arrivals; /* in order of time; never empty once loaded */
     ARRAY(uint64_t) blocks;         /* equal leading ids mean an equal prefix */
     size_t left_out;                /* rows with no input or no output, as failed requests have */
+    nanos timestamp_unit;           /* of the rows so far whose time has that name, or 0 */
     char digest[17];                /* of the arrivals, however the file was saved */
 };
 

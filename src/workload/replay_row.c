@@ -173,6 +173,14 @@ bool replay_row_read(const struct replay_row *row, struct replay *replay, struct
 {
     const struct replay_value *values = row->values;
 
+    if (values[REPLAY_TIME].meaning->is_mooncakes) {
+        if (replay->timestamp_unit && replay->timestamp_unit != unit_of(row))
+            return replay_value_refuse(&values[REPLAY_TIME],
+                                       "this row's keys give it another unit than the earlier "
+                                       "rows'; give every row the same keys",
+                                       error);
+        replay->timestamp_unit = unit_of(row);
+    }
     arrival->first_block = (uint32_t)replay->blocks.count;
     if (!read_time(&values[REPLAY_TIME], unit_of(row), &arrival->offset, error) ||
         !read_tokens(&values[REPLAY_INPUT], MOST_INPUT, &arrival->input_tokens, error) ||

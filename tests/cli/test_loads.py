@@ -440,3 +440,12 @@ def test_replies_without_output_do_not_go_on_for_ever(tokdyno, serve, load):
     server = serve(when_measured(lambda request: [0.01, ending(0, "stop")]))
     cell = tokdyno.run(server, f"--load {load} --min-window-s 0.2 --no-ignore-eos").ends(1).cell
     assert "every reply was empty" in cell["notes"]
+
+
+def test_a_trace_whose_rows_imply_two_units_is_refused(tokdyno):
+    row = {"timestamp": 5, "input_length": 30, "output_length": 4}
+    flags = "run --url http://127.0.0.1:1 --trace t.jsonl --dry-run".split()  # noqa: SIM905
+    write_lines(tokdyno.home / "t.jsonl", [row, row])
+    assert "the file decides the lengths." in tokdyno(*flags).ends(0).out
+    write_lines(tokdyno.home / "t.jsonl", [row, row | {"parent_chat_id": 0}])
+    tokdyno(*flags).refuses(2, "t.jsonl:2", "another unit")

@@ -8,6 +8,7 @@ import pty
 import re
 import shlex
 import subprocess
+import termios
 
 import pytest
 
@@ -32,9 +33,9 @@ def cell(tokdyno, flags, *more, **options):
     return only
 
 
-def on_a_terminal(tokdyno, flags):
-    """The lines that it prints on one of no stated size, which counts as 80 columns."""
+def on_a_terminal(tokdyno, flags, columns=80):
     screen, terminal = pty.openpty()
+    termios.tcsetwinsize(terminal, (24, columns))
     process = tokdyno.start("predict", *shlex.split(flags), stdout=terminal)
     os.close(terminal)
     shown = b""
@@ -267,6 +268,8 @@ def test_a_plan_is_one_table_on_a_narrow_terminal(tokdyno):
     first = next(line.split() for line in lines if line.startswith("  rtx-5080"))
     assert first[:4] == ["rtx-5080", "Q2_K", "single", "$999"]
     assert first[5] in ("surely", "probably")
+    narrow = on_a_terminal(tokdyno, f"{flags} --context 1k,2k --users 1,2", columns=50)
+    assert any("tok/s a user" in line and "topology" in line for line in narrow)
     assert "ignores quality" in " ".join(" ".join(lines).split())
     assert re.search(r"\$999 \| [\d.]+ \(", ask(tokdyno, flags, "--format", "md").out)
 

@@ -197,7 +197,9 @@ def test_an_unanswered_question_is_not_another_server(tokdyno, serve, lost, is_l
     server = versioned(serve, answers[is_lost_first])
     tokdyno.run(server, "--repeats 2 --max-cells 1").ends(0)
     server.pages["/version"] = answers[not is_lost_first]
-    (row,) = tokdyno.run(server, "--repeats 2").ends(0).summary["rows"]
+    result = tokdyno.run(server, "--repeats 2").ends(0)
+    assert ("taken for the one" in result.err) != is_lost_first
+    (row,) = result.summary["rows"]
     assert (row["n_repeats"], row["engine_version"]) == (2, None if is_lost_first else "1.0")
     server.pages["/version"] = {"version": "1.1"}
     tokdyno.run(server, "--repeats 2").refuses(2, "engine_version was 1.0 and is now 1.1")

@@ -108,6 +108,7 @@ def test_a_run_folder_gives_its_speed_and_its_first_token(tokdyno, serve):
         ({"model": "unheard-of"}, "unheard-of"),
         ({"topology": "tp2pp2"}, "mixed"),
         ({"topology": "pp16"}, "at most 8"),
+        ({"topology": "tp4", "nodes": 2}, "several devices in each node"),
         ({"topology": "tp2", "nodes": 1}, "a link other"),
         ({"topology": "tp2", "nodes": 2, "hardware": "h100"}, "a link other"),
         ({"spec_accept_len": 2, "spec_accept_pct": 50}, "speculation"),
