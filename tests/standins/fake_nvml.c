@@ -73,7 +73,7 @@ static double joules_until(nvml_device gpu, double end)
         double time = strtod(line, &rest);
 
         joules += watts * (time - since);
-        first = first ? first : time;
+        first = first > 0 ? first : time;
         since = time;
         watts = strtod(rest, NULL);
     }

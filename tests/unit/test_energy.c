@@ -67,7 +67,7 @@ static void take_reading(struct world *world, double time)
 {
     const struct sensor *sensor = world->sensor;
     double update =
-        sensor->poll_s
+        sensor->poll_s > 0
             ? floor((time - world->phase) / sensor->period_s) * sensor->period_s + world->phase
             : time;
     nanos seen = from_seconds(time + between(world, 0, 0.002));
@@ -91,7 +91,7 @@ static void spend(struct world *world, double seconds, double watts)
         world->now = fmin(end, world->now + 0.05);
         while (world->next_reading <= world->now) {
             take_reading(world, world->next_reading);
-            world->next_reading += world->sensor->poll_s
+            world->next_reading += world->sensor->poll_s > 0
                                        ? world->sensor->poll_s * between(world, 1, 1.05)
                                        : world->sensor->period_s;
         }
@@ -167,7 +167,7 @@ static void judge_sensors(bool pads)
 
             errors[i] = verdict.error;
             bounds[i] = verdict.bound;
-            within += verdict.error <= (sensor->tolerance ? sensor->tolerance : 0.10);
+            within += verdict.error <= (sensor->tolerance > 0 ? sensor->tolerance : 0.10);
             covered += verdict.error <= verdict.bound;
         }
 
@@ -178,9 +178,9 @@ static void judge_sensors(bool pads)
                       sensor->name, 100 * median_error, 100 * errors[CASES - 1], within,
                       100 * median_bound, covered);
         assert_in_range(covered, CASES * 95 / 100, CASES);
-        if (pads && sensor->tolerance)
+        if (pads && sensor->tolerance > 0)
             assert_in_range(within, CASES * 97 / 100, CASES);
-        if (pads && sensor->tolerance)
+        if (pads && sensor->tolerance > 0)
             assert_true(median_bound < 0.10);
     }
 }

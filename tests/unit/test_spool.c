@@ -33,7 +33,7 @@ static size_t fill_change_and_read(void)
     return filed;
 }
 
-static size_t fill_within(int resource, rlim_t limit)
+static size_t fill_within(unsigned char resource, rlim_t limit)
 {
     struct rlimit usual;
 
