@@ -196,7 +196,7 @@ def test_cost_and_carbon(tokdyno, serve):
         ),
         ("--power 'cmd:echo no permission >&2; exit 1'", ["status 1", "no permission"]),
         ("--power 'cmd:echo N/A'", ["watts"]),
-        ("--power 'cmd:echo 300; echo 100'", ["several lines", "add them up"]),
+        (r"""--power 'cmd:printf "300\n100\n"'""", ["several lines", "add them up"]),
         ("--power nvml", ["Driver Not Loaded", "nvidia-smi"]),
     ],
 )
