@@ -73,7 +73,7 @@ static inline const char *buffer_text(const struct buffer *buffer)
 
 static inline struct slice buffer_slice(const struct buffer *buffer)
 {
-    return (struct slice){buffer_text(buffer), buffer->length};
+    return (struct slice){buffer_text(buffer), buffer->data ? buffer->length : 0};
 }
 
 /* Hands the text to the caller, who frees it, and leaves the buffer empty. */
