@@ -24,6 +24,13 @@ void secret_register(struct slice secret)
     pthread_mutex_unlock(&lock);
 }
 
+void secret_forget_all(void)
+{
+    pthread_mutex_lock(&lock);
+    buffer_free(&secrets);
+    pthread_mutex_unlock(&lock);
+}
+
 static void hide_one(struct buffer *text, struct slice secret)
 {
     struct slice rest = buffer_slice(text);

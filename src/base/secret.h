@@ -12,6 +12,9 @@ enum { SHORTEST_SECRET = 6 };
 void secret_register(struct slice secret);
 void secret_hide(struct buffer *text);
 
+/* For a fuzzer, which would otherwise gather millions. */
+void secret_forget_all(void);
+
 /* How many bytes at the end may be the start of a secret, for text that comes in pieces. */
 size_t secret_open_end(struct slice text);
 

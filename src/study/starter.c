@@ -25,14 +25,18 @@ static const struct {
     {NULL, "Qwen/Qwen2.5-0.5B-Instruct", 65536, 256},
 };
 
-/* JSON's escapes are TOML's too. */
+/* JSON's escapes are TOML's too, which needs one more. */
 static void add_key(struct buffer *out, const char *key, struct slice text)
 {
     struct buffer escaped = {0};
 
     placeholders_escape(&escaped, text);
     buffer_printf(out, "%s = \"", key);
-    json_add_escaped(out, buffer_slice(&escaped));
+    for (size_t i = 0; i < escaped.length; i++)
+        if (escaped.data[i] == '\x7F')
+            buffer_add_text(out, "\\u007f");
+        else
+            json_add_escaped(out, (struct slice){escaped.data + i, 1});
     buffer_add_text(out, "\"\n");
     buffer_free(&escaped);
 }
@@ -85,22 +89,26 @@ static bool is_model_file(const char *name)
             strstr(name, "-00001-of-"));
 }
 
-static void find_models(const char *path, int depth, json_t *found)
+static bool find_models(const char *path, int depth, json_t *found, struct error *error)
 {
     struct dirent **entries = NULL;
     int count = depth <= DEEPEST_FOLDER ? scandir(path, &entries, NULL, alphasort) : 0;
+    bool good = true;
 
-    if (file_is_regular(path) && is_model_file(path_last_part(path)))
-        json_array_append_new(found, json_string(path));
+    if (file_is_regular(path) && is_model_file(path_last_part(path)) &&
+        json_array_append_new(found, json_string(path)))
+        good = fail(error, EXIT_USAGE,
+                    "the path %s is not UTF-8, so a study cannot name it; rename it", path);
     for (int i = 0; i < count; i++) {
         char *inner = path_join(path, entries[i]->d_name);
 
-        if (entries[i]->d_name[0] != '.' && json_array_size(found) <= MOST_VARIANTS)
-            find_models(inner, depth + 1, found);
+        if (good && entries[i]->d_name[0] != '.' && json_array_size(found) <= MOST_VARIANTS)
+            good = find_models(inner, depth + 1, found, error);
         free(inner);
         free(entries[i]);
     }
     free(entries);
+    return good;
 }
 
 /* Where a name such as Q4_K_M, IQ3_XXS or BF16 starts, as the stem's last part; or NULL. */
@@ -121,14 +129,17 @@ static void add_variant(const char *path, json_t *names, struct buffer *out)
     char *stem = memory_copy_text(path_last_part(path)), *part = strstr(stem, "-00001-of-");
     struct buffer name = {0};
 
-    *(part ? part : strrchr(stem, '.')) = '\0';
+    *(part && part > stem ? part : strrchr(stem, '.')) = '\0';
 
     const char *quant = find_quant(stem);
-    long long seen = json_get_integer(names, stem);
-    json_put_integer(names, stem, seen + 1);
+    long long last = json_get_integer(names, stem);
     buffer_add_text(&name, stem);
-    if (seen)
-        buffer_printf(&name, "-%lld", seen + 1);
+    while (json_object_get(names, name.data)) {
+        buffer_clear(&name);
+        buffer_printf(&name, "%s-%lld", stem, ++last);
+    }
+    json_put_integer(names, stem, last);
+    json_put_integer(names, name.data, 1);
     buffer_add_text(out, "\n[[variant]]\n");
     add_key(out, "name", buffer_slice(&name));
     add_key(out, "model",
@@ -147,9 +158,7 @@ bool starter_for_files(const char *path, struct buffer *out, struct error *error
     json_t *found = json_array(), *names = json_object();
     bool good = whole || fail(error, EXIT_USAGE, "cannot read %s: %s", path, strerror(errno));
 
-    if (good)
-        find_models(file_is_folder(whole) ? whole : path, 0, found);
-    good = good &&
+    good = good && find_models(file_is_folder(whole) ? whole : path, 0, found, error) &&
            (json_array_size(found) ||
             fail(error, EXIT_USAGE, "%s holds no GGUF model; name a folder that does, or an engine",
                  path)) &&

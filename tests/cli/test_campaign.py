@@ -1,6 +1,7 @@
 """Campaigns: servers that tokdyno starts, fits to the hardware and stops."""
 
 import json
+import os
 import re
 import signal
 import sys
@@ -420,6 +421,16 @@ def test_init_writes_a_study_for_a_folder_of_gguf_files(tokdyno):
     assert [name in command for name, command in zip(names, commands, strict=True)] == [True] * 3
     tokdyno("init", "bin").refuses(2, "no GGUF")
     tokdyno("init", "vlm").refuses(2, "vllm")
+
+
+def test_init_loses_no_model_to_its_name(tokdyno):
+    folder = tokdyno.home / "models"
+    for name in ("a/x.gguf", "b/x.gguf", "c/x-2.gguf", "\x7f.gguf", "-00001-of-00002.gguf"):
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).touch()
+    assert len(dry_commands(tokdyno, tokdyno("init", "models").ends(0).out)[1]) == 5
+    (folder / os.fsdecode(b"caf\xe9.gguf")).touch()
+    tokdyno("init", "models").refuses(2, "caf", "not UTF-8", "rename")
 
 
 @pytest.mark.parametrize(("topology", "most"), [("tp2", 8), ("dp2", 16)])

@@ -164,6 +164,24 @@ def test_llama_bench_formats_get_their_usual_names(read, tmp_path, written, quan
     assert_has(read(tmp_path / "test.json")["cells"][0], model="llama 7B", quant=quant)
 
 
+@pytest.mark.parametrize(
+    ("settings", "hardware"),
+    [
+        ({"devices": "auto", "split_mode": "layer"}, "A100, T4"),
+        ({"devices": "CUDA0/CUDA1"}, "A100, T4"),
+        ({"devices": "CUDA1"}, None),
+        ({"split_mode": "none"}, None),
+        ({"split_mode": "none", "gpu_info": "T4"}, "T4"),
+        ({"devices": "none", "n_gpu_layers": 99}, "Xeon"),
+        ({"n_gpu_layers": 0}, "Xeon"),
+    ],
+)
+def test_llama_bench_credits_no_gpu_that_was_idle(read, tmp_path, settings, hardware):
+    test = {"cpu_info": "Xeon", "gpu_info": "A100, T4", "n_prompt": 0, "n_gen": 8, "avg_ts": 5}
+    (tmp_path / "test.json").write_text(json.dumps([test | settings]))
+    assert read(tmp_path / "test.json")["cells"][0]["hardware"] == hardware
+
+
 def test_guidellms_replay_is_a_trace(read, tmp_path):
     benchmark = {
         "config": {"strategy": {"type_": "trace", "max_concurrency": 512}},

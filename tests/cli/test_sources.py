@@ -261,6 +261,15 @@ def grace(label, watts):
             700,
             "module",
         ),
+        (
+            [
+                ("power_meter", grace("Total Power in uW socket 0", 95)),
+                ("power_meter", grace("CPU Rail Power in uW socket 0", 50)),
+                ("power_meter", grace("Total Power socket 1", 90)),
+            ],
+            185,
+            "cpu",
+        ),
         ([("amdgpu", {"in1_label": "vddnb", "power1_input": 45 * 10**6})], 45, "soc"),
         (
             [("amdgpu", {"of_device": {"device": "0x74a0"}, "power1_input": 500 * 10**6})],
@@ -268,7 +277,7 @@ def grace(label, watts):
             "module",
         ),
     ],
-    ids=["orin-nx", "agx-orin", "thor", "grace", "apu", "mi300a"],
+    ids=["orin-nx", "agx-orin", "thor", "grace", "grace-total", "apu", "mi300a"],
 )
 def test_hwmon_never_adds_nested_rails(tokdyno, server, files, chips, watts, boundary):
     for number, (name, content) in enumerate(chips):

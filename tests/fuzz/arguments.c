@@ -1,6 +1,7 @@
 /* The input has a word on each line, and the first is the command. */
 #include "fuzz/arguments.h"
 
+#include "base/secret.h"
 #include "base/shell_outline.h"
 #include "base/text.h"
 #include "cli/command.h"
@@ -8,6 +9,7 @@
 #include "compat/serve_study.h"
 #include "fuzz/lines.h"
 #include "fuzz/require.h"
+#include "run/server_record.h"
 
 #include <unistd.h>
 
@@ -83,6 +85,27 @@ static void read_shell(char **words)
     }
 }
 
+/* Whatever else a server's command holds, its key is not shown. */
+static void read_server_command(char **words)
+{
+    static const char key[] = "sk-0123456789";
+    json_t *command = json_array();
+
+    for (; *words; words++)
+        json_array_append_new(command, json_text(slice_of(*words)));
+    json_array_append_new(command, json_string("--api-key"));
+    json_array_append_new(command, json_string(key));
+    json_decref(public_command(command)); /* as a study's check does, to learn the secrets */
+
+    json_t *shown = public_command(command);
+    require(json_array_size(shown) == json_array_size(command));
+    for (size_t i = 0; i < json_array_size(shown); i++)
+        require(!strstr(json_string_value(json_array_get(shown, i)), key));
+    json_decref(shown);
+    json_decref(command);
+    secret_forget_all();
+}
+
 void feed_arguments(struct slice input)
 {
     struct slice name = slice_split(&input, '\n');
@@ -90,6 +113,8 @@ void feed_arguments(struct slice input)
 
     if (slice_is(name, "sh"))
         read_shell(words);
+    if (slice_is(name, "server"))
+        read_server_command(words);
     if (slice_is(name, "bench serve"))
         read_serve(words);
     for (const struct command *const *command = commands; *command; command++)

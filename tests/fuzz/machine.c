@@ -17,7 +17,7 @@
 #include <math.h>
 #include <unistd.h>
 
-extern const struct source_type hwmon_source;
+extern const struct source_type hwmon_source, rapl_source;
 
 static void feed_agent(struct slice page)
 {
@@ -62,12 +62,15 @@ static void feed_proc(struct slice text)
     close(file.fd);
 }
 
-/* Each line is a file: its folder's letter, its name, and its content. Empty ones are waited for.
- */
+/* Each line is a file: its folder's letter, its name, and its content, which is never empty. */
 static void put_tree(const char *root, struct slice lines)
 {
-    static const char *const folders[] = {"class/hwmon/hwmon0", "class/hwmon/hwmon0/device",
-                                          "class/hwmon/hwmon1"};
+    static const char *const folders[] = {"class/hwmon/hwmon0",
+                                          "class/hwmon/hwmon0/device",
+                                          "class/hwmon/hwmon1",
+                                          "class/powercap/intel-rapl:0",
+                                          "class/powercap/intel-rapl:0:0",
+                                          "class/powercap/intel-rapl:1"};
 
     while (lines.length) {
         struct slice line = slice_split(&lines, '\n'), letter = slice_split(&line, ' ');
@@ -84,22 +87,31 @@ static void put_tree(const char *root, struct slice lines)
     }
 }
 
-/* Each sensor that hwmon offers has a name and a boundary. */
-static void feed_sysfs(struct slice lines)
+/* Each sensor that is offered has a name and a boundary. */
+static void read_sensors(const struct source_type *type, const char *sysfs)
 {
     struct error error = {0};
-    char *root = scratch_make(&error);
-    struct meter_settings settings = {.sysfs = root};
-    struct source *source = source_new(&hwmon_source, NULL, &settings);
+    struct meter_settings settings = {.sysfs = sysfs};
+    struct source *source = source_new(type, NULL, &settings);
 
-    require(root);
-    put_tree(root, lines);
-    if (!hwmon_source.open(source, &error) || !hwmon_source.read(source, &error))
+    source->failures = 1; /* so that it does not wait for a counter to move */
+    if (!type->open(source, &error) || !type->read(source, &error))
         require(*error.text);
     for (size_t i = 0; i < source->channels.count; i++)
         require(*source->channels.items[i]->id &&
                 source->channels.items[i]->boundary <= BOUNDARY_SYSTEM);
     source_free(source);
+}
+
+static void feed_sysfs(struct slice lines)
+{
+    struct error error = {0};
+    char *root = scratch_make(&error);
+
+    require(root);
+    put_tree(root, lines);
+    read_sensors(&hwmon_source, root);
+    read_sensors(&rapl_source, root);
     scratch_remove(root);
 }
 

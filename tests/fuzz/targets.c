@@ -5,6 +5,7 @@
 #include "base/scan.h"
 #include "base/text_reader.h"
 #include "fuzz/arguments.h"
+#include "fuzz/folder.h"
 #include "fuzz/formats.h"
 #include "fuzz/machine.h"
 #include "fuzz/mock.h"
@@ -388,6 +389,7 @@ const struct fuzz_target fuzz_targets[] = {
     {"arguments", feed_arguments},
     {"parcel", feed_parcel},
     {"machine", feed_machine, .is_slow = true},
+    {"folder", feed_folder, .is_slow = true},
     {"server", feed_server, .is_slow = true},
     {"mock", feed_mock, .is_slow = true},
     {"store", feed_store, .is_slow = true},

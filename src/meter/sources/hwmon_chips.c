@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 
+#include <fnmatch.h>
 #include <stdlib.h>
 
 #define MI300A "0x74a0" /* its PCI device id */
@@ -125,7 +126,7 @@ static void add_intel(struct search *search, const char *chip, const char *drive
                strcmp(driver, "xe") ? NULL : "energy2_input");
 }
 
-/* "CPU Power" and "SysIO Power" are parts of "Grace Power". */
+/* "CPU Power" and "SysIO Power" are parts of "Grace Power", which newer firmware calls "Total". */
 static bool add_grace(struct search *search, const char *folder)
 {
     struct hwmon_sensor sensor = {0};
@@ -134,7 +135,8 @@ static bool add_grace(struct search *search, const char *folder)
     sysfs_text(folder, "power1_oem_info", label);
 
     bool is_module = slice_starts(slice_of(label), "Module Power Socket ");
-    if (!is_module && !slice_starts(slice_of(label), "Grace Power Socket "))
+    if (!is_module && !slice_starts(slice_of(label), "Grace Power Socket ") &&
+        fnmatch("Total Power*socket [0-9]*", label, 0))
         return false;
 
     double milliseconds = sysfs_number(folder, "power1_average_interval");

@@ -91,12 +91,35 @@ static json_t *cell_of(struct test test, const char *model_type)
     return cell;
 }
 
+static size_t count_parts(const char *list, char separator)
+{
+    size_t count = 0;
+
+    for (struct slice rest = slice_of(list ? list : ""); rest.length; count++)
+        slice_split(&rest, separator);
+    return count;
+}
+
+static bool says(struct entry *entry, const char *name, const char *value)
+{
+    const char *text = entry_text(entry, name);
+    return text && !strcmp(text, value);
+}
+
+/* gpu_info lists every GPU of the machine. Of a test on some of them, the hardware is unknown. */
 static void put_hardware(json_t *cell, struct entry *entry)
 {
-    const char *gpu = entry_text(entry, "gpu_info"), *layers = entry_text(entry, "n_gpu_layers");
-    bool on_gpu = gpu && !(layers && !strcmp(layers, "0"));
+    const char *gpus = entry_text(entry, "gpu_info"), *chosen = entry_text(entry, "devices");
+    size_t listed = count_parts(gpus, ','), used = listed;
 
-    json_put_text(cell, "hardware", on_gpu ? gpu : entry_text(entry, "cpu_info"));
+    if (says(entry, "split_mode", "none"))
+        used = 1;
+    else if (chosen && strcmp(chosen, "auto") != 0)
+        used = count_parts(chosen, '/');
+    if (!gpus || says(entry, "n_gpu_layers", "0") || says(entry, "devices", "none"))
+        json_put_text(cell, "hardware", entry_text(entry, "cpu_info"));
+    else
+        json_put_text(cell, "hardware", used >= listed ? gpus : NULL);
 }
 
 static void read_test(struct import *import, struct entry *entry)
