@@ -11,6 +11,18 @@ from harness import Tokdyno  # noqa: E402
 from scripted_server import ScriptedServer  # noqa: E402
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item):
+    """Names a client_bound cell behind a failure, whatever the assertion's own message says."""
+    try:
+        return (yield)
+    except Exception as failure:
+        program = item.funcargs.get("tokdyno")
+        if program and program.was_client_bound:
+            raise AssertionError(f"a cell was client_bound, and then: {failure}") from failure
+        raise
+
+
 @pytest.fixture
 def tokdyno(tmp_path):
     program = Tokdyno(tmp_path)

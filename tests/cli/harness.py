@@ -177,6 +177,11 @@ class Tokdyno:
         )
         return process.stdout.readline().strip()
 
+    @property
+    def was_client_bound(self):
+        summaries = self.home.glob("*/summary.json")
+        return any(b'"client_bound"' in path.read_bytes() for path in summaries if path.is_file())
+
     def install(self, name, script):
         """Puts a shell script on the program's PATH."""
         path = self.home / "bin" / name

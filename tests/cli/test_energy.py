@@ -7,7 +7,7 @@ import subprocess
 import pytest
 from pytest import approx
 
-from harness import get, standin, wait_for
+from harness import get, standin, undisturbed, wait_for
 from scripted_server import steady, when_measured
 
 FIVE_SECONDS = "--min-window-s 5 --idle-seconds 0"
@@ -154,9 +154,9 @@ def test_a_short_window_is_biased_and_flagged(tokdyno, serve, device):
 
 
 def test_the_window_grows_to_five_sensor_periods_unless_it_is_set(tokdyno):
-    url = tokdyno.mock("--sensor mean --sensor-period-s 0.8")
+    url = tokdyno.mock("--ttft-ms 500 --sensor mean --sensor-period-s 0.8")
     flags = "--preset quick --output-tokens 20 --concurrency 1 --idle-seconds 0 --out run"
-    cell = tokdyno("run", "--url", url, *flags.split()).ends(0).cell
+    cell = undisturbed(lambda: tokdyno("run", "--url", url, *flags.split())).ends(0).cell
     assert cell["t_end"] - cell["t_start"] >= 4
     assert cell["energy_valid"]
 

@@ -163,7 +163,7 @@ def test_a_queue_that_grows_is_flagged(tokdyno):
 def test_a_hopeless_rate_ends_as_a_finding_and_is_not_run_again(tokdyno):
     if resource.getrlimit(resource.RLIMIT_NOFILE)[1] < 8192:
         pytest.skip("it needs 8,192 open files")
-    url, flags = tokdyno.mock(f"{FIFTH} --slots 1"), "--rate 1500 --requests 10000000"
+    url, flags = tokdyno.mock(f"{FIFTH} --slots 1"), "--rate 400 --requests 10000000"
     peaks = []
 
     def run():

@@ -92,6 +92,8 @@ static void run_mock(struct arguments *arguments, struct slice requests)
     settings.context = earlier(settings.context, MOST_CONTEXT);
 
     struct mock *mock = mock_start(&settings, &error);
+    if (!mock)
+        fprintf(stderr, "%s\n", error.text); /* other programs can use up the machine's ports */
     require(mock);
     for (int i = 0; i < MOST_REQUESTS && requests.length; i++)
         send_request(mock, &settings, slice_split(&requests, '\n'));

@@ -5,12 +5,18 @@
 
 #include <jansson.h>
 #include <stdbool.h>
+#include <stdio.h>
 #include <stdlib.h>
 
-static inline void require(bool promise)
+/* A stack trace would not say which, since the compiler merges a function's calls of abort. */
+#define require(promise) require_at(promise, __FILE__, __LINE__)
+
+static inline void require_at(bool promise, const char *file, int line)
 {
-    if (!promise)
-        abort();
+    if (promise)
+        return;
+    fprintf(stderr, "%s:%d: a promise is broken\n", file, line);
+    abort();
 }
 
 static inline void require_utf8(const char *text, size_t length)
