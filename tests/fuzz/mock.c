@@ -8,6 +8,7 @@
 #include "wire/reply.h"
 
 #include <arpa/inet.h>
+#include <errno.h>
 #include <poll.h>
 #include <unistd.h>
 
@@ -26,7 +27,8 @@ static int connect_to(const struct mock *mock)
 
     require(fd >= 0 &&
             !setsockopt(fd, SOL_SOCKET, SO_LINGER, &(struct linger){1, 0}, sizeof(struct linger)));
-    require(!connect(fd, (struct sockaddr *)&address, sizeof address));
+    /* libFuzzer's alarm can interrupt the call, but the connection is still made. */
+    require(!connect(fd, (struct sockaddr *)&address, sizeof address) || errno == EINTR);
     return fd;
 }
 
@@ -92,8 +94,6 @@ static void run_mock(struct arguments *arguments, struct slice requests)
     settings.context = earlier(settings.context, MOST_CONTEXT);
 
     struct mock *mock = mock_start(&settings, &error);
-    if (!mock)
-        fprintf(stderr, "%s\n", error.text); /* other programs can use up the machine's ports */
     require(mock);
     for (int i = 0; i < MOST_REQUESTS && requests.length; i++)
         send_request(mock, &settings, slice_split(&requests, '\n'));
