@@ -148,11 +148,12 @@ static struct table table_of(const json_t *cells, const struct layout *layout)
 
     for (size_t i = 0; i < layout->count; i++)
         table_add(&table, "%s", layout->columns[i].heading);
-    for (size_t i = 0; i < json_array_size(cells) * layout->count; i++) {
-        buffer_clear(&text);
-        add_entry(&text, json_array_get(cells, i / layout->count),
-                  &layout->columns[i % layout->count], layout->is_brief);
-        table_add(&table, "%s", buffer_text(&text));
+    for (size_t row = 0; row < json_array_size(cells); row++) {
+        for (size_t i = 0; i < layout->count; i++) {
+            buffer_clear(&text);
+            add_entry(&text, json_array_get(cells, row), &layout->columns[i], layout->is_brief);
+            table_add(&table, "%s", buffer_text(&text));
+        }
     }
     buffer_free(&text);
     return table;
