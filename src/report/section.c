@@ -44,13 +44,14 @@ json_t *sections_of(const json_t *summary, bool joins_models)
 
 struct section section_at(json_t *sections, size_t index)
 {
-    json_t *section = json_array_get(sections, index);
+    json_t *section = json_array_get(sections, index),
+           *variant = json_object_get(section, "variant");
 
     if (!json_object_get(section, "sorted"))
-        json_object_set_new(section, "sorted", records_sorted(json_object_get(section, "cells")));
+        json_object_set_new(section, "sorted",
+                            records_sorted_as_planned(json_object_get(section, "cells"), variant));
     return (struct section){json_object_get(section, "sorted"), json_object_get(section, "rows"),
-                            json_object_get(section, "variant"),
-                            .has_models = json_get_bool(section, "has_models")};
+                            variant, .has_models = json_get_bool(section, "has_models")};
 }
 
 static void add_label(struct buffer *out, const json_t *record, const char *before, const char *key,

@@ -231,13 +231,32 @@ static size_t number_part(json_t *numbers_by_key, const json_t *record, struct b
     return (size_t)json_get_integer(numbers_by_key, key->data);
 }
 
+static void number_phases(json_t *numbers_by_key, const json_t *record, const json_t *phases,
+                          struct buffer *key)
+{
+    for (size_t i = 0; i < json_array_size(phases); i++) {
+        json_t *like =
+            json_pack("{sO*sO*sO*}", "run_id", json_object_get(record, "run_id"), "variant",
+                      json_object_get(record, "variant"), "phase", json_array_get(phases, i));
+
+        number_part(numbers_by_key, like, key);
+        json_decref(like);
+    }
+}
+
 json_t *records_sorted(const json_t *records)
+{
+    return records_sorted_as_planned(records, NULL);
+}
+
+json_t *records_sorted_as_planned(const json_t *records, const json_t *variant)
 {
     size_t count = json_array_size(records);
     struct sortable *items = memory_zeroed(count, sizeof *items);
     json_t *sorted = json_array(), *parts = json_object();
     struct buffer key = {0};
 
+    number_phases(parts, json_array_get(records, 0), json_object_get(variant, "phases"), &key);
     for (size_t i = 0; i < count; i++) {
         items[i].record = json_array_get(records, i);
         items[i].part = number_part(parts, items[i].record, &key);

@@ -23,15 +23,26 @@ static json_t *assemble(const json_t *study, const json_t *variants, const json_
     return summary;
 }
 
+static json_t *phase_names(const json_t *study)
+{
+    const json_t *phases = json_object_get(study, "phase");
+    json_t *names = json_array();
+
+    for (size_t i = 0; i < json_array_size(phases); i++)
+        json_array_append(names, json_object_get(json_array_get(phases, i), "name"));
+    return names;
+}
+
 /* What follows from a variant's cells, and what they take from it. */
 static void complete_variant(json_t *variant, const json_t *study, const json_t *cells)
 {
     const json_t *own_study = json_object_get(variant, "study");
 
+    study = json_known(own_study) ? own_study : study;
     wake_find_step(variant, cells);
     energy_split_find(variant, cells);
-    json_object_set_new(variant, "search",
-                        search_describe(json_known(own_study) ? own_study : study, cells));
+    json_object_set_new(variant, "phases", phase_names(study));
+    json_object_set_new(variant, "search", search_describe(study, cells));
     for (size_t i = 0; i < json_array_size(cells); i++)
         json_put_number(json_array_get(cells, i), "perplexity",
                         json_get_number(variant, "perplexity"));

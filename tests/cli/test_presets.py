@@ -82,6 +82,19 @@ def test_the_ladders_table_and_notes(tokdyno):
     assert "too few prompts, so they were reused" in result.out
 
 
+def test_a_phase_that_ran_again_keeps_its_place_in_the_ladders_table(tokdyno):
+    url = tokdyno.mock("--ttft-ms 100 --tpot-ms 1 --tokenize --slots 2")
+    flags = "--preset ladder --output-tokens 4 --input-tokens 100"
+    run(tokdyno, url, flags).ends(0)
+    result = run(tokdyno, url, f"{flags} --redo n_requests=10").ends(0)
+    assert result.cells[-1]["phase"] == "one user"
+    tables = [table.splitlines() for table in result.out.split("\n\n")[1:-1]]
+    assert [[line.split()[0] for line in table] for table in tables] == [
+        ["Users", "users", "1", "2"],
+        ["Prompt", "input", "100"],
+    ]
+
+
 @pytest.mark.parametrize(
     ("slots", "levels"), [(1, [1]), (1000, [1, 2, 4, 8, 16, 32, 64, 128, 256])]
 )
