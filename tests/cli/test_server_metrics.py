@@ -175,8 +175,9 @@ def test_a_page_that_goes_bad_costs_only_its_own_figures(tokdyno, serve, fault):
     engine = Engine(serve)
 
     def page(request):
-        if sum(seen.path == "/metrics" for seen in engine.server.requests) == 1:
-            return engine.page(request)
+        paths = [seen.path for seen in engine.server.requests]
+        if not any("completions" in path for path in paths[paths.index("/metrics") :]):
+            return engine.page(request)  # until the warm-up, however often it is asked for
         engine.server.stopping.wait(600 if fault == "hangs" else 0)
         return {
             "huge": lambda: document(200, b"#" * (17 << 20)),

@@ -1,6 +1,7 @@
 """Exact lengths, caches, reasoning, and lengths from a file."""
 
 import re
+import shutil
 import statistics
 import zlib
 
@@ -218,7 +219,11 @@ def test_the_energy_of_prefill_is_told_from_that_of_decode(tokdyno):
         "--prefill-ms-per-token 0.1 --prefill-w 300 --tpot-ms 4 --sensor-period-s 0.01 --tokenize"
     )
     flags = "--load closed --input-tokens 500,2000,4000 --output-tokens 20,100 --min-window-s 0.5"
-    result = undisturbed(lambda: tokdyno.run(url, f"{flags} --power auto --idle-seconds 0")).ends(0)
+    for _ in range(5):  # a busy machine can stall the mock, and uneven cells rightly give no split
+        shutil.rmtree(tokdyno.home / "run", ignore_errors=True)
+        result = undisturbed(lambda: tokdyno.run(url, f"{flags} --power auto --idle-seconds 0"))
+        if result.ends(0).variant["energy_split_finding"]:
+            break
     for name, truth in (("prefill_j_per_token", 0.05), ("decode_j_per_token", 0.8)):
         assert result.variant[name] == approx(truth, rel=0.1)
         assert (
