@@ -179,8 +179,9 @@ class Tokdyno:
 
     @property
     def was_client_bound(self):
-        summaries = self.home.glob("*/summary.json")
-        return any(b'"client_bound"' in path.read_bytes() for path in summaries if path.is_file())
+        """Only the store has the attempts that were superseded."""
+        stores = self.home.glob("*/run.sqlite*")
+        return any(b'"client_bound"' in path.read_bytes() for path in stores if path.is_file())
 
     def install(self, name, script):
         """Puts a shell script on the program's PATH."""
