@@ -15,6 +15,16 @@ bool ip_parse(struct slice text, struct ip *ip)
     return strlen(plain) == text.length && inet_pton(ip->family, plain, ip->bytes) == 1;
 }
 
+int ip_look_up(const char *host, const char *port, struct addrinfo **addresses)
+{
+    const struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV};
+    int cause = getaddrinfo(host, port, &hints, addresses);
+
+    if (cause && slice_is_any_case(slice_of(host), "localhost"))
+        return getaddrinfo("127.0.0.1", port, &hints, addresses);
+    return cause;
+}
+
 struct ip ip_of(const struct sockaddr *address)
 {
     struct ip ip = {.family = address->sa_family};

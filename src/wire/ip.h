@@ -3,6 +3,7 @@
 
 #include "base/buffer.h"
 
+#include <netdb.h>
 #include <sys/socket.h>
 
 struct ip {
@@ -12,6 +13,10 @@ struct ip {
 
 /* Takes numbers only, never a name. IPv6 may have brackets. */
 bool ip_parse(struct slice text, struct ip *ip);
+
+/* As getaddrinfo for a stream; but `localhost` is found without a hosts file, which a minimal root
+ * or container may lack. */
+int ip_look_up(const char *host, const char *port, struct addrinfo **addresses);
 
 struct ip ip_of(const struct sockaddr *address);
 

@@ -1,6 +1,7 @@
 #include "wire/listener.h"
 
 #include "base/memory.h"
+#include "wire/ip.h"
 #include "wire/socket.h"
 
 #include <errno.h>
@@ -275,12 +276,11 @@ static bool bind_first(struct listener *listener, const struct addrinfo *address
 bool listener_open(struct listener *listener, uv_loop_t *loop, const char *host, int port,
                    struct error *error)
 {
-    const struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV};
     struct addrinfo *addresses = NULL;
     char service[12];
 
     snprintf(service, sizeof service, "%d", port);
-    int cause = getaddrinfo(host, service, &hints, &addresses);
+    int cause = ip_look_up(host, service, &addresses);
     if (cause)
         return fail(error, EXIT_USAGE, "cannot listen on %s: %s", host, gai_strerror(cause));
     cause = bind_first(listener, addresses)

@@ -121,10 +121,9 @@ static long long count_sources(const struct route *route)
 
 static bool resolve(struct route *route, const struct url *server, struct error *error)
 {
-    const struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV};
     const char *variable = route->proxy.variable;
     const struct url *peer = variable ? &route->proxy.url : server;
-    int cause = getaddrinfo(peer->host, peer->port, &hints, &route->peers);
+    int cause = ip_look_up(peer->host, peer->port, &route->peers);
 
     if (cause)
         return fail(error, EXIT_ENVIRONMENT, "cannot find the %s %s: %s; check %s",

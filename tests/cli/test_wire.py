@@ -1,7 +1,9 @@
 """Connections, dialects and failures, over real sockets."""
 
 import itertools
+import shutil
 import socket
+import subprocess
 import threading
 
 import pytest
@@ -53,6 +55,19 @@ def test_the_url_may_stop_anywhere(tokdyno, serve, suffix):
     server = serve()
     tokdyno.run(f"http://localhost:{server.port}{suffix}").ends(0)
     assert server.measured[0].path == "/v1/chat/completions"
+
+
+def test_localhost_is_found_without_a_hosts_file(tokdyno):
+    (tokdyno.home / "files-only").write_text("hosts: files\n")
+    hiding = "mount --bind files-only /etc/nsswitch.conf"
+    hiding += '; [ ! -e /etc/hosts ] || mount --bind /dev/null /etc/hosts; exec "$@"'
+    apart = ["unshare", "--map-root-user", "--mount", "sh", "-ec", hiding, "-"]
+    if not shutil.which("unshare") or subprocess.call([*apart, "true"], cwd=tokdyno.home):
+        pytest.skip("this machine allows no mount namespace")
+    tokdyno.program = apart + tokdyno.program
+    url = tokdyno.mock("--host localhost --ttft-ms 100")
+    assert url.startswith("http://127.0.0.1:")
+    tokdyno.run(url.replace("127.0.0.1", "localhost")).ends(0)
 
 
 def test_a_gateway_with_a_path_of_its_own_and_a_query(tokdyno, serve):
