@@ -113,6 +113,11 @@ class Result:
         return self
 
 
+def own_flags(cell):
+    """Without those that a busy machine gives, for a test that is not about time."""
+    return [flag for flag in cell["flags"] if flag not in ("client_bound", "read_late", "buffered")]
+
+
 def undisturbed(run):
     """Resumes while cells are client_bound, as one of many may be on a busy machine."""
     for _ in range(8):

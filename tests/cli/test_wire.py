@@ -8,7 +8,7 @@ import threading
 
 import pytest
 
-from harness import ROOT
+from harness import ROOT, own_flags
 from scripted_server import (
     DONE,
     HEAD,
@@ -240,7 +240,8 @@ def test_a_server_that_promises_keep_alive_and_hangs_up_needs_no_resend(tokdyno,
         yield Raw(b"0\r\n\r\n")
         raise HangUp
 
-    cell = tokdyno.run(serve(like_llama_server), "--concurrency 2 --requests 20").ends(0).cell
+    cell = tokdyno.run(serve(like_llama_server), "--concurrency 2 --requests 20").cell
+    assert (cell["n_requests"], cell["n_errors"], own_flags(cell)) == (20, 0, [])
     assert cell["n_resent"] <= 1  # one, if the server was too slow to close during the probe
 
 

@@ -39,6 +39,7 @@ class Debian:
             text=True,
             check=False,
         )
+        print(done.stderr, done.stdout)  # shown whole if the test fails
         assert done.returncode == 0, done.stdout[-4000:] + done.stderr[-4000:]
         return done.stdout
 
