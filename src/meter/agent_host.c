@@ -53,7 +53,8 @@ void agent_host_read(struct source *source, struct slice page, nanos time)
         if (is_info)
             slice_copy(series.labels, source->host_labels, sizeof source->host_labels);
         else
-            ARRAY_PUSH(source->host_memory, (struct point){time, series.value / 1e9, 0});
+            ARRAY_PUSH(source->host_memory,
+                       (struct point){.time = time, .value = series.value / 1e9});
         pthread_mutex_unlock(&source->lock);
     }
 }

@@ -13,12 +13,14 @@
 
 #define USUAL_AVERAGING SECOND
 #define MOST_DISAGREEMENT 0.10
+#define MOST_MISDATED 0.10 /* of a window's energy */
 
 struct estimate {
     double joules, error;
+    double misdated; /* the part of the error that comes from polls that were held up */
 };
 
-static const struct estimate UNKNOWN = {NAN, NAN};
+static const struct estimate UNKNOWN = {NAN, NAN, NAN};
 
 nanos energy_longest_silence(nanos period)
 {
@@ -52,9 +54,10 @@ static size_t interval_at(const point_list *points, nanos time)
 /* The counter's value at an edge of the window, which falls inside one of the sensor's intervals.
  * Power often steps just there, so splitting the interval by time alone would bias short windows.
  * Each part is given its neighbouring interval's power, and only the rest is split by time. */
-static struct estimate counter_at(const point_list *energy, nanos time, bool use_neighbours,
+static struct estimate counter_at(const struct trace *trace, nanos time, bool use_neighbours,
                                   double mean_watts)
 {
+    const point_list *energy = &trace->energy;
     size_t at = interval_at(energy, time);
     const struct point *start = &energy->items[at];
     double length = seconds_of(energy, at), share = to_seconds(time - start->time) / length;
@@ -69,14 +72,22 @@ static struct estimate counter_at(const point_list *energy, nanos time, bool use
     swing = fmax(swing, LEAST_SWING * mean_watts);
     if (!use_neighbours) /* the window may hold a peak that the sensor never showed */
         swing = fmax(swing, whole / fmax(length * fmin(share, 1 - share), length / 20));
+
+    /* The delay that all polls share shifts both edges alike, so it costs only the swing. */
+    double shift = to_seconds(trace->least_doubt);
+    double doubt = (1 - share) * to_seconds(start->doubt) + share * to_seconds(start[1].doubt);
+    double misdated = fmax(watts, mean_watts) * fmax(0, doubt - shift);
+    double unpolled = fmax(swing, watts) * to_seconds(later(start->slack, start[1].slack)) / 2;
+
     return (struct estimate){start->value + part,
-                             swing * length * share * (1 - share) +
-                                 fmax(swing, watts) *
-                                     to_seconds(later(start->slack, start[1].slack)) / 2};
+                             swing * (length * share * (1 - share) + shift) + unpolled + misdated,
+                             misdated};
 }
 
-static struct estimate from_counter(const point_list *energy, nanos from, nanos until)
+static struct estimate from_counter(const struct trace *trace, nanos from, nanos until)
 {
+    const point_list *energy = &trace->energy;
+
     if (!spans(energy, from, until))
         return UNKNOWN;
 
@@ -84,10 +95,11 @@ static struct estimate from_counter(const point_list *energy, nanos from, nanos 
     double mean_watts = (energy->items[last + 1].value - energy->items[first].value) /
                         to_seconds(energy->items[last + 1].time - energy->items[first].time);
     bool has_interior = last >= first + 2;
-    struct estimate start = counter_at(energy, from, has_interior, mean_watts);
-    struct estimate end = counter_at(energy, until, has_interior, mean_watts);
+    struct estimate start = counter_at(trace, from, has_interior, mean_watts);
+    struct estimate end = counter_at(trace, until, has_interior, mean_watts);
 
-    return (struct estimate){end.joules - start.joules, start.error + end.error};
+    return (struct estimate){end.joules - start.joules, start.error + end.error,
+                             start.misdated + end.misdated};
 }
 
 /* A reading trails the power that it describes: by half its averaging, and by half a period if it
@@ -156,10 +168,18 @@ static double sampling_error(const struct trace *trace, nanos from, nanos until)
     return error;
 }
 
+/* The time over which a step at an edge is spread; longer where a reading there came late. */
+static nanos gauge_blur(const struct trace *trace, nanos edge)
+{
+    const struct point *start = &trace->power.items[interval_at(&trace->power, edge)];
+
+    return gauge_averaging(trace) + later(trace_gauge_period(trace), start[1].time - start->time);
+}
+
 static struct estimate from_gauge(const struct trace *trace, nanos from, nanos until)
 {
     const point_list *power = &trace->power;
-    nanos lag = gauge_lag(trace), blur = gauge_averaging(trace) + trace_gauge_period(trace);
+    nanos lag = gauge_lag(trace);
 
     from += lag;
     until += lag;
@@ -168,11 +188,13 @@ static struct estimate from_gauge(const struct trace *trace, nanos from, nanos u
 
     double joules = gauge_integral(power, from, until);
     double least = LEAST_GAUGE_SWING * joules / to_seconds(until - from);
-    double swings = fmax(least, gauge_swing(power, from - blur / 2, from + blur / 2)) +
-                    fmax(least, gauge_swing(power, until - blur / 2, until));
-    double smear = to_seconds(blur) / 4; /* of a step at an edge, about this much is misplaced */
+    nanos first = gauge_blur(trace, from), last = gauge_blur(trace, until);
+    double blurred =
+        fmax(least, gauge_swing(power, from - first / 2, from + first / 2)) * to_seconds(first) +
+        fmax(least, gauge_swing(power, until - last / 2, until)) * to_seconds(last);
 
-    return (struct estimate){joules, swings * smear + sampling_error(trace, from, until)};
+    /* Of a step at an edge, about a quarter of what is blurred is misplaced. */
+    return (struct estimate){joules, blurred / 4 + sampling_error(trace, from, until), 0};
 }
 
 nanos energy_reach_before(const struct trace *trace)
@@ -269,7 +291,7 @@ static void cross_check(const struct trace *trace, nanos from, nanos until, stru
         return;
 
     struct estimate gauge = from_gauge(trace, from, until);
-    struct estimate counter = from_counter(&trace->energy, from, until);
+    struct estimate counter = from_counter(trace, from, until);
     double seconds = to_seconds(until - from);
 
     if (!(gauge.joules > 0))
@@ -286,11 +308,16 @@ struct energy energy_between(const struct trace *trace, nanos from, nanos until)
 {
     bool counted = trace_counts_energy(trace);
     struct estimate estimate = until <= from ? UNKNOWN
-                               : counted     ? from_counter(&trace->energy, from, until)
+                               : counted     ? from_counter(trace, from, until)
                                              : from_gauge(trace, from, until);
     struct energy energy = {estimate.joules, estimate.error, NAN, ""};
 
     find_fault(trace, from, until, &energy);
+    if (!energy.fault[0] && estimate.misdated > MOST_MISDATED * estimate.joules)
+        snprintf(energy.fault, sizeof energy.fault,
+                 "its readings were held up, which leaves %.0f%% of the energy in doubt; lengthen "
+                 "the window of %.3g s, or give the meter's machine less to do",
+                 100 * estimate.misdated / estimate.joules, to_seconds(until - from));
     if (counted)
         cross_check(trace, from, until, &energy);
     else

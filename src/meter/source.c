@@ -77,10 +77,10 @@ struct channel *source_channel_at(struct source *source, size_t index)
     return channel;
 }
 
-void channel_counter(struct channel *channel, nanos time, double joules, nanos age)
+void channel_counter(struct channel *channel, struct poll_time poll, double joules, nanos age)
 {
     pthread_mutex_lock(&channel->source->lock);
-    trace_counter(&channel->trace, time, joules, age);
+    trace_counter(&channel->trace, poll, joules, age);
     pthread_mutex_unlock(&channel->source->lock);
 }
 

@@ -146,7 +146,7 @@ struct channel *source_channel(struct source *source, const struct channel *desc
 struct channel *source_channel_at(struct source *source, size_t index);
 
 /* See trace.h for the meaning of each. */
-void channel_counter(struct channel *channel, nanos time, double joules, nanos age);
+void channel_counter(struct channel *channel, struct poll_time poll, double joules, nanos age);
 void channel_mean(struct channel *channel, nanos end, nanos length, double watts);
 void channel_gauge(struct channel *channel, nanos time, double watts);
 void channel_trouble(struct channel *channel, const char *what);

@@ -81,16 +81,19 @@ void trace_trouble(struct trace *trace, nanos time, const char *what)
     ARRAY_PUSH(trace->troubles, trouble);
 }
 
-static void add_energy(struct trace *trace, nanos time, double gained, nanos slack)
+/* The value of `gain` is the joules since the last point. */
+static void add_energy(struct trace *trace, struct point gain)
 {
     const struct point *last = last_of(&trace->energy);
 
-    rhythm_beat(&trace->updates, time);
-    add_point(trace, &trace->energy, (struct point){time, last ? last->value + gained : 0, slack});
+    rhythm_beat(&trace->updates, gain.time);
+    gain.value = last ? last->value + gain.value : 0;
+    add_point(trace, &trace->energy, gain);
 }
 
-void trace_counter(struct trace *trace, nanos time, double joules, nanos age)
+void trace_counter(struct trace *trace, struct poll_time poll, double joules, nanos age)
 {
+    nanos time = poll_middle(poll), doubt = poll.answered - time;
     double gained = joules - trace->counter;
     nanos unseen = time - trace->polled;
     bool changed = trace->counter_seen && gained != 0;
@@ -107,14 +110,18 @@ void trace_counter(struct trace *trace, nanos time, double joules, nanos age)
     else if (changed && last && gained > MOST_WATTS * fmax(1, to_seconds(time - last->time)))
         trace_trouble(trace, time, "the counter leapt by an impossible amount");
     else if (changed && age >= 0)
-        add_energy(trace, time - age, gained, 0);
-    else if (changed) /* at some time since the last poll; unless it moves all the time */
-        add_energy(trace, trace->changes_in_a_row >= CONTINUOUS ? time : time - unseen / 2, gained,
-                   unseen / 2);
+        add_energy(trace, (struct point){time - age, gained, 0, doubt});
+    else if (changed && trace->changes_in_a_row >= CONTINUOUS) /* it moves all the time */
+        add_energy(trace, (struct point){time, gained, unseen / 2, doubt});
+    else if (changed) /* at some time since the last poll */
+        add_energy(trace, (struct point){time - unseen / 2, gained, unseen / 2,
+                                         later(doubt, earlier(trace->polled_doubt, unseen / 2))});
+    trace->least_doubt = trace->counter_seen ? earlier(trace->least_doubt, doubt) : doubt;
     trace->counter = joules;
     trace->counter_seen = true;
     trace->changes_in_a_row = changed ? trace->changes_in_a_row + 1 : 0;
     trace->polled = time;
+    trace->polled_doubt = doubt;
 }
 
 static bool believable(struct trace *trace, nanos time, double watts)
@@ -134,12 +141,13 @@ void trace_mean(struct trace *trace, nanos end, nanos length, double watts)
     if (last && end - length - last->time > later(length * 3 / 4, 300 * MILLISECOND))
         trace_trouble(trace, end, "samples are missing");
     if (!last || trace->broken)
-        add_energy(trace, end - length, 0, 0);
+        add_energy(trace, (struct point){.time = end - length});
 
     nanos start = last_of(&trace->energy)->time;
     end = later(end, start + length / 4);
     trace->stated_period = length;
-    add_energy(trace, end, watts * to_seconds(end - start), llabs(end - start - length));
+    add_energy(trace, (struct point){end, watts * to_seconds(end - start),
+                                     llabs(end - start - length), 0});
 }
 
 /* A steady reading alone proves nothing: coarse sensors repeat themselves for long, and a device
@@ -173,7 +181,7 @@ void trace_gauge(struct trace *trace, nanos time, double watts)
     if (!believable(trace, time, watts))
         return;
     if (!last) {
-        trace->first_reading = (struct point){time, watts, 0};
+        trace->first_reading = (struct point){.time = time, .value = watts};
         trace->changed_at = time;
     } else if (watts != last->value) {
         note_change(trace, time, last->value, watts);
@@ -182,7 +190,7 @@ void trace_gauge(struct trace *trace, nanos time, double watts)
         return;
     }
     rhythm_beat(&trace->readings, time);
-    add_point(trace, &trace->power, (struct point){time, watts, 0});
+    add_point(trace, &trace->power, (struct point){.time = time, .value = watts});
 }
 
 bool trace_gauge_has_moved(const struct trace *trace, nanos since)

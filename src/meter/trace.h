@@ -9,8 +9,19 @@
 struct point {
     nanos time;
     double value;
-    nanos slack; /* how far `time` may be off */
+    nanos slack; /* how far the sensor's update may be from `time`, since we only poll */
+    nanos doubt; /* how far the poll itself may be: half of the time that it took */
 };
+
+/* A value was taken at some time between our asking and its coming. */
+struct poll_time {
+    nanos asked, answered;
+};
+
+static inline nanos poll_middle(struct poll_time poll)
+{
+    return poll.asked + (poll.answered - poll.asked) / 2;
+}
 
 typedef ARRAY(struct point) point_list;
 
@@ -37,20 +48,21 @@ struct trace {
     nanos averaging;      /* the time that one power reading is a mean over; 0 if unknown */
     bool averaging_known; /* otherwise `averaging` is the worst that may be the case */
     nanos stated_period;  /* where the sensor says how often it updates */
+    nanos least_doubt;    /* of the counter's quickest poll: the part of the delay that all share */
 
     /* private */
     struct rhythm updates, readings, changes;
     double counter, earlier_watts;
     size_t new_levels, changes_in_a_row;
     struct point first_reading;
-    nanos polled, changed_at, lively_for;
+    nanos polled, polled_doubt, changed_at, lively_for;
     bool counter_seen, broken;
 };
 
 void trace_free(struct trace *trace);
 
 /* An energy counter was read. `age` is how old the value is, or negative if unknown. */
-void trace_counter(struct trace *trace, nanos time, double joules, nanos age);
+void trace_counter(struct trace *trace, struct poll_time poll, double joules, nanos age);
 
 /* The sensor gave the mean power of the interval that ends at `end`. */
 void trace_mean(struct trace *trace, nanos end, nanos length, double watts);

@@ -78,9 +78,9 @@ def check_cell(cell, truth):
     assert cell["throughput_tok_s"] == pytest.approx(cell["generated_tokens"] / cell["wall_s"])
     assert "buffered" in cell["flags"] or cell["ttft_p50_ms"] >= TTFT_MS, "too soon"
     assert cell["e2e_p50_ms"] >= TTFT_MS + (cell["output_tokens"] - 1) * TPOT_MS
-    if cell["energy_valid"]:  # the bar leaves out a starved machine's late readings
-        doubt = 0.25 + cell["energy_error_pct"] / 100
-        assert cell["avg_power_w"] == pytest.approx(WATTS, rel=doubt)
+    if cell["energy_valid"]:
+        doubt = min(0.25, cell["energy_error_pct"] / 100)
+        assert pytest.approx(cell["avg_power_w"], rel=doubt) == WATTS
     assert len(cell["requests"]) == REQUESTS
     for request, true_request in zip(cell["requests"], truth["requests"], strict=True):
         assert request["request_id"] and request["finish_reason"] == "length"

@@ -3,12 +3,13 @@
 import json
 import shlex
 import subprocess
+import time
 
 import pytest
 from pytest import approx
 
 from harness import get, standin, undisturbed, wait_for
-from scripted_server import steady, when_measured
+from scripted_server import document, steady, when_measured
 
 FIVE_SECONDS = "--min-window-s 5 --idle-seconds 0"
 
@@ -238,6 +239,21 @@ def test_a_frozen_counter_is_unknown_not_zero(tokdyno):
     cell = tokdyno.run(url, "--power auto --min-window-s 1 --idle-seconds 0").ends(0).cell
     assert (cell["valid"], cell["energy_valid"], cell["energy_j"]) == (True, False, None)
     assert "froze" in cell["notes"]
+
+
+def test_readings_that_are_held_up_under_load_void_a_short_window(tokdyno, serve):
+    def page(_):
+        text = f"rack_joules_total {100 * time.monotonic()}\n"
+        time.sleep(0.5 if server.measured else 0)
+        return document(200, text.encode())
+
+    server = serve(lambda request: steady(request, gap=0.025), pages={"/meter": page})
+    power = f"prometheus:{server.url}/meter#rack_joules_total"
+    cell = tokdyno.run(server, "--idle-seconds 1 --power", power).ends(0).cell
+    assert not cell["energy_valid"] and "meter_fault" in cell["flags"]
+    assert "readings were held up" in str(cell["notes"])
+    assert cell["avg_power_w"] * (1 - cell["energy_error_pct"] / 100) < 100
+    assert cell["avg_power_w"] * (1 + cell["energy_error_pct"] / 100) > 100
 
 
 def test_a_constant_zero_is_unknown(tokdyno, serve):

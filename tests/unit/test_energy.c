@@ -73,7 +73,8 @@ static void take_reading(struct world *world, double time)
     nanos seen = from_seconds(time + between(world, 0, 0.002));
 
     if (sensor->kind == COUNTER)
-        trace_counter(&world->trace, seen, true_joules(world, update), -1);
+        trace_counter(&world->trace, (struct poll_time){seen, seen}, true_joules(world, update),
+                      -1);
     else if (sensor->kind == INTERVAL_MEANS)
         trace_mean(&world->trace, seen, from_seconds(sensor->period_s),
                    true_watts(world, time - sensor->period_s, time));
@@ -201,7 +202,9 @@ static struct energy steady_counter(double stops_s, double resumes_s, double jum
 
     for (int tick = 1; tick <= 200; tick++) {
         double time = tick / 10.0, shown = time > stops_s && time < resumes_s ? stops_s : time;
-        trace_counter(&trace, from_seconds(time), 1e4 + 100 * shown + (time > 7 ? jump_j : 0), 0);
+        struct poll_time poll = {from_seconds(time), from_seconds(time)};
+
+        trace_counter(&trace, poll, 1e4 + 100 * shown + (time > 7 ? jump_j : 0), 0);
     }
 
     struct energy energy = energy_between(&trace, 5 * SECOND, 10 * SECOND);
@@ -218,6 +221,71 @@ TEST(faults_inside_the_window_are_named_and_those_outside_are_not)
     assert_contains(steady_counter(0, 0, -5000).fault, "backwards");
     assert_contains(steady_counter(0, 0, 1e12).fault, "impossible");
     assert_true(isnan(steady_counter(0, 0, -5000).joules));
+}
+
+/* A steady 100 W, whose counter is polled over a path that takes `path_s` there and back. On
+ * either way, half of the polls also wait for up to `held_s`. */
+static struct energy delayed_counter(uint64_t seed, double path_s, double held_s, double window_s)
+{
+    struct world world = {.random = {seed}, .now = 100};
+    bool tells_age = seed % 2;
+
+    while (world.now < 112 + window_s) {
+        double asked = world.now;
+        double read = asked + path_s / 2 + fmax(0, between(&world, -held_s, held_s));
+        double answered = read + path_s / 2 + fmax(0, between(&world, -held_s, held_s));
+        double update = floor(read * 1000) / 1000;
+
+        trace_counter(&world.trace, (struct poll_time){from_seconds(asked), from_seconds(answered)},
+                      100 * update, tells_age ? from_seconds(read - update) : -1);
+        world.now = answered + 0.05;
+    }
+
+    struct energy energy = energy_between(&world.trace, 110 * SECOND, from_seconds(110 + window_s));
+    trace_free(&world.trace);
+    return energy;
+}
+
+TEST(polls_that_are_held_up_widen_the_bar_and_void_a_short_window)
+{
+    int voided = 0;
+
+    for (uint64_t seed = 0; seed < CASES; seed++) {
+        struct energy brief = delayed_counter(seed, 0.001, 0.2, 0.25);
+        struct energy usual = delayed_counter(seed, 0.001, 0.2, 5);
+
+        assert_near(usual.joules, 500, usual.error_joules);
+        assert_string_equal(usual.fault, "");
+        if (brief.fault[0])
+            assert_contains(brief.fault, "held up");
+        else
+            assert_near(brief.joules, 25, fmin(brief.error_joules, 25 * 0.15));
+        voided += brief.fault[0] != 0;
+    }
+    assert_in_range(voided, CASES / 2, CASES - 1);
+}
+
+TEST(a_long_but_even_path_to_the_meter_voids_nothing)
+{
+    struct energy energy = delayed_counter(1, 0.6, 0, 4);
+
+    assert_string_equal(energy.fault, "");
+    assert_near(energy.joules, 400, 0.5);
+    assert_true(energy.error_joules < 0.07 * 400);
+}
+
+TEST(a_gauges_bar_covers_a_step_that_fell_between_two_late_readings)
+{
+    struct trace trace = {.averaging_known = true};
+
+    for (int tick = 1; tick <= 400; tick++)
+        if (tick <= 100 || tick >= 125) /* the load starts at 5 s, and nothing is read for 1.25 s */
+            trace_gauge(&trace, tick * SECOND / 20, (tick <= 100 ? 50 : 350) + tick % 3 * 0.01);
+
+    struct energy energy = energy_between(&trace, 5 * SECOND, 15 * SECOND);
+    assert_string_equal(energy.fault, "");
+    assert_near(energy.joules, 3500, energy.error_joules);
+    trace_free(&trace);
 }
 
 /* Jitters about 100 W ten times a second, and from 7 s to 12 s shows `stuck_w`. */
@@ -296,6 +364,9 @@ int main(void)
         cmocka_unit_test(by_default_power_is_accurate_and_the_error_bar_covers_the_truth),
         cmocka_unit_test(without_warmup_the_error_bar_still_covers_the_truth),
         cmocka_unit_test(faults_inside_the_window_are_named_and_those_outside_are_not),
+        cmocka_unit_test(polls_that_are_held_up_widen_the_bar_and_void_a_short_window),
+        cmocka_unit_test(a_long_but_even_path_to_the_meter_voids_nothing),
+        cmocka_unit_test(a_gauges_bar_covers_a_step_that_fell_between_two_late_readings),
         cmocka_unit_test(a_gauge_that_freezes_or_drops_to_zero_is_a_fault),
         cmocka_unit_test(a_steady_gauge_that_follows_the_load_is_not_taken_for_a_slow_one),
         cmocka_unit_test(the_real_update_period_is_found_however_fast_the_polling),

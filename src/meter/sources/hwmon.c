@@ -104,10 +104,12 @@ static bool read_hwmon(struct source *source, struct error *error)
             read_vitals(sensor);
         if (sensor->channel->standing == CHANNEL_DROPPED)
             continue;
+
+        nanos asked = clock_now();
         if (!hwmon_read_sensor(sensor, &value, error))
             return false;
         if (sensor->is_counter)
-            channel_counter(sensor->channel, clock_now(), value, -1);
+            channel_counter(sensor->channel, (struct poll_time){asked, clock_now()}, value, -1);
         else
             channel_gauge(sensor->channel, clock_now(), value);
     }

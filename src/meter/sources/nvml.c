@@ -266,7 +266,8 @@ static bool read_gpu(const struct nvml *nvml, const struct gpu *gpu, struct erro
         if (result != NVML_OK)
             return fail(error, EXIT_ENVIRONMENT, "reading the energy counter failed (%s)",
                         nvml_explain(nvml, result));
-        channel_counter(gpu->channel, (before + clock_now()) / 2, (double)millijoules / 1e3, -1);
+        channel_counter(gpu->channel, (struct poll_time){before, clock_now()},
+                        (double)millijoules / 1e3, -1);
     }
 
     double watts = gpu->has_gauge ? read_watts(nvml, gpu) : NAN;

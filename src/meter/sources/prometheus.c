@@ -135,8 +135,9 @@ static bool follow_agent(struct state *state, struct channel *channel,
     return is_new;
 }
 
-static void take_sensor(struct source *source, struct scraped_sensor *sensor, nanos time)
+static void take_sensor(struct source *source, struct scraped_sensor *sensor, struct poll_time poll)
 {
+    nanos time = poll_middle(poll);
     struct channel *channel = source_channel(source, &sensor->description);
 
     if (channel->standing == CHANNEL_PASSED_OVER)
@@ -151,7 +152,7 @@ static void take_sensor(struct source *source, struct scraped_sensor *sensor, na
     if (!isnan(sensor->joules)) {
         /* dcgm-exporter updates every 30 s unless told otherwise, and we must see two updates. */
         source->patience = 65 * SECOND;
-        channel_counter(channel, time,
+        channel_counter(channel, poll,
                         sensor->wraps ? unwrap(source->state, channel, sensor->joules, time)
                                       : sensor->joules,
                         stated(sensor->age_s));
@@ -163,7 +164,7 @@ static void take_sensor(struct source *source, struct scraped_sensor *sensor, na
 }
 
 bool prometheus_take_page(struct source *source, struct slice page, const char *selector,
-                          const char *origin, nanos time, struct error *error)
+                          const char *origin, struct poll_time poll, struct error *error)
 {
     struct state *state = source->state;
     size_t found = 0, down = 0;
@@ -175,7 +176,7 @@ bool prometheus_take_page(struct source *source, struct slice page, const char *
 
         if (isnan(sensor->joules) && isnan(sensor->watts) && isnan(sensor->up))
             continue;
-        take_sensor(source, sensor, time);
+        take_sensor(source, sensor, poll);
         found++;
         down += sensor->up == 0;
     }
@@ -195,7 +196,8 @@ static bool read_prometheus(struct source *source, struct error *error)
     const struct url *url = &state->client->url;
     const struct reply *reply =
         request_get(state->client, url->path[0] ? url->path : "/metrics", TIMEOUT, error);
-    nanos time = (client_lane(state->client, 0)->sent + clock_now()) / 2;
+    const struct lane *lane = client_lane(state->client, 0);
+    struct poll_time poll = {lane->sent, lane->last_read}; /* the kernel's stamp, if there is one */
 
     if (!reply)
         return false;
@@ -203,9 +205,9 @@ static bool read_prometheus(struct source *source, struct error *error)
         return fail(error, EXIT_ENVIRONMENT, "%s; %s", reply->outcome.message,
                     reply->outcome.http_status == 401 ? "put the token in " METER_TOKEN_VARIABLE
                                                       : "check that the exporter runs at that URL");
-    agent_host_read(source, buffer_slice(&reply->body), time);
+    agent_host_read(source, buffer_slice(&reply->body), poll_middle(poll));
     return prometheus_take_page(source, buffer_slice(&reply->body), selector_of(source->argument),
-                                url->authority, time, error);
+                                url->authority, poll, error);
 }
 
 void prometheus_close(struct source *source)

@@ -51,7 +51,7 @@ static bool read_ranks(struct source *source, struct error *error)
     nanos asked = clock_now();
     bool read = fetch_for(source, &pages, error) &&
                 prometheus_take_page(source, buffer_slice(&pages), "", "the ranks' hosts",
-                                     (asked + clock_now()) / 2, error);
+                                     (struct poll_time){asked, clock_now()}, error);
 
     buffer_free(&pages);
     return read;

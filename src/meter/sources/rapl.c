@@ -159,6 +159,7 @@ static bool open_rapl(struct source *source, struct error *error)
 static bool read_zone(struct zone *zone, struct error *error)
 {
     double raw = 0;
+    nanos asked = clock_now();
 
     if (!sysfs_read_number(zone->folder.text, COUNTER, &raw, error))
         return false;
@@ -172,7 +173,7 @@ static bool read_zone(struct zone *zone, struct error *error)
     zone->raw = raw;
     zone->time = now;
     zone->total += gained;
-    channel_counter(zone->channel, now, zone->total / 1e6, -1);
+    channel_counter(zone->channel, (struct poll_time){asked, now}, zone->total / 1e6, -1);
     return true;
 }
 
