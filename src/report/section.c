@@ -47,9 +47,13 @@ struct section section_at(json_t *sections, size_t index)
     json_t *section = json_array_get(sections, index),
            *variant = json_object_get(section, "variant");
 
-    if (!json_object_get(section, "sorted"))
+    if (!json_object_get(section, "sorted")) {
+        json_t *own = json_pack("[O*]", variant);
+
         json_object_set_new(section, "sorted",
-                            records_sorted_as_planned(json_object_get(section, "cells"), variant));
+                            records_sorted(json_object_get(section, "cells"), own));
+        json_decref(own);
+    }
     return (struct section){json_object_get(section, "sorted"), json_object_get(section, "rows"),
                             variant, .has_models = json_get_bool(section, "has_models")};
 }

@@ -103,7 +103,8 @@ static bool is_usable(const json_t *cell, const struct field *metric)
 static void sort_into_matches(struct pairing *pairing, const struct side *from, size_t side,
                               json_t *places)
 {
-    json_t *sorted = records_sorted(from->cells), *variants = variants_by_key(from->variants);
+    json_t *sorted = records_sorted(from->cells, from->variants),
+           *variants = variants_by_key(from->variants);
     struct buffer key = {0};
 
     for (size_t i = 0; i < json_array_size(sorted); i++) {

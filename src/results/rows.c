@@ -156,7 +156,7 @@ static json_t *row_of(const json_t *cells, struct scratch *scratch)
     return row;
 }
 
-json_t *rows_from_cells(const json_t *cells)
+json_t *rows_from_cells(const json_t *cells, const json_t *variants)
 {
     json_t *groups = json_object(), *rows = json_array(), *group = NULL;
     struct buffer key = {0};
@@ -178,7 +178,7 @@ json_t *rows_from_cells(const json_t *cells)
             json_array_append_new(rows, row);
     }
 
-    json_t *sorted = records_sorted(rows);
+    json_t *sorted = records_sorted(rows, variants);
     json_decref(rows);
     json_decref(groups);
     buffer_free(&key);
@@ -231,9 +231,15 @@ static size_t number_part(json_t *numbers_by_key, const json_t *record, struct b
     return (size_t)json_get_integer(numbers_by_key, key->data);
 }
 
-static void number_phases(json_t *numbers_by_key, const json_t *record, const json_t *phases,
+/* A cell that ran again is stored last, and would take its phase with it. So a variant's phases
+ * are numbered in its study's order when its first record is met, and it leaves `unmet`. */
+static void number_phases(json_t *numbers_by_key, const json_t *record, json_t *unmet,
                           struct buffer *key)
 {
+    json_t *variant = json_object_get(unmet, record_variant_key(key, record));
+    const json_t *phases = json_object_get(variant, "phases");
+
+    json_object_del(unmet, key->data);
     for (size_t i = 0; i < json_array_size(phases); i++) {
         json_t *like =
             json_pack("{sO*sO*sO*}", "run_id", json_object_get(record, "run_id"), "variant",
@@ -244,21 +250,17 @@ static void number_phases(json_t *numbers_by_key, const json_t *record, const js
     }
 }
 
-json_t *records_sorted(const json_t *records)
-{
-    return records_sorted_as_planned(records, NULL);
-}
-
-json_t *records_sorted_as_planned(const json_t *records, const json_t *variant)
+json_t *records_sorted(const json_t *records, const json_t *variants)
 {
     size_t count = json_array_size(records);
     struct sortable *items = memory_zeroed(count, sizeof *items);
-    json_t *sorted = json_array(), *parts = json_object();
+    json_t *sorted = json_array(), *parts = json_object(), *unmet = variants_by_key(variants);
     struct buffer key = {0};
 
-    number_phases(parts, json_array_get(records, 0), json_object_get(variant, "phases"), &key);
     for (size_t i = 0; i < count; i++) {
         items[i].record = json_array_get(records, i);
+        if (json_object_size(unmet))
+            number_phases(parts, items[i].record, unmet, &key);
         items[i].part = number_part(parts, items[i].record, &key);
         items[i].place = i;
         for (size_t j = 0; j < COUNT_OF(order); j++)
@@ -268,6 +270,7 @@ json_t *records_sorted_as_planned(const json_t *records, const json_t *variant)
     for (size_t i = 0; i < count; i++)
         json_array_append(sorted, items[i].record);
     buffer_free(&key);
+    json_decref(unmet);
     json_decref(parts);
     free(items);
     return sorted;

@@ -329,7 +329,7 @@ json_t *search_describe(const json_t *study, const json_t *cells)
 
     struct search search = search_of(study, cells);
     const struct trial *best = best_trial(&search);
-    json_t *own = search_cells(study, cells), *rows = rows_from_cells(own);
+    json_t *own = search_cells(study, cells), *rows = rows_from_cells(own, NULL);
     struct buffer finding = {0};
     bool is_over = !next_step(&search, &(struct search_step){0});
 

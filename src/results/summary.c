@@ -19,7 +19,8 @@ static json_t *assemble(const json_t *study, const json_t *variants, const json_
                   variants, "cells", cells, "rows", "hypotheses", "search", search);
 
     canaries_set_apart(summary);
-    json_object_set_new(summary, "rows", rows_from_cells(json_object_get(summary, "cells")));
+    json_object_set_new(summary, "rows",
+                        rows_from_cells(json_object_get(summary, "cells"), variants));
     return summary;
 }
 

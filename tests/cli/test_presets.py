@@ -88,6 +88,7 @@ def test_a_phase_that_ran_again_keeps_its_place_in_the_ladders_table(tokdyno):
     run(tokdyno, url, flags).ends(0)
     result = run(tokdyno, url, f"{flags} --redo n_requests=10").ends(0)
     assert result.cells[-1]["phase"] == "one user"
+    assert result.summary["rows"][0]["phase"] == "one user"
     tables = [table.splitlines() for table in result.out.split("\n\n")[1:-1]]
     assert [[line.split()[0] for line in table] for table in tables] == [
         ["Users", "users", "1", "2"],

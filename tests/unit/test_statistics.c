@@ -106,7 +106,7 @@ TEST(a_row_is_the_median_of_valid_repeats)
                                " {\"concurrency\":1,\"valid\":true,\"origin\":\"simulated\",\"run_"
                                "id\":\"z\",\"throughput_tok_s\":7}]",
                                0, NULL);
-    json_t *rows = rows_from_cells(cells), *row = json_array_get(rows, 0);
+    json_t *rows = rows_from_cells(cells, NULL), *row = json_array_get(rows, 0);
     const json_t *spread = json_object_get(json_object_get(row, "spread"), "throughput_tok_s");
 
     assert_int_equal(json_array_size(rows), 2);
