@@ -13,13 +13,13 @@ from scripted_server import ScriptedServer  # noqa: E402
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_call(item):
-    """Names a client_bound cell behind a failure, whatever the assertion's own message says."""
+    """Names a starved cell behind a failure, whatever the assertion's own message says."""
     try:
         return (yield)
     except Exception as failure:
         program = item.funcargs.get("tokdyno")
-        if program and program.was_client_bound:
-            raise AssertionError(f"a cell was client_bound, and then: {failure}") from failure
+        if program and program.was_starved:
+            raise AssertionError(f"client_bound or held up, and then: {failure}") from failure
         raise
 
 

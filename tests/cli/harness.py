@@ -5,6 +5,7 @@ import json
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 import time
@@ -113,11 +114,6 @@ class Result:
         return self
 
 
-def own_flags(cell):
-    """Without those that a busy machine gives, for a test that is not about time."""
-    return [flag for flag in cell["flags"] if flag not in ("client_bound", "read_late", "buffered")]
-
-
 def undisturbed(run):
     """Resumes while cells are client_bound, as one of many may be on a busy machine."""
     for _ in range(8):
@@ -183,10 +179,17 @@ class Tokdyno:
         return process.stdout.readline().strip()
 
     @property
-    def was_client_bound(self):
-        """Only the store has the attempts that were superseded."""
-        stores = self.home.glob("*/run.sqlite*")
-        return any(b'"client_bound"' in path.read_bytes() for path in stores if path.is_file())
+    def was_starved(self):
+        """Whether the program said so itself. Only the store has the superseded attempts."""
+        stores = [path.read_bytes() for path in self.home.glob("*/run.sqlite*") if path.is_file()]
+        return any(b'"client_bound"' in s or b"readings were held up" in s for s in stores)
+
+    def unshare(self, kind, *wrapper):
+        """From now on the program runs in a namespace of its own; skips the test without one."""
+        apart = ["unshare", "--map-root-user", f"--{kind}", *wrapper]
+        if not shutil.which("unshare") or subprocess.call([*apart, "true"], cwd=self.home):
+            pytest.skip(f"this machine allows no {kind} namespace")
+        self.program = apart + self.program
 
     def install(self, name, script):
         """Puts a shell script on the program's PATH."""

@@ -1,8 +1,5 @@
 """What a study would send or start is told first, and a stranger's run folder starts nothing."""
 
-import shutil
-import subprocess
-
 import pytest
 
 from harness import BUILD, ONE_CELL
@@ -41,10 +38,7 @@ def test_a_meters_or_a_pages_credential_in_plain_text_is_warned_of(tokdyno, flag
 @pytest.fixture
 def cut_off(tokdyno):
     """The program in a network namespace that has no route, so that nothing can be sent."""
-    apart = ["unshare", "--map-root-user", "--net"]
-    if not shutil.which("unshare") or subprocess.run([*apart, "true"], check=False).returncode:
-        pytest.skip("this machine allows no network namespace")
-    tokdyno.program = apart + tokdyno.program
+    tokdyno.unshare("net")
     return tokdyno
 
 

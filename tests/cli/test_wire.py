@@ -1,14 +1,12 @@
 """Connections, dialects and failures, over real sockets."""
 
 import itertools
-import shutil
 import socket
-import subprocess
 import threading
 
 import pytest
 
-from harness import ROOT, own_flags
+from harness import ROOT, undisturbed
 from scripted_server import (
     DONE,
     HEAD,
@@ -61,10 +59,7 @@ def test_localhost_is_found_without_a_hosts_file(tokdyno):
     (tokdyno.home / "files-only").write_text("hosts: files\n")
     hiding = "mount --bind files-only /etc/nsswitch.conf"
     hiding += '; [ ! -e /etc/hosts ] || mount --bind /dev/null /etc/hosts; exec "$@"'
-    apart = ["unshare", "--map-root-user", "--mount", "sh", "-ec", hiding, "-"]
-    if not shutil.which("unshare") or subprocess.call([*apart, "true"], cwd=tokdyno.home):
-        pytest.skip("this machine allows no mount namespace")
-    tokdyno.program = apart + tokdyno.program
+    tokdyno.unshare("mount", "sh", "-ec", hiding, "-")
     url = tokdyno.mock("--host localhost --ttft-ms 100")
     assert url.startswith("http://127.0.0.1:")
     tokdyno.run(url.replace("127.0.0.1", "localhost")).ends(0)
@@ -240,8 +235,9 @@ def test_a_server_that_promises_keep_alive_and_hangs_up_needs_no_resend(tokdyno,
         yield Raw(b"0\r\n\r\n")
         raise HangUp
 
-    cell = tokdyno.run(serve(like_llama_server), "--concurrency 2 --requests 20").cell
-    assert (cell["n_requests"], cell["n_errors"], own_flags(cell)) == (20, 0, [])
+    server = serve(like_llama_server)
+    cell = undisturbed(lambda: tokdyno.run(server, "--concurrency 2 --requests 20")).ends(0).cell
+    assert (cell["n_requests"], cell["n_errors"]) == (20, 0)
     assert cell["n_resent"] <= 1  # one, if the server was too slow to close during the probe
 
 

@@ -1,5 +1,6 @@
 """Exact lengths, caches, reasoning, and lengths from a file."""
 
+import functools
 import re
 import shutil
 import statistics
@@ -8,7 +9,7 @@ import zlib
 import pytest
 from pytest import approx
 
-from harness import column, own_flags, undisturbed, write_lines
+from harness import column, undisturbed, write_lines
 from scripted_server import counting, document
 
 QUICK = "--ttft-ms 20 --tpot-ms 2"
@@ -139,14 +140,14 @@ def test_no_prefix_is_shared_by_accident(tokdyno, flags):
 
 
 def test_a_shared_prefix_is_cached_after_its_first_use_in_each_cell(tokdyno):
-    url = tokdyno.mock(f"{QUICK} --prefix-cache")
+    url = tokdyno.mock("--ttft-ms 100 --tpot-ms 30 --prefix-cache")
     flags = "--input-tokens 300 --shared-prefix-tokens 160 --shared-prefixes 2 --requests 5"
+    flags += " --load closed --repeats 2 --output-tokens 4"
     for again in ("", "--redo status=ok"):
-        result = tokdyno.run(url, f"{flags} --load closed --repeats 2 --output-tokens 4 {again}")
-        assert result.code in (0, 1), result.err
+        result = undisturbed(functools.partial(tokdyno.run, url, f"{flags} {again}")).ends(0)
         assert column(result.requests, "cached_tokens") == [0, 0, 160, 160, 160] * 2
         assert misses(result) == []
-        assert list(map(own_flags, result.cells)) == [[], []]
+        assert column(result.cells, "flags") == [[], []]
 
 
 def test_a_cache_that_serves_prompts_unasked_is_flagged(tokdyno):

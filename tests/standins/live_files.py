@@ -1,5 +1,7 @@
 """A folder of files that keep changing, as those of sysfs do."""
 
+import os
+import tempfile
 import threading
 from pathlib import Path
 
@@ -7,7 +9,10 @@ from pathlib import Path
 class LiveFiles:
     def __init__(self, root):
         self.root, self.live = Path(root), {}
-        self.root.mkdir()
+        # In memory where it can be, as sysfs is: a rename on a busy disk can stall for seconds.
+        memory = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
+        self.store = tempfile.TemporaryDirectory(dir=memory)
+        self.root.symlink_to(self.store.name)
         self.lock, self.stopping = threading.Lock(), threading.Event()
         self.thread = threading.Thread(target=self.keep_writing)
         self.thread.start()
@@ -41,3 +46,4 @@ class LiveFiles:
     def stop(self):
         self.stopping.set()
         self.thread.join()
+        self.store.cleanup()
