@@ -19,6 +19,8 @@ static const struct family {
     {"sensor_faults_total", "Times that the sensor failed or made no sense.", FIGURE(faults), 1},
     {"energy_joules_total", "Energy since the agent started.", FIGURE(joules), 1},
     {"energy_age_seconds", "Time since the energy was updated.", FIGURE(joules_age_s), 1},
+    {"energy_age_error_seconds", "How far that time may be off, if the reading was held up.",
+     FIGURE(age_error_s), 1},
     {"power_watts", "The latest power reading.", FIGURE(watts), 1},
     {"power_age_seconds", "Time since the latest power reading.", FIGURE(watts_age_s), 1},
     {"power_readings_total", "Rises with each new power reading.", FIGURE(readings), 1},

@@ -26,6 +26,7 @@ static void look_at_counter(const struct channel *channel, nanos now, struct pre
     const struct point *first = &energy->items[at == energy->count ? 0 : at];
     present->joules = last->value;
     present->joules_age_s = to_seconds(later(0, now - last->time));
+    present->age_error_s = to_seconds(later(0, last->doubt - channel->trace.least_doubt));
     present->period_s = to_seconds(period);
     if (first != last)
         present->counter_watts = energy_between(&channel->trace, first->time, last->time).joules /
@@ -56,8 +57,8 @@ static void look_at_gauge(const struct channel *channel, nanos now, struct prese
 
 struct present channel_present(struct channel *channel)
 {
-    struct present present = {
-        0, 0, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, {0, NAN, NAN, NAN, NAN, NULL}};
+    struct present present = {0,   0,   NAN, NAN, NAN, NAN, NAN,
+                              NAN, NAN, NAN, NAN, NAN, NAN, {0, NAN, NAN, NAN, NAN, NULL}};
 
     pthread_mutex_lock(&channel->source->lock);
     nanos now = clock_now();

@@ -7,6 +7,7 @@ struct present {
     double up;                   /* 1 if the counter or the gauge is live, else 0 */
     double faults;               /* troubles so far */
     double joules, joules_age_s; /* the counter, from 0 */
+    double age_error_s;          /* how far that age may be off, from a poll that was held up */
     double counter_watts;        /* its mean over the last second or so */
     double watts, watts_age_s;   /* the gauge */
     double readings;             /* of the gauge, so far */

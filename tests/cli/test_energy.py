@@ -241,14 +241,18 @@ def test_a_frozen_counter_is_unknown_not_zero(tokdyno):
     assert "froze" in cell["notes"]
 
 
-def test_readings_that_are_held_up_under_load_void_a_short_window(tokdyno, serve):
+@pytest.mark.parametrize("is_relayed", [False, True])
+def test_readings_that_are_held_up_under_load_void_a_short_window(tokdyno, serve, is_relayed):
     def page(_):
         text = f"rack_joules_total {100 * time.monotonic()}\n"
-        time.sleep(0.5 if server.measured else 0)
+        time.sleep(0.4 if server.measured else 0)
         return document(200, text.encode())
 
     server = serve(lambda request: steady(request, gap=0.025), pages={"/meter": page})
     power = f"prometheus:{server.url}/meter#rack_joules_total"
+    if is_relayed:
+        agent = tokdyno.start("meter", "--listen", 0, "--power", power)
+        power = f"prometheus:{agent.stdout.readline().strip()}"
     cell = tokdyno.run(server, "--idle-seconds 1 --power", power).ends(0).cell
     assert not cell["energy_valid"] and "meter_fault" in cell["flags"]
     assert "readings were held up" in str(cell["notes"])

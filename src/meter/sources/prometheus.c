@@ -150,9 +150,11 @@ static void take_sensor(struct source *source, struct scraped_sensor *sensor, st
         channel_set_timing(channel, later(0, stated(sensor->period_s)), later(0, averaging),
                            stated(sensor->averaging_s) >= 0);
     if (!isnan(sensor->joules)) {
+        nanos held_up = later(0, stated(sensor->age_error_s)); /* the agent's own poll */
+
         /* dcgm-exporter updates every 30 s unless told otherwise, and we must see two updates. */
         source->patience = 65 * SECOND;
-        channel_counter(channel, poll,
+        channel_counter(channel, (struct poll_time){poll.asked - held_up, poll.answered + held_up},
                         sensor->wraps ? unwrap(source->state, channel, sensor->joules, time)
                                       : sensor->joules,
                         stated(sensor->age_s));

@@ -12,7 +12,7 @@ struct scraped_sensor {
     struct vitals vitals;
 
     /* Only our agent says these. */
-    double up, faults, readings, watts_age_s, averaging_limit_s;
+    double up, faults, readings, age_error_s, watts_age_s, averaging_limit_s;
 
     /* Only node_exporter's hwmon series have these. */
     char chip[128];
