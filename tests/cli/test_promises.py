@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import ROOT, pinned, read_lines, standin, undisturbed
-from scripted_server import refusal, steady
+from harness import ROOT, get, pinned, read_lines, standin, undisturbed, wait_for
+from scripted_server import document, refusal, steady
 
 FIXTURES = ROOT / "tests" / "fixtures"
 FORMATS = sorted(FIXTURES.glob("format-*"))
@@ -99,6 +99,25 @@ def test_the_doctors_fields(tokdyno):
 def test_the_fields_of_a_commands_energy(tokdyno):
     result = tokdyno("meter", "--power", "cmd:echo 9", "--format", "json", "--", "true").ends(0)
     assert set(json.loads(result.out)) == pinned("meter")
+
+
+def test_the_agents_series(tokdyno, serve, device):
+    """The second sensor stands for one that knows only a limit to its averaging."""
+    tokdyno.use_fake_nvml(device)
+    page = "tokdyno_power_watts 9\ntokdyno_sensor_period_seconds 0.1\n"
+    page += "tokdyno_sensor_averaging_limit_seconds 1\n"
+    other = serve(pages={"/metrics": document(200, page.encode())})
+    urls = [
+        tokdyno.start("meter", "--listen", 0, "--power", power).stdout.readline().strip()
+        for power in ("nvml", f"prometheus:{other.url}")
+    ]
+    assert all(url.endswith("/metrics") for url in urls)
+
+    def names():
+        return set(re.findall(r"^tokdyno_(\w+)", "".join(map(get, urls)), re.M))
+
+    wait_for(lambda: "host_process_memory_bytes" in names() and "busy_ratio" in names())
+    assert names() == pinned("agent's series")
 
 
 def test_exit_codes(tokdyno, serve):
