@@ -1,3 +1,4 @@
+import fcntl
 import os
 import signal
 
@@ -21,6 +22,22 @@ def pytest_runtest_call(item):
         if program and program.was_starved:
             raise AssertionError(f"client_bound or held up, and then: {failure}") from failure
         raise
+
+
+@pytest.fixture(autouse=True)
+def turn(request, tmp_path_factory):
+    """A test that was starved twice runs alone, since its neighbours may be the cause."""
+    if not hasattr(request.config, "workerinput"):
+        yield
+        return
+    shared = tmp_path_factory.getbasetemp().parent
+    alone = getattr(request.node, "execution_count", 1) > 2
+    with open(shared / "running.lock", "w") as running:
+        # Whoever waits to be alone holds the door, or new tests would keep passing it.
+        with open(shared / "door.lock", "w") as door:
+            fcntl.flock(door, fcntl.LOCK_EX)
+            fcntl.flock(running, fcntl.LOCK_EX if alone else fcntl.LOCK_SH)
+        yield
 
 
 @pytest.fixture
