@@ -74,6 +74,7 @@ int run_and_report(const struct study *study, const json_t *redo, struct error *
 
     interrupt_catch_signals();
     progress_start(&progress);
+    progress.observer.minds_labels = true;
 
     bool done =
         run_study(study, redo, &progress.observer,

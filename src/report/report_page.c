@@ -169,7 +169,7 @@ static void add_title(struct buffer *title, json_t *sections)
         report_add_subject(title, cell);
     else if (count)
         buffer_printf(title, "%s: %zu configurations",
-                      shared[0]   ? shared[0]
+                      shared[0]   ? report_short_model(shared[0])
                       : shared[1] ? shared[1]
                                   : "Results",
                       count);

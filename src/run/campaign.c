@@ -200,10 +200,8 @@ static bool settle_in(struct stint *stint, struct error *error)
                    error) ||
         !metering_open(bench, error) || !stint_begin(stint, error))
         return false;
-    if (stint->study.server.command && !json_get_text(bench->variant, "hardware") &&
-        !ledger_has_valid(&stint->entry->ledger))
-        notify(&bench->observer->notices,
-               "the rows will name no device; to name it, set hardware before the first cell");
+    if (bench->observer->minds_labels && !ledger_has_valid(&stint->entry->ledger))
+        variant_ask_for_labels(bench);
     bench->foresight = foresight_of(stint->campaign->predictor, &stint->study, bench->variant,
                                     slots ? slots : fit.max_num_seqs);
     return true;

@@ -17,6 +17,7 @@ struct run_observer {
     /* A server is about to be started, for variant `number` of `count`. */
     void (*starting)(void *context, const char *variant, size_t number, size_t count,
                      const char *log);
+    bool minds_labels; /* wants a notice of those that would read badly in a report */
 };
 
 struct run_result {

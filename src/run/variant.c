@@ -116,6 +116,20 @@ void variant_describe(struct bench *bench, const json_t *fixed_keys)
     json_decref(meter);
 }
 
+void variant_ask_for_labels(const struct bench *bench)
+{
+    const struct notices *notices = &bench->observer->notices;
+
+    if (!strcmp(json_get_text(bench->labels, "origin"), "simulated"))
+        return;
+    if (!json_get_text(bench->labels, "hardware"))
+        notify(notices,
+               "the rows will name no device; to name it, set hardware before the first cell");
+    if (!bench->study->is.model_label && *json_get_text_or(bench->labels, "model", "") == '/')
+        notify(notices, "the rows will name the model by its whole path, on a leaderboard too; for "
+                        "another name, set model_label before the first cell");
+}
+
 void variant_inherit(struct bench *bench, const json_t *stored)
 {
     /* Those of a phase that is left out now still bind it. */

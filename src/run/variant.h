@@ -11,6 +11,9 @@ json_t *variant_public_study(const struct study *study);
 void variant_describe(struct bench *bench, const json_t *fixed_keys);
 void variant_recall(struct bench *bench, const json_t *stored);
 
+/* For a variant with no valid cell yet, since stored cells cannot be labelled anew. */
+void variant_ask_for_labels(const struct bench *bench);
+
 /* Carries over what was measured once, and the running totals. */
 void variant_inherit(struct bench *bench, const json_t *stored);
 

@@ -156,6 +156,11 @@ def test_goodput_leaves_out_the_wait_for_the_cap(bench, serve):
     assert bench.saved(server, "--goodput ttft:100 e2el:1e6")["request_goodput"] == 0
 
 
+def test_no_label_is_asked_for_that_has_no_flag_here(bench, serve):
+    server = serve(pages={"/v1/models": {"data": [{"id": "/models/m"}]}})
+    assert "before the first cell" not in measured(bench(server, "")).err
+
+
 def test_defaults_and_the_first_listed_model(bench, serve):
     models = [{"id": "short", "root": "org/Long"}, {"id": "other"}]
     server = serve(pages={"/v1/models": {"data": models}})

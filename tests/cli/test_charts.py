@@ -249,6 +249,12 @@ def test_a_model_that_is_named_by_its_path_is_drawn_without_its_folders(tokdyno)
     assert [name for name, figure in drawn.items() if b"/home" in xml.tostring(figure)] == []
 
 
+def test_a_page_about_one_model_has_no_folders_in_its_title(tokdyno):
+    cells = chip("a", model_label="/home/me/a.gguf") + chip("b", model_label="/home/me/a.gguf")
+    page = tokdyno("report", save(tokdyno, cells), "--format", "html").ends(0).out
+    assert "<h1>a.gguf: 2 configurations</h1>" in page
+
+
 def test_latencies_are_drawn_at_the_same_lengths_though_a_repeat_was_lost(tokdyno):
     more = [each | {"repeat": 1} for each in chip("b") if each["output_tokens"] == 10]
     drawn = figures(tokdyno, "report", save(tokdyno, chip("a") + chip("b") + more))

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import random
+import re
 import resource
 import signal
 import sqlite3
@@ -212,6 +213,23 @@ def test_a_server_that_differs_in_what_it_does_answer_is_refused(tokdyno, serve)
     tokdyno.run(server).refuses(2, "engine_version was 1.0 and is now none")
     server.pages = {"/v1/models": {"data": [{"id": "m"}]}, "/api/version": refusal(503, "busy")}
     tokdyno.run(server).refuses(2, "engine was vllm and is now none")
+
+
+@pytest.mark.parametrize(
+    ("model", "flags", "asked"),
+    [
+        ("org/m", "", ["hardware"]),
+        ("/home/me/m.gguf", "--hardware Card", ["model_label"]),
+        ("/home/me/m.gguf", "--hardware Card --model-label M", []),
+    ],
+)
+def test_labels_are_asked_for_while_they_can_still_be_set(tokdyno, serve, model, flags, asked):
+    def asks(*more):
+        err = tokdyno.run(server, flags, *more).ends(0).err
+        return re.findall(r"set (\w+) before the first cell", err)
+
+    server = serve(pages={"/v1/models": {"data": [{"id": model}]}})
+    assert (asks(), asks("--repeats", 2)) == (asked, [])
 
 
 def test_a_folder_with_no_valid_cell_may_change(tokdyno, serve):
