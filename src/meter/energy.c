@@ -98,8 +98,11 @@ static struct estimate from_counter(const struct trace *trace, nanos from, nanos
     struct estimate start = counter_at(trace, from, has_interior, mean_watts);
     struct estimate end = counter_at(trace, until, has_interior, mean_watts);
 
+    /* A window that is a share of one period gets only that share of what was misdated. */
+    double share = fmin(1, (double)(until - from) / (double)later(trace_counter_period(trace), 1));
+
     return (struct estimate){end.joules - start.joules, start.error + end.error,
-                             start.misdated + end.misdated};
+                             share * (start.misdated + end.misdated)};
 }
 
 /* A reading trails the power that it describes: by half its averaging, and by half a period if it

@@ -130,6 +130,7 @@ class Tokdyno:
         self.home = home
         self.program = [BUILD / "tokdyno"]
         self.started = []
+        self.outputs = []
         (home / "bin").mkdir()
         self.env = {
             "PATH": f"{home / 'bin'}:{os.environ['PATH']}",
@@ -156,6 +157,7 @@ class Tokdyno:
     def finish(self, process):
         out, err = process.communicate(timeout=180)
         assert process.returncode != SANITIZER_EXIT, err
+        self.outputs.append(out or "")
         return Result(process.returncode, out, err, self.home / "run")
 
     def __call__(self, *arguments, **options):
@@ -182,7 +184,9 @@ class Tokdyno:
     def was_starved(self):
         """Whether the program said so itself. Only the store has the superseded attempts."""
         stores = [path.read_bytes() for path in self.home.glob("*/run.sqlite*") if path.is_file()]
-        return any(b'"client_bound"' in s or b"readings were held up" in s for s in stores)
+        said = [*stores, *map(str.encode, self.outputs)]  # `meter` and `probe` keep no store
+        was_held_up = any(b"readings were held up" in s for s in said)
+        return was_held_up or any(b'"client_bound"' in s for s in stores)
 
     def unshare(self, kind, *wrapper):
         """From now on the program runs in a namespace of its own; skips the test without one."""

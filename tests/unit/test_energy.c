@@ -265,6 +265,20 @@ TEST(polls_that_are_held_up_widen_the_bar_and_void_a_short_window)
     assert_in_range(voided, CASES / 2, CASES - 1);
 }
 
+TEST(a_window_inside_one_period_does_not_blame_the_meter_for_jitter)
+{
+    int voided = 0;
+
+    for (uint64_t seed = 0; seed < CASES; seed++) {
+        struct energy jittery = delayed_counter(seed, 0.001, 0.001, 0.001);
+
+        assert_string_equal(jittery.fault, "");
+        assert_near(jittery.joules, 0.1, jittery.error_joules);
+        voided += delayed_counter(seed, 0.001, 0.2, 0.001).fault[0] != 0;
+    }
+    assert_in_range(voided, CASES / 2, CASES);
+}
+
 TEST(a_long_but_even_path_to_the_meter_voids_nothing)
 {
     struct energy energy = delayed_counter(1, 0.6, 0, 4);
@@ -365,6 +379,7 @@ int main(void)
         cmocka_unit_test(without_warmup_the_error_bar_still_covers_the_truth),
         cmocka_unit_test(faults_inside_the_window_are_named_and_those_outside_are_not),
         cmocka_unit_test(polls_that_are_held_up_widen_the_bar_and_void_a_short_window),
+        cmocka_unit_test(a_window_inside_one_period_does_not_blame_the_meter_for_jitter),
         cmocka_unit_test(a_long_but_even_path_to_the_meter_voids_nothing),
         cmocka_unit_test(a_gauges_bar_covers_a_step_that_fell_between_two_late_readings),
         cmocka_unit_test(a_gauge_that_freezes_or_drops_to_zero_is_a_fault),
