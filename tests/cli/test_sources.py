@@ -50,9 +50,10 @@ def no_real_meters(tokdyno, device):
         tokdyno.install(name, "exit 1")
 
 
-def recent_watts(device):
+def recent_watts(device, seconds=1):
+    """A mean over a BMC's period: in a shorter one, a gap between requests weighs too much."""
     now = time.time()
-    return device.joules(now - 0.05, now) / 0.05
+    return device.joules(now - seconds, now) / seconds
 
 
 def microjoules(watts, start=0):
@@ -414,7 +415,7 @@ def test_devices_of_several_sources_add_up(tokdyno, server, files):
 
 def test_auto_takes_the_gpu_that_works(tokdyno, server, device, files):
     def busy_pct():
-        return 90 if recent_watts(device) > 100 else 0
+        return 90 if recent_watts(device, 0.05) > 100 else 0
 
     chip(files, 0, "amdgpu", "0000:03:00.0", {"gpu_busy_percent": 0}, power1_average=15 * 10**6)
     chip(files, 1, "amdgpu", "0000:04:00.0", {"gpu_busy_percent": busy_pct}, power1_average=10**8)
