@@ -1,4 +1,5 @@
 /* tokdyno-mpi: the first rank is tokdyno itself, and the others take their part of its loads. */
+#include "base/clock.h"
 #include "base/interrupt.h"
 #include "base/memory.h"
 #include "cli/dispatch.h"
@@ -12,13 +13,29 @@
 
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #ifdef __APPLE__
 extern char **environ;
 #endif
 
+#define USUAL_RELAY (100 * MILLISECOND)
+#define LONGEST_RELAY (2 * SECOND)
+
 static atomic_int code_of_finished_job = -1;
+
+/* A launcher that hears of our end first drops what it has not yet passed on. Only a pipe tells
+ * whether it was read, and none tells whether it arrived. */
+static void await_relay(void)
+{
+    nanos deadline = clock_now() + LONGEST_RELAY;
+    int unread = 0;
+
+    while (!ioctl(STDERR_FILENO, FIONREAD, &unread) && unread > 0 && clock_now() < deadline)
+        sleep_for(10 * MILLISECOND);
+    sleep_for(USUAL_RELAY);
+}
 
 static void say_last_words(const struct error *reason)
 {
@@ -27,6 +44,7 @@ static void say_last_words(const struct error *reason)
     if (!atomic_exchange(&said, true))
         terminal_say("tokdyno: ", reason->text);
     witness_dismiss();
+    await_relay();
 }
 
 static void end_at_once(const struct error *reason)

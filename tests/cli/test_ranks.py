@@ -133,6 +133,15 @@ def test_waiting_ranks_do_not_spin(tokdyno, serve):
     assert used < 0.3
 
 
+def test_last_words_wait_for_a_slow_launcher(tokdyno, serve):
+    relay = "(dd bs=1 count=1; sleep 0.3; dd bs=1) <said 3>&2 2>/dev/null >&3 &"
+    fault = f"export TOKDYNO_RANK_TIMEOUT_S=soon; mkfifo said; {relay} exec 2>said"
+    as_job(tokdyno, 2, before=f"if [ $RANK = 1 ]; then {fault}; fi")
+    ended = tokdyno.run(serve())
+    assert ended.code != 0
+    assert "TOKDYNO_RANK_TIMEOUT_S" in ended.err
+
+
 @pytest.mark.parametrize(
     ("victim", "fate", "words"),
     [
