@@ -167,7 +167,9 @@ static void on_finish(struct reply *reply, struct slice reason, nanos arrival)
     char message[80];
 
     slice_copy(reason, reply->outcome.finish_reason, sizeof reply->outcome.finish_reason);
-    if (was_given_up(reason)) {
+    if (memchr(reason.data, 0, reason.length)) {
+        fail_plainly(reply, FAILURE_PROTOCOL, "the reply's finish_reason holds a NUL byte");
+    } else if (was_given_up(reason)) {
         snprintf(message, sizeof message, "the server ended the stream with finish_reason \"%s\"",
                  reply->outcome.finish_reason);
         fail_plainly(reply, FAILURE_STREAM_ERROR, message);
