@@ -114,6 +114,7 @@ def test_slowing_for_heat_is_a_warning(tokdyno, server, device):
     tokdyno.use_fake_nvml(device, quirks="hot")
     cell = tokdyno.run(server, f"{BRIEF} --power nvml").ends(0).cell
     assert (cell["flags"], cell["valid"], cell["energy_valid"]) == (["throttled"], True, True)
+    assert cell["bottleneck"] == "throttle" and "cooling" in cell["bottleneck_note"]
 
 
 @pytest.mark.parametrize("mishap", ["lost", "hang", "wedge"])

@@ -9,6 +9,7 @@ import pytest
 from pytest import approx
 
 from harness import BUILD, STANDINS, wait_for
+from test_run_prediction import CATALOGUE
 
 GRID = "[matrix]\nthreads = [1, 2, 3, 4, 5]\nbatch = [1, 2, 3, 4, 5]"
 FEW = "[matrix]\nthreads = [2, 3, 4]\nbatch = [2]"
@@ -126,6 +127,16 @@ def test_a_variant_with_wrong_answers_is_out(tokdyno):
     answer = tune(tokdyno)
     assert answer["best"]["variant"] == "right"
     assert outcomes(answer)["wrong"] == "gave wrong answers"
+
+
+def test_a_variant_that_is_predicted_to_be_far_slower_is_never_started(tokdyno):
+    (tokdyno.home / "own.toml").write_text(CATALOGUE)
+    labels = 'catalogue = "own.toml"\nmodel_label = "Twelve"\nengine = "vllm"\nquant = "BF16"'
+    matrix = '[matrix]\nthreads = [4]\nbatch = [2]\nhardware = ["hare", "snail"]'
+    write(tokdyno, matrix, run=f"{LOAD}\n{labels}", more=["--model", "{hardware}"])
+    answer = tune(tokdyno)
+    assert list(outcomes(answer).values()) == ["baseline", "predicted to be slower"]
+    assert len(launches(tokdyno)) == 1 and answer["command"].endswith("hare")
 
 
 def test_the_goal_decides(tokdyno):
