@@ -193,6 +193,9 @@ static void update_totals(struct recorder *recorder)
                        recorder->earlier.requests + work.requests);
     record_set_integer(variant, FIELD_UNMEASURED_TOKENS, recorder->earlier.tokens + work.tokens);
     record_set_number(variant, FIELD_IDLE_POWER_W, recorder->instruments->idle_watts);
+    record_set_number(
+        variant, FIELD_IDLE_POWER_ERROR_W,
+        isnan(recorder->instruments->idle_watts) ? NAN : recorder->instruments->idle_error_watts);
 }
 
 struct record *recorder_finish(struct recorder *recorder, const struct variant_history *history)

@@ -74,7 +74,7 @@ struct busy_energy {
 struct window_energy {
     bool is_metered;
     double joules, error_joules, sampled_watts; /* from the window's start to its end */
-    double idle_watts;                          /* or NAN */
+    double idle_watts, idle_error_watts;        /* or NAN */
     double steady_joules;                       /* over its steady span, or NAN */
     struct busy_energy busy;                    /* if it has batches */
     nanos resolution;

@@ -323,6 +323,15 @@ def test_energy_above_idle_is_unknown_where_the_meter_shows_none(tokdyno, serve,
     assert result.cell["marginal_j_per_token"] is None
 
 
+def test_energy_above_idle_has_the_error_of_both_readings(tokdyno):
+    header = "repeat,avg_power_w,j_per_token,marginal_j_per_token,idle_power_error_w\n"
+    table = tokdyno.home / "table.csv"
+    table.write_text(header + "".join(f"{i},200,4,1,10\n" for i in range(3)))
+    (row,) = json.loads(tokdyno("report", table, "--format", "json").ends(0).out)["rows"]
+    spread = row["spread"]["marginal_j_per_token"]
+    assert (spread["ci_low"], spread["ci_high"]) == approx((0.8, 1.2))
+
+
 def test_a_rows_interval_holds_the_meters_error(tokdyno):
     url = tokdyno.mock("--ttft-ms 10 --tpot-ms 10")
     flags = "--power auto --min-window-s 0.5 --idle-seconds 0 --repeats 4"

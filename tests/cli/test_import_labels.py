@@ -129,6 +129,34 @@ def test_a_result_in_several_files_counts_once(tokdyno, read, save):
     assert repeats(read("both", appended)) == [3]
 
 
+@pytest.mark.parametrize("form", ["", "summary.json", "cells.csv"])
+@pytest.mark.parametrize("merged", [["part"], ["part", "whole"]])
+@pytest.mark.parametrize("is_dated", [True, False])
+def test_a_merged_folder_beside_its_files_counts_each_once(
+    tokdyno, read, save, form, merged, is_dated
+):
+    def text(count):
+        rows = "".join(f"{i + 1},{10 * i + 10}\n" for i in range(count))
+        return lines(*map(vllm, range(count))) if is_dated else "concurrency,total_tok_s\n" + rows
+
+    files = {"part": save(text(2), "part"), "whole": save(text(3), "whole")}
+    tokdyno("merge", *[files[name] for name in merged], "--out", "merged").ends(0)
+    other = files["part" if "whole" in merged else "whole"]
+    for sources in ([f"merged/{form}", other], [other, f"merged/{form}"]):
+        summary = read(*sources)
+        assert len(summary["cells"]) == 3
+        assert len(summary["variants"]) == 1
+
+
+def test_a_credit_in_the_first_row_alone_is_the_whole_tables(read, save):
+    def credits(*each):
+        rows = "".join(f"gpu-{i},10,{credit}\n" for i, credit in enumerate(each))
+        return column(read(save("hardware,throughput_tok_s,credit\n" + rows))["variants"], "credit")
+
+    assert credits("Lab", "", "") == ["Lab"] * 3
+    assert credits("Lab", "", "Other") == ["Lab", None, "Other"]
+
+
 def test_a_llama_bench_table_beside_its_json_counts_once(read, save):
     tests = json.loads((SAMPLES / "llama-bench.json").read_text())
     timed = [save(json.dumps([test | {"avg_ns": ns} for test in tests]), str(ns)) for ns in (1, 2)]

@@ -84,6 +84,10 @@ TEST(energy_is_shared_among_the_tokens)
 
     made.seen.energy.idle_watts = 198; /* the meter's error covers what is left */
     assert_unknown(figures_of(&made), FIELD_MARGINAL_J_PER_TOKEN);
+    made.seen.energy.idle_watts = 190;
+    assert_figure(figures_of(&made), FIELD_MARGINAL_J_PER_TOKEN, 0.2);
+    made.seen.energy.idle_error_watts = 7; /* with the window's 4 W, it covers those 10 W */
+    assert_unknown(figures_of(&made), FIELD_MARGINAL_J_PER_TOKEN);
     made_window_close(&made);
 }
 

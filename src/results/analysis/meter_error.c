@@ -9,17 +9,24 @@ static bool rests_on_joules(field_id metric)
     return field_of(metric)->role == ROLE_ENERGY && metric != FIELD_ENERGY_ERROR_PCT;
 }
 
+static double idle_error_a_token(const struct record *cell)
+{
+    return fmax(0, record_number(cell, FIELD_J_PER_TOKEN) *
+                       record_number(cell, FIELD_IDLE_POWER_ERROR_W) /
+                       record_number(cell, FIELD_AVG_POWER_W));
+}
+
 double meter_error_of(const struct record *cell, enum number_field metric)
 {
     double share = record_number(cell, FIELD_ENERGY_ERROR_PCT) / 100;
-    /* Idle power is subtracted from the energy, and none of its error with it. */
-    enum number_field whole = metric == FIELD_MARGINAL_J_PER_TOKEN ? FIELD_J_PER_TOKEN : metric;
 
+    if (metric == FIELD_MARGINAL_J_PER_TOKEN) /* a difference has the errors of both its terms */
+        return meter_error_of(cell, FIELD_J_PER_TOKEN) + idle_error_a_token(cell);
     if (!rests_on_joules(metric) || !(share > 0))
         return 0;
     share = fmin(share, LARGEST_SHARE);
     /* A figure that is divided by the energy can rise by more than that share. */
-    return fmax(0, record_number(cell, whole) * share / (1 - share));
+    return fmax(0, record_number(cell, metric) * share / (1 - share));
 }
 
 static double largest_error(const struct records *repeats, enum number_field metric)

@@ -13,7 +13,6 @@ void part_free(struct source_part *part)
     results_free(&part->results);
     free(part->store);
     free(part->sweep_folder);
-    free(part->ids.items);
     *part = (struct source_part){0};
 }
 

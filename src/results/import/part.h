@@ -11,10 +11,9 @@ struct source_part {
 
     /* The rest is for a file that is no summary. */
     bool is_imported;
-    result_list results;          /* until part_finish has made cells of them */
-    char *sweep_folder;           /* if other files are to add their results first; or NULL */
-    ARRAY(struct result_ids) ids; /* of each cell; empty for one that names its run */
-    long long copies;             /* the results that were left out for recurring in it */
+    result_list results; /* until part_finish has made cells of them */
+    char *sweep_folder;  /* if other files are to add their results first; or NULL */
+    long long copies;    /* the results that were left out for recurring in it */
 };
 
 typedef ARRAY(struct source_part) part_list;

@@ -173,6 +173,7 @@ bool session_begin(struct server_session *session, struct error *error)
     if (!session_describe(session, &(bool){false}, error))
         return false;
     session->instruments.idle_watts = record_number(state->record, FIELD_IDLE_POWER_W);
+    session->instruments.idle_error_watts = record_number(state->record, FIELD_IDLE_POWER_ERROR_W);
     session->recorder.launch_number = result->log ? result->number : 0;
     recorder_begin_measuring(&session->recorder, state->record,
                              attempts_any_valid(&state->attempts), state->corrections);

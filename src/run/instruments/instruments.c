@@ -221,11 +221,13 @@ static bool measure_idle(struct instruments *instruments, nanos length, struct e
     meter_read(&instruments->meter, from, until, &reading);
     records_unref(reading.sensors);
     reading.stuck_sensor = NULL; /* at rest, as it should be */
-    if (reading.fault[0] || reading_is_stale(&reading, why))
+    if (reading.fault[0] || reading_is_stale(&reading, why)) {
         notify(&instruments->hooks->notices, "idle power is unknown: %s",
                reading.fault[0] ? reading.fault : why);
-    else
-        instruments->idle_watts = reading.joules / to_seconds(until - from);
+        return true;
+    }
+    instruments->idle_watts = reading.joules / to_seconds(until - from);
+    instruments->idle_error_watts = reading.error_joules / to_seconds(until - from);
     return true;
 }
 
@@ -304,6 +306,7 @@ static struct records *observe_energy(struct instruments *instruments, const str
         .error_joules = reading.error_joules,
         .sampled_watts = reading.sampled_watts,
         .idle_watts = instruments->idle_watts,
+        .idle_error_watts = instruments->idle_error_watts,
         .resolution = reading.resolution,
         .method = reading.method,
         .throttled_by = reading.throttled_by,

@@ -15,6 +15,7 @@ struct instruments {
     struct meter meter;
     struct server_monitor monitor;
     double idle_watts; /* once they are open; NAN if unknown */
+    double idle_error_watts;
 
     /* private */
     process_ids server_processes;

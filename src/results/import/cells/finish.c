@@ -154,6 +154,20 @@ static void make_variants(const result_list *results, struct records *variants)
     buffer_free(&key);
 }
 
+/* A table often gives its credit once, in the first row. An export of ours names each row's run,
+ * and may mix several people's data. */
+static void share_credit(const result_list *results)
+{
+    if (!results->count || record_known(results->items[0]->cell, FIELD_RUN_ID))
+        return;
+    for (size_t i = 1; i < results->count; i++)
+        if (record_known(results->items[i]->cell, FIELD_CREDIT))
+            return;
+    for (size_t i = 1; i < results->count; i++)
+        put_default(results->items[i]->cell, FIELD_CREDIT,
+                    record_text(results->items[0]->cell, FIELD_CREDIT));
+}
+
 void part_finish(struct source_part *part, const char *source)
 {
     if (!part->is_imported)
@@ -166,14 +180,14 @@ void part_finish(struct source_part *part, const char *source)
     part->copies = (long long)(part->results.count - distinct.count);
     results_run_id(&distinct, run_id);
     variants_name(&distinct);
+    share_credit(&distinct);
     FOR_EACH_RECORD (variant, part->summary->variants)
         put_default(variant, FIELD_SOURCE, source);
     for (size_t i = 0; i < distinct.count; i++) {
         struct record *cell = distinct.items[i]->cell;
 
-        /* A cell that names its run is known again by that; see join.c. */
-        ARRAY_PUSH(part->ids, record_known(cell, FIELD_RUN_ID) ? (struct result_ids){0}
-                                                               : distinct.items[i]->ids);
+        if (!record_known(cell, FIELD_RUN_ID)) /* or it is known again by that; see join.c */
+            result_put_ids(distinct.items[i]);
         put_default(cell, FIELD_RUN_ID, run_id);
         put_default(cell, FIELD_SOURCE, source);
         put_default(cell, FIELD_ORIGIN, origin_name(ORIGIN_IMPORTED));

@@ -112,6 +112,23 @@ void result_identify(struct imported_result *result)
     buffer_free(&values);
 }
 
+void result_put_ids(const struct imported_result *result)
+{
+    record_set_textf(result->cell, FIELD_IMPORT_ID, "%s%s%s", result->ids.essentials,
+                     *result->ids.identity ? "-" : "", result->ids.identity);
+}
+
+struct result_ids result_ids_of(const struct record *cell)
+{
+    struct slice text = slice_of(record_text_or(cell, FIELD_IMPORT_ID, ""));
+    struct result_ids ids = {0};
+
+    slice_copy(text, ids.essentials, sizeof ids.essentials);
+    if (text.length > RESULT_ID_DIGITS)
+        slice_copy(slice_from(text, RESULT_ID_DIGITS + 1), ids.identity, sizeof ids.identity);
+    return ids;
+}
+
 void results_run_id(const result_list *results, char id[RESULT_ID_DIGITS + 1])
 {
     struct buffer values = {0};

@@ -36,5 +36,9 @@ void result_digest(char digest[RESULT_ID_DIGITS + 1], struct slice text);
  * or a start time. */
 void result_identify(struct imported_result *result);
 
+/* Its cell keeps the essentials and the identity, so that it is still known after a merge. */
+void result_put_ids(const struct imported_result *result);
+struct result_ids result_ids_of(const struct record *cell);
+
 /* The id of the run that these results are. */
 void results_run_id(const result_list *results, char id[RESULT_ID_DIGITS + 1]);

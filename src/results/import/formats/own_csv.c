@@ -105,6 +105,7 @@ static void set_row_apart(struct import *import, struct record *cell)
 
     if (run_id)
         record_set_textf(cell, FIELD_RUN_ID, "%s" ROWS_SUFFIX, run_id);
+    record_unset(cell, FIELD_IMPORT_ID);
     import_remark(import, "a median, read as one repeat; for intervals, name the run's cells");
 }
 
