@@ -14,8 +14,7 @@ static void copy_text(struct slice escaped, char *out, size_t size)
 
     scan_unescape(escaped, &text);
     secret_hide(&text);
-    text_add_valid(&valid,
-                   (struct slice){text.data, text.length < size - 4 ? text.length : size - 4});
+    text_add_valid(&valid, buffer_slice(&text));
     slice_copy(buffer_slice(&valid), out, size);
     buffer_free(&text);
     buffer_free(&valid);

@@ -26,6 +26,9 @@ void slice_copy(struct slice slice, char *out, size_t size)
 {
     size_t length = slice.length < size ? slice.length : size - 1;
 
+    for (int i = 0; i < 3 && length && length < slice.length && (slice.data[length] & 0xC0) == 0x80;
+         i++)
+        length--;
     if (length)
         memcpy(out, slice.data, length);
     out[length] = '\0';

@@ -67,7 +67,7 @@ static inline struct slice slice_split(struct slice *rest, char separator)
     return head;
 }
 
-/* Copies as much as fits, with a NUL. */
+/* Copies as many whole characters of UTF-8 as fit, with a NUL. */
 void slice_copy(struct slice slice, char *out, size_t size);
 
 void buffer_reserve(struct buffer *buffer, size_t more);

@@ -107,15 +107,17 @@ static bool is_quantity(struct slice text)
     return false;
 }
 
-/* As in 0,1 and 0-15|16-31 and 8000:8000. */
+/* As in 0,1 and 0-15|16-31 and 8000:8000. A range has one dash, and a date two, but a licence key
+ * has more. */
 static bool is_quantities(struct slice text)
 {
-    size_t start = 0;
+    size_t start = 0, dashes = 0;
 
     for (size_t i = 0; i <= text.length; i++) {
         if (i < text.length && !strchr(",:|- ", text.data[i]))
             continue;
-        if (i > start && !is_quantity((struct slice){text.data + start, i - start}))
+        dashes = start && text.data[start - 1] == '-' ? dashes + 1 : 0;
+        if (dashes > 2 || (i > start && !is_quantity((struct slice){text.data + start, i - start})))
             return false;
         start = i + 1;
     }

@@ -124,9 +124,24 @@ static void add_url(const struct masker *masker, struct buffer *out, struct slic
     mask_add_query(masker, out, url);
 }
 
+/* As curl takes a proxy: name:password@host. An image's name:tag@sha256:digest is none. */
+static bool starts_with_login(struct slice text)
+{
+    struct slice word = {text.data, length_before(text, " \n")};
+    size_t name = length_before(word, ":/@"), login = length_before(word, "@");
+
+    return login < word.length && name < login && word.data[name] == ':' &&
+           !memmem(word.data, login, "://", 3) &&
+           !slice_starts(slice_from(word, login), "@sha256:");
+}
+
 static void add_with_urls(const struct masker *masker, struct buffer *out, struct slice text,
                           bool shows_queries)
 {
+    if (slice_starts(text, "//"))
+        buffer_add_slice(out, take(&text, 2));
+    if (starts_with_login(text))
+        add_url(masker, out, take(&text, length_before(text, " \n")), shows_queries);
     for (const char *at; (at = memmem(text.data, text.length, "://", 3));) {
         buffer_add_slice(out, take(&text, (size_t)(at - text.data) + 3));
         add_url(masker, out, take(&text, length_before(text, " \n")), shows_queries);
