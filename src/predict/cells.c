@@ -176,6 +176,8 @@ struct record *cell_predicted(const struct catalogue *catalogue, const struct se
         answer.fitness <= FITS_BATCH_ONLY ? failure_find(catalogue, setup) : NULL;
     if (failure)
         forget_speeds(&answer);
+    if (setup->question.demand.output_tokens == 1) /* as in a measurement */
+        answer.tpot_p50_ms = answer.decode_tok_s_p50 = (struct estimate){NAN, NAN, NAN};
     put_labels(cell, setup, &answer);
     if (setup->question.demand.rate > 0 && !isnan(answer.throughput_tok_s.value))
         simulated_window_put(cell, &setup->question, simulation);

@@ -294,3 +294,19 @@ def test_the_shipped_constants_are_what_the_fit_gives(tokdyno):
             key: pytest.approx(v, rel=0.02) for key, v in old.items() if isinstance(v, float)
         }
         assert new == old | numbers, "run ./dev fit"
+
+
+@pytest.mark.parametrize(
+    ("setting", "more"), [("--slots 4", ()), ("--cache-hit-pct 90", ("cache_hit_pct",))]
+)
+def test_rows_that_agree_with_a_prediction_leave_it_as_it_is(tokdyno, setting, more):
+    flags = f"--model Llama-3.1-8B --hardware h100 --input-tokens 4000 --concurrency 64 {setting}"
+    before = cell(tokdyno, flags)
+    fields = ("concurrency", "input_tokens", "output_tokens", "throughput_tok_s", "ttft_p50_ms")
+    write_rows(tokdyno, [{name: before[name] for name in fields + more}])
+    after = cell(tokdyno, f"{flags} --calibrate rows.csv")
+    assert after["throughput_tok_s"] == pytest.approx(before["throughput_tok_s"], rel=0.01)
+
+
+def test_a_reply_of_one_token_has_no_pace(tokdyno):
+    assert cell(tokdyno, f"{QWEN} --output-tokens 1")["tpot_p50_ms"] is None

@@ -132,3 +132,10 @@ def test_software_of_which_nothing_is_known_is_called_that(tokdyno):
 )
 def test_bad_questions(tokdyno, flags, words):
     ask(tokdyno, f"{LLAMA} {flags}").refuses(2, words)
+
+
+def test_a_pipeline_under_a_rate_is_never_quicker_than_for_one_user(tokdyno):
+    flags = "--model Llama-3.3-70B --hardware h100 --quant FP8 --topology pp8 --input-tokens 30000"
+    alone = cell(tokdyno, flags)["ttft_p50_ms"]
+    times = column(cells(tokdyno, f"{flags} --rate 0.0001,0.1,0.5"), "ttft_p50_ms")
+    assert times[0] == pytest.approx(alone, rel=0.03) and min(times) > 0.999 * alone

@@ -10,6 +10,7 @@
 struct label_defaults {
     struct setup_spec spec;
     double input_tokens; /* or NAN */
+    double slots;        /* or 0 */
 };
 
 struct labels {

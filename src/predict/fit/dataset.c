@@ -1,5 +1,6 @@
 #include "predict/fit/dataset.h"
 
+#include "predict/model/passes.h"
 #include "predict/model/predict.h"
 #include "record/cell.h"
 
@@ -114,8 +115,10 @@ static const char *why_unusable(const struct record *row)
 }
 
 static const char *take_demand(const struct amended_row *amended, const struct record *variant,
-                               double assumed_input, struct demand *demand, json_t *assumed)
+                               const struct label_defaults *defaults, struct demand *demand,
+                               json_t *assumed)
 {
+    double assumed_input = defaults->input_tokens;
     const struct record *row = amended->row;
     double input = first_of(row, FIELD_PROMPT_TOKENS_MEAN, FIELD_INPUT_TOKENS);
     double output = first_of(row, FIELD_GENERATED_TOKENS_MEAN, FIELD_OUTPUT_TOKENS);
@@ -131,6 +134,12 @@ static const char *take_demand(const struct amended_row *amended, const struct r
     demand->users = or_else(record_number(row, FIELD_CONCURRENCY), 1);
     demand->in_bursts = !strcmp(record_text_or(row, FIELD_LOAD, ""), "burst");
     demand->slots = or_else(json_get_number(record_json(variant, FIELD_SERVER), "slots"), 0);
+    if (demand->slots == 0 && defaults->slots > 0) {
+        json_put_bool(assumed, "no limit on concurrency is stated, so it is that of --slots", true);
+        demand->slots = defaults->slots;
+    }
+    if (record_origin(row) == ORIGIN_IMPORTED)
+        demand->cache_hit_pct = or_else(record_number(row, FIELD_CACHE_HIT_PCT), 0);
     if (accepted > 1) {
         demand->accept_len = accepted;
         demand->draft_tokens = fmax(round(drafts), ceil(accepted - 1));
@@ -152,7 +161,7 @@ static double prefill_of(const struct record *row, const struct demand *demand)
     double ttft_ms = is_imported ? first_of(row, FIELD_TTFT_P50_MS, FIELD_TTFT_MEAN_MS) : NAN;
 
     return or_else(record_number(row, FIELD_PREFILL_TOK_S_P50),
-                   1e3 * demand->input_tokens / ttft_ms);
+                   1e3 * fresh_tokens(demand) / ttft_ms);
 }
 
 /* What a server takes follows from the window that it was started with, not from a row's load. */
@@ -215,7 +224,7 @@ static const char *make_sample(struct labels *labels, const struct amended_row *
     if (!why)
         why = labels_resolve(labels, row, &sample->setup, assumed);
     if (!why)
-        why = take_demand(amended, sample->variant, labels->defaults.input_tokens,
+        why = take_demand(amended, sample->variant, &labels->defaults,
                           &sample->setup.question.demand, assumed);
     if (why)
         return why;

@@ -338,6 +338,14 @@ static struct tally tally_of(const struct question *question, const struct sizes
     return tally;
 }
 
+/* The stages work on a prompt's successive chunks at once, after the first has reached the last. */
+static double stages_at_work(const struct question *question, double stages)
+{
+    double chunks = fmax(1, fresh_tokens(&question->demand) / question->engine.chunk_tokens);
+
+    return chunks * stages / (chunks + stages - 1);
+}
+
 /* Where stages work on different users at once, each has a share of the batch. */
 struct pass pass_of_batch(const struct question *question, const struct sizes *sizes,
                           struct batch batch)
@@ -345,13 +353,16 @@ struct pass pass_of_batch(const struct question *question, const struct sizes *s
     double stages = sizes->layout.pipeline;
     double sequences = batch.users + batch.prompt_tokens / fresh_tokens(&question->demand);
     double shares = question->engine.overlaps_stages > 0 ? fmax(1, fmin(sequences, stages)) : 1;
+
+    if (batch.prompt_tokens > 0)
+        shares = fmax(shares, stages_at_work(question, stages));
+
     struct tally tally = tally_of(
         question, sizes, (struct batch){batch.users / shares, batch.prompt_tokens / shares});
 
     return pass_of(&tally, 1, shares / stages);
 }
 
-/* The stages work on successive chunks at once, after the first has reached the last. */
 struct pass pass_of_prompt(const struct question *question, const struct sizes *sizes)
 {
     if (question->demand.input_tokens == 0)
@@ -359,10 +370,10 @@ struct pass pass_of_prompt(const struct question *question, const struct sizes *
 
     double fresh = fresh_tokens(&question->demand), stages = sizes->layout.pipeline;
     double tokens = fmin(fresh, question->engine.chunk_tokens), chunks = fresh / tokens;
-    double turns = (chunks + stages - 1) / stages;
+    double at_work = stages_at_work(question, stages);
     struct tally tally = tally_of(question, sizes, (struct batch){.prompt_tokens = tokens});
 
-    return pass_of(&tally, turns, chunks / (turns * stages));
+    return pass_of(&tally, chunks / at_work, at_work / stages);
 }
 
 double request_seconds(const struct question *question)

@@ -21,6 +21,7 @@ struct scheduler {
     double unread;              /* tokens of the prompt after those, if its reading has begun */
     double now, steps, user_steps;
     double needed_steps, slots, request_s, extra_wait_steps;
+    double least_first_s; /* in a pipeline, a step is shorter than a prompt's way through it */
     double room, held, at_start, growth; /* in bytes; the last is for each step of a request */
 };
 
@@ -133,6 +134,7 @@ static void begin_request(struct scheduler *scheduler, double delay)
     struct simulated_request *request = &scheduler->requests[scheduler->begun++];
 
     if (isnan(request->first)) {
+        delay = fmax(delay, request->arrived + scheduler->least_first_s - scheduler->now);
         request->first = scheduler->now + delay;
         request->last = delay;
     }
@@ -293,6 +295,9 @@ static struct scheduler scheduler_new(const struct question *question, const str
         .slots = scheduler_slots(&question->demand),
         .request_s = is_apart ? 0 : request_seconds(question),
         .extra_wait_steps = fmax(0, question->calibration.constants.wait_steps - 0.5),
+        .least_first_s = sizes->layout.pipeline > 1
+                             ? request_seconds(question) + pass_of_prompt(question, sizes).total
+                             : 0,
         .room = memory_room(&needs),
         .at_start = is_apart ? needs.at_end : needs.at_start,
         .growth = is_apart ? 0 : (needs.at_end - needs.at_start) / (steps + 1)};

@@ -37,9 +37,13 @@ void words_of_fitness(const struct question *question, const struct answer *answ
     if (answer->fitness == FITS_NOT_TOPOLOGY)
         layout_is_impossible(&question->model, &question->engine, question->layout, out, size);
     else if (answer->fitness == FITS_NOT_MEMORY)
-        snprintf(out, size, "needs %.1f GB%s (weights %.1f, KV cache %.1f), and %.1f GB are usable",
+        snprintf(out, size,
+                 "needs %.1f GB%s (weights %.1f, KV cache %.1f, the engine %.1f), and %.1f GB are "
+                 "usable",
                  answer->peak_memory_gb.value, answer->devices > 1 ? " on each device" : "",
-                 answer->weights_gb, answer->kv_gb, answer->usable_gb);
+                 answer->weights_gb, answer->kv_gb,
+                 answer->peak_memory_gb.value - answer->weights_gb - answer->kv_gb,
+                 answer->usable_gb);
     else if (answer->fitness == FITS_NOT_RATE)
         snprintf(out, size, "%g requests a second are more than its capacity of %.3g",
                  question->demand.rate, answer->capacity_req_s.value);

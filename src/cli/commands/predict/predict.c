@@ -158,7 +158,7 @@ static const char *only_text(const json_t *list)
 static struct label_defaults label_defaults_of(const struct predict_job *job, struct setup *asked)
 {
     const struct prediction_query *query = &job->query;
-    struct label_defaults defaults = {query->spec, NAN};
+    struct label_defaults defaults = {query->spec, NAN, query->demand.slots};
     struct setup_spec *spec = &defaults.spec;
     struct error ignored;
 
