@@ -178,3 +178,23 @@ def test_a_table_within_another_counts_once_but_a_like_row_stays(read, save):
 def test_our_cells_joined_to_themselves_count_once(tokdyno, serve, read, save):
     result = tokdyno.run(serve(), "--repeats 2").ends(0)
     assert read(save(2 * (result.folder / "cells.csv").read_text()))["cells"] == result.cells
+
+
+@pytest.mark.parametrize(
+    ("name", "first", "second"),
+    [
+        ("request_rate", 1, 4),
+        ("prompt_tokens_mean", 128, 8192),
+        ("Avg Prompt Len", 128, 8192),
+        ("experiment_id", "fp8", "bf16"),
+    ],
+)
+def test_a_table_is_not_pooled_over_its_loads_or_lengths(read, save, name, first, second):
+    table = f"model,throughput_tok_s,{name}\nm,100,{first}\nm,101,{first}\nm,400,{second}\n"
+    assert repeats(read(save(table))) == [1, 2]
+
+
+@pytest.mark.parametrize("more", [{"burstiness": 0.1}, {"args": ["--enforce-eager"]}])
+def test_results_are_not_pooled_over_arrivals_or_arguments(read, save, more):
+    results = vllm(0, request_rate=2), vllm(1, request_rate=2), vllm(2, request_rate=2, **more)
+    assert repeats(read(save(lines(*results)))) == [1, 2]

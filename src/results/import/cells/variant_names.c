@@ -115,8 +115,10 @@ static json_t *nearby_lengths(const struct imported_result *result, json_t *cons
     } axes[] = {{FIELD_INPUT_TOKENS, FIELD_PROMPT_TOKENS_MEAN, "input_near"},
                 {FIELD_OUTPUT_TOKENS, FIELD_GENERATED_TOKENS_MEAN, "output_near"}};
     json_t *traits = json_object();
+    bool is_by_hand = result->format->has_our_fields && !record_known(result->cell, FIELD_RUN_ID);
+    bool has_only_means = result->format->hides_lengths || (is_by_hand && tolerances == in_a_row);
 
-    for (size_t i = 0; i < COUNT_OF(axes) && result->format->hides_lengths; i++)
+    for (size_t i = 0; i < COUNT_OF(axes) && has_only_means; i++)
         if (!record_known(result->cell, axes[i].asked))
             json_object_set(
                 traits, axes[i].name,

@@ -26,8 +26,8 @@ enum { LONGEST_NAME = 96 };
 #define VERSIONS "version,build,git,commit,driver,release"
 #define DATE_WORDS "date,datetime,timestamp,day,when,at,created,started,finished,datum"
 #define RUN_WORDS "run,trial,iteration,iter,rep,repeat,repetition,replicate,round,attempt,try,job"
-#define ROW_NUMBERS                                                                                \
-    "id,no,nr,index,idx,row,seq,uuid,seed,*_seed,unnamed*,benchmark_id,experiment_id"
+#define ROW_NUMBERS "id,no,nr,index,idx,row,seq,uuid,seed,*_seed,unnamed*"
+#define NUMBERS_OR_NAMES "benchmark_id,experiment_id"
 
 bool name_is_among(const char *name, const char *patterns)
 {
@@ -104,6 +104,15 @@ static void put_value(json_t *values, const char *name, struct slice text)
     buffer_free(&plain);
 }
 
+/* A command's arguments are a setting, and other lists are measurements. */
+static bool has_flags(const json_t *list)
+{
+    for (size_t i = 0; i < json_array_size(list) && json_is_string(json_array_get(list, i)); i++)
+        if (slice_starts(slice_of(json_string_value(json_array_get(list, i))), "--"))
+            return true;
+    return false;
+}
+
 static void add_members(json_t *values, const char *prefix, json_t *object,
                         struct extra_request request)
 {
@@ -121,7 +130,7 @@ static void add_members(json_t *values, const char *prefix, json_t *object,
             continue;
         if (!json_is_array(value) && !json_is_object(value))
             json_write_plain(&text, value);
-        else if (request.whole_values)
+        else if (request.whole_values || has_flags(value))
             json_write(&text, value, 0);
         else
             add_members(values, name.data, value, request);
@@ -216,9 +225,11 @@ static bool is_run_number(const char *name, const char *value, bool is_number)
     bool is_id = has_word(name, "id,uuid");
     bool is_count =
         name_is_among(name, RUN_WORDS) || has_word(name, "n,no,nr,num,number,idx,index");
+    bool is_digest = strlen(value) >= 8 && !value[strspn(value, "0123456789abcdefABCDEF-")];
 
     return strpbrk(value, "0123456789") &&
            (name_is_among(name, ROW_NUMBERS) ||
+            (name_is_among(name, NUMBERS_OR_NAMES) && (is_number || is_digest)) ||
             (has_word(name, RUN_WORDS) && (is_id || (is_count && is_number))));
 }
 

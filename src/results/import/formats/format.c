@@ -63,6 +63,9 @@ struct imported_result *import_add(struct import *import, struct record *cell, j
     *result = (struct imported_result){
         import->format, cell,          settings ? settings : json_object(),
         json_object(),  json_object(), stamp_of(&import->entry, import->format->stamp)};
+    if (!import->format->has_our_fields && record_known(cell, FIELD_ARRIVALS))
+        json_put_text(result->tie_breakers, field_name(FIELD_ARRIVALS),
+                      record_text(cell, FIELD_ARRIVALS));
     import_judge(import, cell);
     ARRAY_PUSH(import->part->results, result);
     return result;

@@ -15,6 +15,12 @@ static const struct mapping other_names[] = {{"tok_s_per_w", FIELD_TOK_PER_J},
                                              {"output_len", FIELD_OUTPUT_TOKENS},
                                              {"output_length", FIELD_OUTPUT_TOKENS},
                                              {"osl", FIELD_OUTPUT_TOKENS},
+                                             {"avg_prompt_len", FIELD_PROMPT_TOKENS_MEAN},
+                                             {"avg_input_tokens", FIELD_PROMPT_TOKENS_MEAN},
+                                             {"mean_input_tokens", FIELD_PROMPT_TOKENS_MEAN},
+                                             {"avg_output_len", FIELD_GENERATED_TOKENS_MEAN},
+                                             {"avg_output_tokens", FIELD_GENERATED_TOKENS_MEAN},
+                                             {"mean_output_tokens", FIELD_GENERATED_TOKENS_MEAN},
                                              {0}};
 static const field_id of_variant[] = {FIELD_CREDIT, FIELD_CONDITIONS_NOTE};
 
@@ -139,6 +145,19 @@ static json_t *settings_among_notes(const struct record *cell)
     return settings;
 }
 
+/* Ours is the rate that was achieved, but in other tools it is the one that was asked for. */
+static void add_request_rate(const struct imported_result *result)
+{
+    struct buffer rate = {0};
+
+    if (record_known(result->cell, FIELD_RATE) || record_known(result->cell, FIELD_CONCURRENCY) ||
+        !record_known(result->cell, FIELD_REQUEST_RATE))
+        return;
+    text_add_number(&rate, record_number(result->cell, FIELD_REQUEST_RATE));
+    json_put_text(result->tie_breakers, field_name(FIELD_REQUEST_RATE), rate.data);
+    buffer_free(&rate);
+}
+
 static void read_row(struct import *import, struct entry *entry)
 {
     struct record *cell = own_csv_cell(entry);
@@ -157,6 +176,8 @@ static void read_row(struct import *import, struct entry *entry)
     import_add(import, cell, is_by_hand ? settings_among_notes(cell) : NULL);
     if (!record_is_predicted(cell) && !is_median)
         import_add_extras(import, OTHER_NAMES);
+    if (is_by_hand)
+        add_request_rate(import_last(import));
 }
 
 const struct format own_csv_format = {.name = "tokdyno CSV",

@@ -5,8 +5,9 @@
 
 /* The columns that are read beside our fields' own. */
 #define OTHER_NAMES                                                                                \
-    "tok_s_per_w,dtype,input_len,input_length,isl,output_len,output_length,osl,credit,conditions_" \
-    "note"
+    "tok_s_per_w,dtype,input_len,input_length,isl,output_len,output_length,osl,"                   \
+    "avg_prompt_len,avg_input_tokens,mean_input_tokens,avg_output_len,avg_output_tokens,"          \
+    "mean_output_tokens,credit,conditions_note"
 
 /* A new cell with whatever the row has under our names. */
 struct record *own_csv_cell(struct entry *entry);
