@@ -158,6 +158,25 @@ static struct answer_difference compare_texts(const struct check_answer *referen
     return (struct answer_difference){differs, differs && !has_whole_word};
 }
 
+/* For an answer whose log-probabilities end before its text. Whatever it says in place of a token
+ * was at most the runner-up. */
+static double margin_in_text(const struct check_answer *reference, const struct check_answer *other)
+{
+    struct slice own = slice_of(reference->text), theirs = slice_of(other->text);
+
+    for (size_t i = 0; i < reference->token_count; i++) {
+        const char *token = reference->tokens[i].chosen.text;
+
+        if (!slice_starts(own, token) || theirs.length < strlen(token))
+            break;
+        if (!slice_starts(theirs, token))
+            return margin_over_ending(&reference->tokens[i]);
+        own = slice_from(own, strlen(token));
+        theirs = slice_from(theirs, strlen(token));
+    }
+    return 0;
+}
+
 struct answer_difference answers_compare(const struct check_answer *reference,
                                          const struct check_answer *other)
 {
@@ -172,5 +191,9 @@ struct answer_difference answers_compare(const struct check_answer *reference,
     struct answer_difference found = compare_tokens(reference, other);
     if (of_texts.differs_at_once && !found.differs && found.change_count > 1)
         found = (struct answer_difference){true, true, INFINITY};
+    if (of_texts.differs && !found.differs && other->token_count < reference->token_count) {
+        found.differs = true;
+        found.margin = margin_in_text(reference, other);
+    }
     return found;
 }

@@ -40,7 +40,12 @@ static bool is_digit(char c)
     return c >= '0' && c <= '9';
 }
 
-/* As in 1,234.5. Moves past it. */
+static bool opens_group(const char *text)
+{
+    return is_digit(text[0]) && is_digit(text[1]) && is_digit(text[2]) && !is_digit(text[3]);
+}
+
+/* As in 1,234.5, and LaTeX's 1{,}234. Moves past it. */
 static double take_number(const char **at)
 {
     struct buffer digits = {0};
@@ -52,8 +57,9 @@ static double take_number(const char **at)
         has_point |= is_point;
         if (is_digit(*c) || is_point)
             buffer_add_char(&digits, *c);
-        else if (*c != ',' || has_point || !is_digit(c[1]) || !is_digit(c[2]) || !is_digit(c[3]) ||
-                 is_digit(c[4]))
+        else if (!has_point && !strncmp(c, "{,}", 3) && opens_group(c + 3))
+            c += 2;
+        else if (*c != ',' || has_point || !opens_group(c + 1))
             break;
     }
 
@@ -62,21 +68,33 @@ static double take_number(const char **at)
     return number;
 }
 
+/* The length of the first of these words, which end with NULL, that the text opens with; or 0. */
+static size_t opening_length(const char *text, const char *const *words)
+{
+    for (; *words; words++)
+        if (!strncmp(text, *words, strlen(*words)))
+            return strlen(*words);
+    return 0;
+}
+
 /* NAN if there is none. `count` is that of its characters. */
 static double last_number(const char *text, size_t *count)
 {
+    static const char *const minuses[] = {"-", "\u2212", NULL};
+    static const char *const currencies[] = {"$", "\\$", "\u20ac", "\u00a3", "\u00a5", NULL};
     double number = NAN;
 
     for (const char *at = text; *at;) {
         const char *start = at;
-        bool is_negative = *at == '-' && (at == text || !isalnum((unsigned char)at[-1]));
+        bool follows_word = at > text && (isalnum((unsigned char)at[-1]) || at[-1] == '.');
+        size_t sign = follows_word ? 0 : opening_length(at, minuses);
 
-        at += is_negative;
-        if (is_digit(*at)) {
-            number = (is_negative ? -1 : 1) * take_number(&at);
+        at += sign ? sign + opening_length(at + sign, currencies) : 0;
+        if (is_digit(*at) || (*at == '.' && !follows_word && is_digit(at[1]))) {
+            number = (sign ? -1 : 1) * take_number(&at);
             *count = (size_t)(at - start);
         } else {
-            at += !is_negative;
+            at += !sign;
         }
     }
     return number;
@@ -93,10 +111,15 @@ static bool holds_words(const char *text, const char *words)
     return false;
 }
 
-/* "B", "(B)" and "B. Paris" are that choice, and "A dog" is none. */
+/* "B", "(B)", "B. Paris" and "The answer is B" are that choice, and "A dog" is none. */
 static bool is_choice(const char *text, char letter)
 {
-    text += strspn(text, "(*\"'");
+    static const char *const leads[] = {"answer is", "answer:", NULL};
+
+    for (const char *at = text; (at = strstr(at, "answer")); at++)
+        if (opening_length(at, leads))
+            text = at + opening_length(at, leads);
+    text += strspn(text, " :(*\"'");
     return *text && *text == letter && (!text[1] || strchr(".):*\"'", text[1]));
 }
 
@@ -109,7 +132,7 @@ bool expected_is_met(struct slice expected, struct slice reply)
     bool is_met =
         !wanted.length ? !said.length
         : length == wanted.length
-            ? fabs(last_number(buffer_text(&said), &length) - number) <= 1e-9 * fabs(number)
+            ? fabs(last_number(buffer_text(&said), &length) - number) <= 1e-14 * fabs(number)
         : wanted.length == 1 ? is_choice(buffer_text(&said), wanted.data[0])
                              : holds_words(buffer_text(&said), wanted.data);
 

@@ -3,6 +3,8 @@
 #include "base/text/json.h"
 
 #include <math.h>
+#include <stdlib.h>
+#include <uriparser/Uri.h>
 
 /* References can form a circle, and alternatives can multiply. */
 enum { DEEPEST = 200, MOST_STEPS = 1000000 };
@@ -52,6 +54,12 @@ static bool fits_number(const json_t *schema, double number)
 {
     double parts = number / json_get_number(schema, "multipleOf");
 
+    /* Draft 4 has them as switches. */
+    if ((json_is_true(json_object_get(schema, "exclusiveMinimum")) &&
+         number == json_get_number(schema, "minimum")) ||
+        (json_is_true(json_object_get(schema, "exclusiveMaximum")) &&
+         number == json_get_number(schema, "maximum")))
+        return false;
     return is_within(schema, "minimum", "maximum", number) &&
            !(number <= json_get_number(schema, "exclusiveMinimum")) &&
            !(number >= json_get_number(schema, "exclusiveMaximum")) &&
@@ -72,6 +80,10 @@ static bool fits_array(struct validation *validation, const json_t *schema, cons
     const json_t *first = json_object_get(schema, "prefixItems"),
                  *rest = json_object_get(schema, "items");
 
+    if (json_is_array(rest)) { /* before draft 2020 */
+        first = rest;
+        rest = json_object_get(schema, "additionalItems");
+    }
     for (size_t i = 0; i < json_array_size(array); i++) {
         if (!accepts(validation, i < json_array_size(first) ? json_array_get(first, i) : rest,
                      json_array_get(array, i)))
@@ -117,18 +129,37 @@ static size_t count_accepting(struct validation *validation, const json_t *schem
     return count;
 }
 
+/* A part of a JSON pointer, in a URL's fragment. */
+static void add_unescaped(struct buffer *out, struct slice part)
+{
+    struct buffer text = {0};
+
+    buffer_printf(&text, "%.*s", (int)part.length, part.data);
+    uriUnescapeInPlaceA(text.data);
+    for (const char *at = buffer_text(&text); *at; at++) {
+        bool is_escape = at[0] == '~' && (at[1] == '0' || at[1] == '1');
+
+        buffer_add(out, is_escape && at[1] == '1' ? "/" : at, 1);
+        at += is_escape;
+    }
+    buffer_free(&text);
+}
+
 /* NULL for one outside the schema. */
 static const json_t *referred_to(const json_t *root, const char *reference)
 {
     struct slice rest = slice_of(reference ? reference : "");
+    struct buffer name = {0};
 
     if (!slice_is(slice_split(&rest, '/'), "#"))
         return NULL;
     while (rest.length) {
-        struct slice name = slice_split(&rest, '/');
-
-        root = json_object_getn(root, name.data, name.length);
+        buffer_clear(&name);
+        add_unescaped(&name, slice_split(&rest, '/'));
+        root = json_is_array(root) ? json_array_get(root, strtoul(buffer_text(&name), NULL, 10))
+                                   : json_object_getn(root, buffer_text(&name), name.length);
     }
+    buffer_free(&name);
     return root;
 }
 

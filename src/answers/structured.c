@@ -85,8 +85,9 @@ static const json_t *tool_at(const json_t *tools, struct slice text)
     return found;
 }
 
-/* Text may come before the first call. */
-static bool calls_fit(const json_t *tools, struct slice reply, bool was_forced)
+/* Text may come before the first call. `demanded` is the one tool that may be called, or empty. */
+static bool calls_fit(const json_t *tools, const char *demanded, struct slice reply,
+                      bool was_forced)
 {
     static const char *const paths[] = {"function.parameters", "parameters", "input_schema"};
     size_t calls = 0;
@@ -94,6 +95,8 @@ static bool calls_fit(const json_t *tools, struct slice reply, bool was_forced)
     while (reply.length && !tool_at(tools, reply))
         reply = slice_from(reply, 1);
     for (const json_t *tool; (tool = tool_at(tools, reply)); calls++) {
+        if (*demanded && strcmp(name_of(tool), demanded) != 0)
+            return calls && was_forced;
         reply = slice_trim(slice_from(reply, strlen(name_of(tool))));
         reply = reply.length ? reply : slice_of("{}");
         if (!take_fitting(&reply, first_known(tool, paths, COUNT_OF(paths))))
@@ -115,7 +118,9 @@ enum grade structure_grade(const json_t *body, struct slice reply, bool called_t
     if (thought && slice_starts(slice_trim(reply), "<think>"))
         reply = slice_from(reply, (size_t)(thought - reply.data) + strlen("</think>"));
     if (called_tool && json_array_size(tools))
-        return calls_fit(tools, reply, was_forced) ? GRADE_RIGHT : GRADE_WRONG;
+        return strcmp(kind, "none") != 0 && calls_fit(tools, name_of(choice), reply, was_forced)
+                   ? GRADE_RIGHT
+                   : GRADE_WRONG;
     if (json_array_size(tools) && strcmp(kind, "auto") != 0 && strcmp(kind, "none") != 0)
         return GRADE_WRONG;
     if (!reply_schema(body))

@@ -134,6 +134,7 @@ struct cell_tally attempts_tally(const struct attempts *attempts, const plan *ce
         const struct record *cell = attempts_find(attempts, &cells->items[i]);
 
         tally.has_postponed |= record_cause(cell) == CAUSE_TIME_BUDGET;
+        tally.wrong += !verdict_is_finding(cell) && record_has_flag(cell, FLAG_WRONG_ANSWERS);
         if (!cell)
             tally.missing += !attempts_show_saturation(attempts, &cells->items[i]);
         else if (verdict_is_finding(cell))
@@ -150,6 +151,7 @@ void cell_tally_add(struct cell_tally *sum, const struct cell_tally *part)
 {
     sum->valid += part->valid;
     sum->invalid += part->invalid;
+    sum->wrong += part->wrong;
     sum->missing += part->missing;
     sum->failed_redos += part->failed_redos;
     sum->has_postponed |= part->has_postponed;

@@ -16,6 +16,7 @@ struct attempts {
 /* What has become of planned cells. */
 struct cell_tally {
     size_t valid, invalid, missing;
+    size_t wrong;                  /* of the invalid, those that stay for their wrong answers */
     size_t findings[STATUS_OTHER]; /* the others, by status */
     size_t failed_redos;           /* cells whose earlier attempt stays, as the better one */
     bool has_postponed;            /* some were skipped for lack of time */

@@ -13,12 +13,18 @@ void cell_queue_free(struct cell_queue *queue)
     free(queue->pending.items);
 }
 
+/* A fault that strikes now and then would be gone after enough tries, and its finding with it. */
+static bool is_final(const struct record *cell)
+{
+    return record_bool(cell, FIELD_VALID) || verdict_is_finding(cell) ||
+           record_has_flag(cell, FLAG_WRONG_ANSWERS);
+}
+
 static bool stays(const struct cell_queue *queue, const struct record *cell)
 {
     bool is_to_redo = json_array_size(queue->redo) && record_matches_all(cell, queue->redo);
 
-    return cell && (attempts_is_settled(queue->attempts, cell) ||
-                    (!is_to_redo && (record_bool(cell, FIELD_VALID) || verdict_is_finding(cell))));
+    return cell && (attempts_is_settled(queue->attempts, cell) || (!is_to_redo && is_final(cell)));
 }
 
 bool cell_queue_skips(const struct cell_queue *queue, const struct planned_cell *planned,

@@ -323,17 +323,43 @@ def test_replies_to_a_schema_or_a_tool(tokdyno, serve):
         (tools, {"content": "No need."}, None),
         (tools | {"tool_choice": "required"}, {"content": "No."}, False),
         ({}, {"content": "Plain."}, None),
+        (tools | {"tool_choice": "none"}, call("count", '{"n": 1}'), False),
+        (tools | {"tool_choice": {"function": {"name": "sum"}}}, call("count", '{"n": 1}'), False),
     ]
     bodies = [
         {"messages": [{"content": str(i)}], "max_tokens": 20} | c[0] for i, c in enumerate(cases)
     ]
     write_lines(tokdyno.home / "log.jsonl", bodies)
     server = serve(saying(lambda request: cases[int(request.prompt)][1]))
-    result = tokdyno.run(server, "--replay log.jsonl --requests 10").ends(0)
+    result = tokdyno.run(server, "--replay log.jsonl --requests 12").ends(0)
     assert column(result.requests, "schema_valid") == [case[2] for case in cases]
-    assert (result.cell["schema_valid_pct"], result.cell["n_schema_checked"]) == (25, 8)
+    assert (result.cell["schema_valid_pct"], result.cell["n_schema_checked"]) == (20, 10)
 
     replies = itertools.cycle(['{"n": 1}', "[]"])
     server = serve(saying(lambda request: {"content": next(replies)}))
     flags = "--requests 4 --no-ignore-eos --again --extra-body"
     assert tokdyno.run(server, flags, json.dumps(formatted)).cell["schema_valid_pct"] == 50
+
+
+def test_garbage_that_comes_without_logprobs_is_wrong(tokdyno, serve):
+    script = model(when_busy=lambda tokens: tokens[:2] + [("!", "?", 1)] * (len(tokens) - 2))
+
+    def without_logprobs(request):
+        for step in script(request):
+            yield delta(content="!") if isinstance(step, bytes) and b'"!"' in step else step
+
+    cell = tokdyno.run(serve(without_logprobs), "--concurrency 4").ends(1).cell
+    assert cell["answers_wrong"] == cell["answers_checked"] > 0
+
+
+def test_wrong_answers_outlast_a_resume_and_limit_a_fleet(tokdyno):
+    url = tokdyno.mock(f"{PACE} --fault wrong-sometimes --fault-every 20")
+    flags = "--load closed --concurrency 2 --requests 4 --repeats 4 --slo ttft:900"
+    first = tokdyno.run(url, flags).ends(1)
+    cells = first.cells
+    assert {True, False} == set(column(cells, "valid"))
+    assert "--redo flags=wrong_answers" in first.err
+    assert tokdyno.run(url, f"{flags} --resume").ends(1).cells == cells
+    assert "gave wrong answers" in tokdyno("size", "run", "--users", 10).ends(1).err
+    redone = tokdyno.run(url, f"{flags} --redo flags=wrong_answers").cells
+    assert max(column(redone, "attempt")) == 2

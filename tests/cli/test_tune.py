@@ -192,3 +192,13 @@ def test_matrix_keys_are_fields(tokdyno):
     assert len(compared.ends(0).out.splitlines()) == 1 + 2
     header = (result.folder / "cells.csv").read_text().splitlines()[0].split(",")
     assert {"threads", "batch"} <= set(header)
+
+
+def test_a_variant_that_does_not_repeat_its_answers_is_out(tokdyno):
+    variants = """
+        [[variant]]\nname = "first"\nargs = ["--tpot-ms", "60"]
+        [[variant]]\nname = "random"\nargs = ["--tpot-ms", "10", "--fault", "wrong-sometimes"]"""
+    command = json.dumps([str(BUILD / "tokdyno"), "mock", "--port", "{port}"])
+    study = f'[run]\nout = "run"\n{LOAD}\n[server]\ncommand = {command}\n{variants}'
+    (tokdyno.home / "s.toml").write_text(study)
+    assert outcomes(tune(tokdyno))["random"] == "answers unlike the first variant"

@@ -38,7 +38,7 @@ static bool refuse_unsized(const struct sizing *sizing, const struct fleet_deman
     const struct record *first = records_at(sizing->unsized, 0);
     struct buffer run = {0};
 
-    if (!slo_is_set(&demand->slo) && !record_known(first, FIELD_SLO))
+    if (first && !slo_is_set(&demand->slo) && !record_known(first, FIELD_SLO))
         return fail(error, EXIT_INVALID,
                     "the source has no SLO; name your limits, as in --slo ttft:500,tpot:50, "
                     "and its stored requests are judged by them");

@@ -143,6 +143,8 @@ void tuning_text_write(const struct page *page, const struct tuning *tuning,
                       tuning->entries.items[0].name, tuning->challenger->name);
     if (tuning->is_decided && tuning_has_answer(tuning))
         add_final(&text, tuning);
+    if (tuning->is_better && !record_integer(tuning->challenger_row, FIELD_ANSWERS_CHECKED))
+        buffer_add_text(&text, " Its answers were not checked.");
     page_paragraph(page, "", &text);
     if (untried && tuning->is_decided)
         page_printf(page, "\n", "%zu variant%s not tried; the same command resumes with them.",

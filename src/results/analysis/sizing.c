@@ -110,14 +110,20 @@ static double level_of(const struct shown_load *load)
     return record_number(load->row, is_closed(load->row) ? FIELD_CONCURRENCY : FIELD_RATE);
 }
 
+/* Of one load's repeats, any that missed comes first. */
 static int compare_levels(const void *first, const void *second)
 {
-    return (level_of(first) > level_of(second)) - (level_of(first) < level_of(second));
+    const struct shown_load *a = first, *b = second;
+
+    if (level_of(a) != level_of(b))
+        return level_of(a) < level_of(b) ? -1 : 1;
+    return (a->met_pct > b->met_pct) - (a->met_pct < b->met_pct);
 }
 
 static bool has_missed(const struct record *cell)
 {
-    return record_is_overloaded(cell) || record_status(cell) == STATUS_MISSED;
+    return record_is_overloaded(cell) || record_status(cell) == STATUS_MISSED ||
+           record_has_flag(cell, FLAG_WRONG_ANSWERS);
 }
 
 /* Of one kind of load, from the lightest up. A load with no row may still be known to miss. */
@@ -223,6 +229,8 @@ static const char *why_unsized(const shown_loads *loads, size_t held,
 
     if (!first || held)
         return isnan(demand->rate) ? "it has no closed loop" : "it has no load at a fixed rate";
+    if (record_has_flag(first, FLAG_WRONG_ANSWERS))
+        return "even its lightest load gave wrong answers";
     if (has_missed(first) || record_known(first, FIELD_SLO_MET_PCT))
         return "even its lightest load missed the SLO";
     if (!slo_is_set(&demand->slo))

@@ -165,7 +165,8 @@ bool shard_record_save(struct campaign *campaign, struct error *error)
     for (size_t i = 0; i < study_count_variants(campaign->study); i++) {
         const struct variant_state *state = &campaign->variants[i];
 
-        owes |= state->tally.missing || state->tally.invalid || state->tally.has_postponed;
+        owes |= state->tally.missing || state->tally.invalid > state->tally.wrong ||
+                state->tally.has_postponed;
     }
     json_put_bool(campaign->shard, "finished", !owes);
     record_set_json(canary, FIELD_SHARD, json_incref(campaign->shard));

@@ -184,12 +184,16 @@ static bool launch(struct tuner *tuner, size_t index, struct tuning_round *round
     return ran || (tuner->error->code == EXIT_INTERRUPTED && !interrupt_signalled());
 }
 
-/* Other weights or another cache type are meant to change the answers. */
+/* Other weights or another cache type are meant to change the answers. A server that cannot be
+ * checked where the first can, as when it does not repeat itself, may be saying anything. */
 static bool answers_differently(const struct tuner *tuner, size_t index)
 {
     const struct variant_state *states = tuner->campaign->variants;
     const struct record *first = states[0].record, *own = states[index].record;
 
+    if (record_known(first, FIELD_REFERENCE_ANSWERS) &&
+        !record_known(first, FIELD_ANSWER_CHECK_NOTE) && record_known(own, FIELD_ANSWER_CHECK_NOTE))
+        return true;
     if (!first || !own || !record_same(first, own, FIELD_QUANT) ||
         !record_same(first, own, FIELD_KV_DTYPE))
         return false;

@@ -69,9 +69,11 @@ static void say_how_it_ended(const struct study *study, const struct run_request
     buffer_printf(&line, "; saved in %s", study->is.out);
     if (result->is_capped)
         buffer_add_text(&line, ". A higher cap resumes it.");
-    else if (cells->invalid || cells->missing || cells->has_postponed || !done)
+    else if (cells->invalid > cells->wrong || cells->missing || cells->has_postponed || !done)
         buffer_printf(&line, ". The same command%s resumes it.",
                       request->again ? " without --again" : "");
+    else if (cells->wrong)
+        buffer_add_text(&line, ". Once the server is mended, add --redo flags=wrong_answers.");
     terminal_say("", line.data);
     buffer_free(&line);
 }
