@@ -76,8 +76,10 @@ static double wanted_s(const struct steady_load *load, const struct reply_times 
     double queue = queue_s(times), reply = steady_reply_s(load, times);
     double wanted = fmax(load->min_window_s, goal->least_s);
 
-    if (load->rate == 0) /* a user's turn comes round after the wait too */
-        return fmax(wanted, goal->replies * (reply + load->turns * queue));
+    /* A user's turn comes round after the wait too. Users who are in step end their replies
+     * together, and a limit just there would let only a few begin a last, nearly empty wave. */
+    if (load->rate == 0)
+        return fmax(wanted, (ceil(goal->replies) - 0.5) * (reply + load->turns * queue));
     if (goal->awaits_queue)
         wanted = fmax(wanted, fmin(LONGEST_IN_WAITS * queue, ARRIVALS_A_QUEUE_SQUARED * load->rate *
                                                                  load->turns * queue * queue));

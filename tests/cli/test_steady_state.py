@@ -1,9 +1,12 @@
 """Cells of default length, which run until the load is steady."""
 
+import random
+
 import pytest
 from pytest import approx
 
 from harness import column
+from scripted_server import steady
 
 # A request of 20 tokens takes 200 ms, whatever runs beside it.
 FIFTH = "--ttft-ms 10 --tpot-ms 10 --tpot-per-user-ms 0"
@@ -79,3 +82,11 @@ def test_a_search_names_a_rate_that_can_be_held(tokdyno):
     search = tokdyno.finish(process, patience=900).ends(0).summary["search"]
     assert 4.3 <= search["best"]["rate"] <= 5.1
     assert search["range_low"] == search["best"]["rate"] < search["range_high"]
+
+
+def test_users_who_are_in_step_all_get_as_many_replies(tokdyno, serve):
+    jitter = random.Random(1)
+    server = serve(lambda request: steady(request, ttft=jitter.uniform(0.6, 0.602)))
+    flags = "--load closed --concurrency 8 --output-tokens 20 --repeats 6 --power none --out run"
+    cells = tokdyno("run", "--url", server.url, *flags.split()).ends(0).cells
+    assert [cell["n_requests"] for cell in cells] == [80] * 6
