@@ -128,6 +128,25 @@ static bool is_whole_without_reason(const struct reply *reply)
             (reply->ends_in_usage && !reply->expects_finish_reason));
 }
 
+/* A first event of white space may come with the role, before any token. The usage tells. */
+static void drop_blank_opening(struct reply *reply)
+{
+    struct outcome *outcome = &reply->outcome;
+    struct text_counts *answer = &reply->counts.answer;
+
+    if (!reply->gaps.count || answer->first_words || reply->counts.reasoning.events ||
+        outcome->called_tool || outcome->outputs != outcome->usage.generated + 1 ||
+        outcome->outputs == reply->max_tokens)
+        return;
+    outcome->first_output = earlier(
+        outcome->last_output, outcome->first_output + (nanos)reply->gaps.items[0] * MICROSECOND);
+    outcome->first_answer = outcome->first_output;
+    memmove(reply->gaps.items, reply->gaps.items + 1,
+            --reply->gaps.count * sizeof *reply->gaps.items);
+    outcome->outputs--;
+    answer->events--;
+}
+
 /* False if the reply has not come to its end. */
 static bool try_to_succeed(struct reply *reply)
 {
@@ -138,6 +157,7 @@ static bool try_to_succeed(struct reply *reply)
         return false;
     if (!reply->outcome.finished)
         reply->outcome.finished = reply->done;
+    drop_blank_opening(reply);
     usage_check(&reply->outcome, &reply->counts, reply->max_tokens, reply->reasoning_is_inferred);
     reply->over = true;
     return true;

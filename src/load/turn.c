@@ -5,6 +5,16 @@
 
 #include <stdlib.h>
 
+/* Recorded traffic has some very short replies, for which a provider refuses to be asked. */
+static int64_t max_tokens_of(const struct turn *turn, const struct workload_request *request)
+{
+    const struct workload_spec *spec = turn->session.spec;
+
+    return spec->agents || spec->trace || spec->file_lengths
+               ? later(request->max_tokens, client_quirks(turn->target->client)->least_max_tokens)
+               : request->max_tokens;
+}
+
 static void write_request(struct turn *turn, const struct workload_request *request)
 {
     const struct dialect *dialect = &turn->target->dialect;
@@ -13,7 +23,7 @@ static void write_request(struct turn *turn, const struct workload_request *requ
     char session_id[SESSION_ID_SIZE];
     struct api_request whole = {request->id,
                                 &session->messages,
-                                request->max_tokens,
+                                max_tokens_of(turn, request),
                                 logged ? buffer_slice(&logged->body) : slice_of(""),
                                 session->spec->session_header,
                                 session_id};
@@ -33,7 +43,7 @@ static void write_request(struct turn *turn, const struct workload_request *requ
         .agent = request->agent,
         .ideal_cached_tokens = (int32_t)request->ideal_cached_tokens,
         .input_tokens = request->input_tokens,
-        .output_tokens = dialect->api->generates ? request->max_tokens : 0,
+        .output_tokens = dialect->api->generates ? whole.max_tokens : 0,
         .least_tokens = request->least_tokens,
         .shared_tokens = request->shared_tokens,
         .own_tokens = (int32_t)earlier(request->own_tokens, INT32_MAX),

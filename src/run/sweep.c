@@ -233,6 +233,7 @@ bool sweep_run(struct sweep *sweep, struct error *error)
     bool searches = queue->study->is.search != NULL;
     size_t kept = cell_queue_fill(queue);
 
+    deployment_resume_logs(sweep->setup.deployment, attempts_cells(queue->attempts));
     FOR_EACH_RECORD (cell, attempts_cells(queue->attempts))
         time_estimate_learn(&sweep->estimate, cell, NAN);
     for (size_t i = 0; i < queue->pending.count; i++) {

@@ -147,6 +147,10 @@ static bool add_server(struct deployment *deployment, const struct probe_options
     deployment->authorities[deployment->count++] = authority_of(server);
     if (!probe_server(&server->target, options, &server->probe, error))
         return blame(deployment, index, error);
+
+    json_t *facts = deployment->servers->probe.identity.facts;
+    if (json_get_integer(facts, "slots") != json_get_integer(server->probe.identity.facts, "slots"))
+        json_object_del(facts, "slots"); /* the first no longer speaks for all */
     return !index || check_alike(deployment->servers, server, error);
 }
 
@@ -256,6 +260,21 @@ void deployment_disconnect(struct deployment *deployment)
     workload_free(&deployment->workload);
     buffer_free(&deployment->api_key);
     *deployment = (struct deployment){deployment->study, deployment->inputs, deployment->budget};
+}
+
+void deployment_resume_logs(struct deployment *deployment, const struct records *cells)
+{
+    for (size_t i = 0; i < deployment_count_classes(deployment); i++) {
+        struct deployment *own = deployment_class(deployment, i);
+        int64_t sent = 0;
+
+        FOR_EACH_RECORD (cell, cells)
+            sent += deployment->classes
+                        ? json_get_integer(json_array_get(record_json(cell, FIELD_CLASSES), i),
+                                           field_name(FIELD_N_REQUESTS))
+                        : record_integer(cell, FIELD_N_REQUESTS);
+        own->logged_requests_sent = (uint64_t)later(sent, (int64_t)own->logged_requests_sent);
+    }
 }
 
 const struct probe *deployment_probe(const struct deployment *deployment)
@@ -516,6 +535,8 @@ void deployment_observe(struct deployment *deployment, struct observation *seen,
     seen->prompts = (struct prompt_facts){
         .context_tokens = deployment_context_tokens(deployment),
         .short_prompt = first->probe.prompt_tokens,
+        .query_tokens = is->query_tokens,
+        .image_tokens = first->probe.image_tokens,
         .were_counted = deployment->tokens.counting != COUNTING_BY_GUESS,
         .are_fresh = is->fresh_prompts,
         .are_shuffled = is->shuffle,

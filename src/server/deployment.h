@@ -83,6 +83,9 @@ bool deployment_connect(struct deployment *deployment, const struct notices *not
                         struct error *error);
 void deployment_disconnect(struct deployment *deployment);
 
+/* A log of requests goes on behind the lines that those cells, of an earlier invocation, sent. */
+void deployment_resume_logs(struct deployment *deployment, const struct records *cells);
+
 /* These five also serve a deployment that is not connected, which knows nothing of its servers. */
 const struct probe *deployment_probe(const struct deployment *deployment);
 long long deployment_context_tokens(const struct deployment *deployment); /* or 0 */

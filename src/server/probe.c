@@ -252,14 +252,19 @@ static bool check_unlisted_model(struct target *target, const struct probe *prob
 }
 
 /* A server that drops images in silence would be measured on text alone. */
-static bool check_images(struct target *target, const struct probe *probe, struct image_spec images,
+static bool check_images(struct target *target, struct probe *probe, struct image_spec images,
                          struct error *error)
 {
     if (!images.most || !probe->generated)
         return true;
 
     int64_t pixels = 0;
-    const struct reply *reply = target_show(target, images_heaviest(&images, &pixels), error);
+    struct image_spec heaviest = images_heaviest(&images, &pixels);
+
+    target->dialect.image_tokens =
+        pixels / LEAST_PIXELS_A_TOKEN; /* for the cap, until it is seen */
+
+    const struct reply *reply = target_show(target, heaviest, error);
     if (!reply)
         return false;
 
@@ -274,9 +279,11 @@ static bool check_images(struct target *target, const struct probe *probe, struc
             error, EXIT_USAGE,
             "the server counts no tokens for images, so it drops them; serve a vision model, or "
             "leave out images");
-    target->dialect.image_tokens = probe->prompt_tokens > 0 && more > 0
-                                       ? more / (images.files ? 1 : images.most) + 1
-                                       : pixels / LEAST_PIXELS_A_TOKEN;
+    if (probe->prompt_tokens <= 0 || more <= 0)
+        return true;
+    target->dialect.image_tokens = more / (images.files ? 1 : images.most) + 1;
+    if (!images.files && !strchr(images.sizes, ','))
+        probe->image_tokens = more / images.most * images.least;
     return true;
 }
 

@@ -26,6 +26,7 @@ struct probe {
     bool is_down;          /* if it did not generate: whether as one that is not up yet */
     char failure[512];     /* and what it said */
     int64_t prompt_tokens; /* of a short request, so more than its template; or negative */
+    int64_t image_tokens;  /* the least that the images of a prompt take; or 0 if that is unknown */
 };
 
 /* Sets the target's dialect. A wrong URL, key, model or field fails with EXIT_USAGE. */

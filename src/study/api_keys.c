@@ -111,7 +111,9 @@ bool api_keys_settle(const struct layer *keys, const struct layer *own, struct e
         json_t *neutral =
             uses[i].neutral ? json_loads(uses[i].neutral, JSON_DECODE_ANY, NULL) : key_default(key);
         bool differs = !json_same(json_object_get(keys->values, key), neutral);
-        bool is_meant = json_object_get(own ? own->values : keys->places, key);
+        /* A preset's lengths can go, but without its sessions it would be another load. */
+        bool is_meant = json_object_get(own ? own->values : keys->places, key) ||
+                        (!own && !strcmp(key, "sessions"));
 
         json_object_set_new(keys->values, key, neutral);
         if (!differs || !is_meant || (!(lacked & GENERATION) && uses[i].needs & IS_TOLD))

@@ -20,8 +20,8 @@ static bool check_extra_body(const json_t *body, struct error *error)
     for (size_t i = 0; i < COUNT_OF(ours); i++)
         if (json_object_get(body, ours[i]))
             return fail(error, EXIT_USAGE,
-                        "\"%s\" is decided by the study's own keys (model, prompts, "
-                        "output_tokens, concurrency, ignore_eos); leave it out",
+                        "\"%s\" is decided by tokdyno, from the study's own keys such as model, "
+                        "prompts, output_tokens, batch_size and ignore_eos; leave it out",
                         ours[i]);
     return true;
 }

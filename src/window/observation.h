@@ -19,6 +19,8 @@ struct server_facts {
 struct prompt_facts {
     int64_t context_tokens; /* or 0 */
     int64_t short_prompt;   /* the tokens of one, so more than the template's; or negative */
+    int64_t query_tokens;   /* that rerank was asked to add to each document; or 0 */
+    int64_t image_tokens;   /* the least that a prompt's images take; or 0 if that is unknown */
     bool were_counted;      /* their lengths come from the server's counts, not from a guess */
     bool are_fresh;         /* the study wants prompts that no cache can serve */
     bool are_shuffled;

@@ -28,7 +28,9 @@ bool exchange_overflowed(const struct observation *seen, const struct exchange *
     if (!seen->load->workload.agents)
         return false;
     if (!outcome->failure)
-        return is_over && outcome_hit_limit(outcome) && outcome_has_count(outcome) &&
+        return (is_over ||
+                slice_starts(slice_of(outcome->finish_reason), "model_context_window")) &&
+               outcome_hit_limit(outcome) && outcome_has_count(outcome) &&
                outcome_tokens(outcome) < exchange->output_tokens;
     if (outcome_failed(outcome, FAILED_BAD_BODY | FAILED_TOO_LARGE))
         return is_over || speaks_of_window(outcome->message);

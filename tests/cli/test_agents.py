@@ -8,6 +8,7 @@ import pytest
 from pytest import approx
 
 from harness import BUILD, column, get, reference, write_lines
+from provider import Provider
 from scripted_server import DONE, delta, document, finish, refusal, usage
 from test_ranks import as_job
 
@@ -314,3 +315,23 @@ def test_other_sessions_are_other_work(tokdyno):
     replay(tokdyno, url, [chain(3)], "--out b --max-think-s 0").ends(0)
     compared = tokdyno("compare", "a", "b")
     assert "the sessions' content" in compared.out + compared.err
+
+
+def test_a_reply_that_ends_at_an_unstated_window_is_an_overflow(tokdyno, serve):
+    def ends_early(request):
+        tokens = usage(1, len(request.prompt.split()))
+        return delta(content="a") + finish("model_context_window_exceeded") + tokens + DONE
+
+    cell = replay(tokdyno, serve(words(ends_early)), [chain(2)]).cell
+    assert cell["n_context_overflows"] == 2 and not cell["valid"]
+
+
+def test_short_replies_are_lengthened_to_a_providers_least(tokdyno, serve):
+    server = serve(Provider(least_tokens=16))
+    replay(tokdyno, server, [trace([step(range(4), out=3), step(range(5), out=30)])]).ends(0)
+    assert [request.tokens for request in server.measured] == [16, 30]
+
+
+def test_the_preset_is_refused_for_an_api_that_generates_nothing(tokdyno):
+    flags = "--url http://localhost:1 --preset agents --api embeddings --dry-run"
+    assert "generates no tokens" in tokdyno("run", *flags.split()).ends(2).err

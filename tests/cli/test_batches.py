@@ -146,3 +146,34 @@ def test_a_count_of_characters_is_not_taken_for_tokens(tokdyno, serve):
 
     result = run(tokdyno, serve(infinity), "--batch-size 2").ends(0)
     assert result.cell["input_tok_s"] is None and "--lengths-via-tokenize" in result.err
+
+
+def scoring(window, queries):
+    """A reranker that counts the query `queries` times, and cuts each pair to the window."""
+
+    def script(request):
+        if request.path != "/v1/rerank":
+            yield document(404, b"not found")
+            return
+        query, texts = len(request.body["query"].split()), request.body["documents"]
+        counted = sum(
+            min(window, 3 + len(text.split()) + query * (i < queries))
+            for i, text in enumerate(texts)
+        )
+        results = [{"index": i, "relevance_score": 0.5} for i in range(len(texts))]
+        yield 0.01
+        yield document(200, {"results": results, "usage": {"total_tokens": counted}})
+
+    return script
+
+
+@pytest.mark.parametrize(("window", "queries"), [(128, 4), (999, 4), (999, 1), (999, 0)])
+def test_a_long_query_that_is_cut_is_prompt_cut(tokdyno, serve, window, queries):
+    flags = "--api rerank --batch-size 4 --query-tokens 400 --input-tokens 100"
+    cell = run(tokdyno, serve(scoring(window, queries)), flags).cell
+    assert cell["flags"] == (["prompt_cut"] if window == 128 else [])
+
+
+def test_a_dry_run_counts_the_query_with_each_document(tokdyno):
+    flags = "--api rerank --batch-size 20 --query-tokens 200 --input-tokens 20 --requests 10"
+    assert "44000 in prompts" in run(tokdyno, "http://localhost:1", f"{flags} --dry-run").out

@@ -52,3 +52,9 @@ def test_a_sweep_doubles_until_throughput_stops_growing(tokdyno):
     assert column(result.cells, "bottleneck")[-2:] == ["decode", "queue"]
     assert "Closed loop, replies of 32 tokens" in result.out and "TPOT p50" in result.out
     tokdyno("run", "--url", url, *flags).refuses(2, "--again")
+
+
+def test_unequal_replicas_are_not_given_the_first_ones_slots(tokdyno):
+    urls = ",".join(tokdyno.mock(f"--tpot-ms 10 --slots {slots}") for slots in (2, 4))
+    result = tokdyno.run(urls, f"{CLOSED} --concurrency 6").ends(0)
+    assert "runs only" not in result.out

@@ -191,3 +191,19 @@ def test_a_run_resumes_with_the_same_classes_only(tokdyno):
 )
 def test_bad_classes_are_refused_with_their_line(tokdyno, classes, words):
     run(tokdyno, "http://127.0.0.1:1", f"[[class]]\n{classes}").refuses(2, "s.toml:", words)
+
+
+def test_a_search_names_no_load_if_a_class_sent_nothing(tokdyno):
+    classes = """
+        [[class]]
+        name = "bulk"
+        weight = 999
+        slo = "ttft:500"
+        [[class]]
+        name = "rare"
+        slo = "ttft:1"
+    """
+    flags = "--search max-load --search-limit 4 --output-tokens 20 --requests 20"
+    search = run(tokdyno, tokdyno.mock(PACE), classes, flags).summary["search"]
+    assert search["best"] is None and "the class rare sent no request" in search["finding"]
+    assert "(class is bulk, rare)" in tokdyno("report", "run", "--where", "class=other").err

@@ -232,3 +232,11 @@ def test_an_imported_percentile_needs_its_samples_too(tokdyno, requests, p99):
     write_lines(tokdyno.home / "r.json", [seed | {"num_prompts": requests, "completed": requests}])
     (cell,) = json.loads(tokdyno("report", "r.json", "--format", "json").ends(0).out)["cells"]
     assert (cell["e2e_p99_ms"], cell["input_tok_s"], cell["total_tok_s"]) == (p99, 500, 750)
+
+
+@pytest.mark.parametrize(("count", "ttft_ms"), [(10, 50), (11, 20)])
+def test_an_opening_space_is_the_first_token_only_if_it_was_counted(tokdyno, serve, count, ttft_ms):
+    steps = [0.02, delta(role="assistant", content=" "), 0.02, *paced(WORD, 10)]
+    script = when_measured(lambda request: [*steps, finish("stop") + counts(count)])
+    cell = tokdyno.run(serve(script), NATURAL).ends(0).cell
+    assert cell["ttft_p50_ms"] == approx(ttft_ms, abs=3)

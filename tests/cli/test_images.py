@@ -80,3 +80,26 @@ def test_a_server_that_drops_or_refuses_images_is_not_measured(tokdyno, serve):
 )
 def test_bad_settings(tokdyno, flags, words):
     tokdyno.run("http://127.0.0.1:1", flags).refuses(2, words)
+
+
+@pytest.mark.parametrize("window", [500, 1000])
+def test_a_prompt_whose_images_are_cut_is_prompt_cut(tokdyno, serve, window):
+    def script(request):
+        content = request.body["messages"][0]["content"] if "messages" in request.body else ""
+        words = len((content if isinstance(content, str) else content[0]["text"]).split())
+        if not words:
+            yield refusal(404, "not found")
+            return
+        yield 0.01
+        prompt = min(window, words + 50 * len(images_of(request)))
+        yield delta(content="a") + finish() + usage(request.tokens, prompt) + DONE
+
+    flags = "--images 8 --image-size 64x48 --input-tokens 400"
+    assert ("prompt_cut" in tokdyno.run(serve(script), flags).cell["flags"]) == (window == 500)
+
+
+def test_images_are_charged_to_a_cap_before_their_tokens_are_known(tokdyno, serve):
+    server, flags = serve(seeing(1300)), "--images 4 --image-size 1024x1024 --requests 2"
+    assert "images' tokens are extra" in tokdyno.run(server, f"{flags} --dry-run").out
+    assert "cap" in tokdyno.run(server, f"{flags} --max-total-tokens 3000").err
+    assert not any(images_of(request) for request in server.requests if "messages" in request.body)

@@ -146,3 +146,9 @@ def test_a_file_system_without_extended_attributes(tokdyno, desk):
     tokdyno.unshare("mount")
     tokdyno.program[-1:-1] = ["sh", "-c", twice, "sh"]
     assert set(desk("report a.json --out ram/t").ends(0).out.split()) == {".t.tokdyno", "t"}
+
+
+def test_a_foreign_file_under_the_name_of_the_event_log_is_kept(tokdyno, serve):
+    (tokdyno.home / "run").mkdir()
+    (tokdyno.home / "run/.events.jsonl").write_text("mine")
+    assert (tokdyno.run(serve()).ends(0).folder / ".events.jsonl").read_text() == "mine"

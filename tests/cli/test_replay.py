@@ -121,3 +121,10 @@ def test_a_changed_log_is_other_work(tokdyno, serve):
     replay(tokdyno, server, [body(0, seed=1)], "--requests 2 --out b").ends(0)
     assert "the replay's content" in tokdyno("compare", "a", "b").ends(1).err
     replay(tokdyno, server, [body(0)], "--temperature 1").refuses(2, "sent as they are")
+
+
+def test_a_resumed_run_goes_on_where_it_stopped(tokdyno, serve):
+    server = serve(steady)
+    for limit in ("--max-cells 1", ""):
+        replay(tokdyno, server, map(body, range(9)), f"--requests 2 --repeats 2 {limit}")
+    assert [request.tokens for request in server.measured] == [3, 4, 5, 6]

@@ -1,6 +1,7 @@
 #include "cli/progress/event_log.h"
 
 #include "base/os/file.h"
+#include "base/os/output.h"
 
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -13,8 +14,11 @@ enum { LONGEST_EVENT = 1 << 16 };
 FILE *event_log_open(const char *folder)
 {
     char *path = path_join(folder, EVENTS_FILE);
+    char opening[OPENING_SIZE];
 
-    unlink(path); /* a reader of the old one keeps it */
+    if (output_read_opening(path, opening, &(struct error){0}) &&
+        (!*opening || slice_starts(slice_of(opening), "{\"event\":")))
+        unlink(path); /* a reader of the old one keeps it */
 
     FILE *log = fopen(path, "wxe");
     free(path);

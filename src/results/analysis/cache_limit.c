@@ -59,6 +59,9 @@ static void describe(struct buffer *out, const struct record *held, const struct
     buffer_add_char(out, '.');
     if (missed)
         add_cost(out, missed);
+    if (!held && !strcmp(record_text_or(missed, FIELD_API, ""), "messages"))
+        buffer_add_text(out, " Some servers of the Messages API cache only if asked, by "
+                             "cache_control in extra_body.");
 }
 
 void cache_limit_find(struct record *variant, const struct records *cells)

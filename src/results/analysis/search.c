@@ -23,6 +23,7 @@ struct trial {
     long long runs;
     double met_pct;             /* of all its cells' requests; NAN without limits */
     const char *worst_class;    /* whose share that is, if the load has classes */
+    const char *absent_class;   /* one that has limits, and sent no request */
     double joules, throughput;  /* for a token or an item, and of those; NAN if unknown */
     const struct record *fault; /* a cell that rules the load out, whatever the others did */
     bool was_ended_early;       /* for its misses, of which there would have been more */
@@ -53,6 +54,14 @@ static bool can_be_judged(const struct record *cell)
            (!record_text(cell, FIELD_SLO) || !isnan(record_number(cell, FIELD_SLO_MET_PCT)));
 }
 
+static bool has_requests(const struct records *cells)
+{
+    FOR_EACH_RECORD (cell, cells)
+        if (record_integer(cell, FIELD_N_REQUESTS))
+            return true;
+    return false;
+}
+
 /* Each class has to meet its own limits, however small its share of the load. */
 static void find_worst_class(struct trial *trial, const struct records *cells)
 {
@@ -68,6 +77,8 @@ static void find_worst_class(struct trial *trial, const struct records *cells)
             trial->met_pct = met_pct;
             trial->worst_class = json_get_text(json_array_get(classes, i), "name");
         }
+        if (!has_requests(repeats) && records_know(repeats, FIELD_SLO))
+            trial->absent_class = json_get_text(json_array_get(classes, i), "name");
         records_unref(repeats);
     }
 }
@@ -408,6 +419,13 @@ static void add_finding(struct buffer *out, const struct search *search, const c
     size_t passing = count_passing(search);
     struct buffer condition = {0};
 
+    if (best && best->absent_class) {
+        buffer_printf(out, "The search names no load, since the class %s sent no request at ",
+                      best->absent_class);
+        add_load(out, search, best->load);
+        buffer_add_text(out, ". Give it more weight, or give the cells more requests.");
+        return;
+    }
     if (slo)
         buffer_printf(&condition, " at which %g%% of %s met %s", search->target_pct,
                       search->has_classes ? "each class's requests" : "requests", slo);
@@ -481,6 +499,7 @@ json_t *search_describe(const json_t *study, const struct records *cells)
     struct buffer finding = {0};
     bool is_over = !next_step(&search, &(struct search_step){0});
 
+    best = best && best->absent_class ? NULL : best;
     json_put_text(described, "goal", json_get_text(study, "search"));
     json_put_text(described, "axis", field_name(search.axis));
     FOR_EACH_RECORD (row, rows)

@@ -36,12 +36,27 @@ void values_add(struct buffer *out, const json_t *values)
     buffer_add_text(out, shown ? "" : "unknown");
 }
 
+static json_t *names_of_classes(const struct records *cells)
+{
+    json_t *names = json_object();
+
+    FOR_EACH_RECORD (cell, cells) {
+        const json_t *classes = record_json(cell, FIELD_CLASSES);
+
+        for (size_t i = 0; i < json_array_size(classes); i++)
+            json_put_bool(names, json_get_text_or(json_array_get(classes, i), "name", ""), true);
+    }
+    return names;
+}
+
 static void add_filter(struct buffer *out, const struct records *cells, const char *filter)
 {
     field_id field = record_filtered_field(filter);
-    json_t *values = values_of_field(cells, field);
+    json_t *values =
+        field == FIELD_CLASSES ? names_of_classes(cells) : values_of_field(cells, field);
 
-    buffer_printf(out, " has %s (%s is ", filter, field_name(field));
+    buffer_printf(out, " has %s (%s is ", filter,
+                  field == FIELD_CLASSES ? "class" : field_name(field));
     values_add(out, values);
     buffer_add_char(out, ')');
     json_decref(values);

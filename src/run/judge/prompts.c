@@ -7,7 +7,7 @@
 #define LEAST_SHARE_OF_GUESSED 0.8
 #define LEAST_CACHED_SHARE 0.02
 
-enum { LEAST_CUT_OF_COUNTED = 16, LEAST_CUT_OF_GUESSED = 100 };
+enum { LEAST_CUT_OF_COUNTED = 16, LEAST_CUT_OF_GUESSED = 100, WORDS_OF_USUAL_QUERY = 6 };
 
 /* Over 1%, and over 2 tokens for each prompt. */
 static bool is_miss(int64_t miss, int64_t asked, int64_t prompts)
@@ -28,18 +28,33 @@ static int64_t miss_of(const struct exchange *exchange)
     return miss > 0 ? later(0, miss - exchange->extra_tokens) : miss;
 }
 
+/* The least that a server should count for the request's query or images. Most count a query with
+ * each document, but one may count it once, or never, as its count of the usual query shows. */
+static int64_t least_extra(const struct exchange *exchange, struct prompt_facts facts)
+{
+    int64_t items = exchange->outcome.items, query = facts.query_tokens;
+    int64_t templates = exchange->extra_tokens - items * query;
+    int64_t beside_once = exchange->outcome.usage.prompt - exchange->input_tokens - query;
+
+    if (!items)
+        return exchange->extra_tokens ? facts.image_tokens : 0;
+    if (templates < items * WORDS_OF_USUAL_QUERY)
+        return 0;
+    return beside_once >= 0 && beside_once <= templates ? query : items * query;
+}
+
 /* Servers of batches cut each item to their window, and often by only a little. */
 static bool was_cut(const struct exchange *exchange, struct prompt_facts facts)
 {
     int64_t used = exchange->outcome.usage.prompt, prompts = count_prompts(exchange);
     bool counted = facts.were_counted && exchange->input_tokens;
-    int64_t sent = counted ? exchange->input_tokens : exchange->least_tokens;
+    int64_t own = counted ? exchange->input_tokens : exchange->least_tokens;
+    int64_t sent = own + (counted || !exchange->outcome.items ? least_extra(exchange, facts) : 0);
 
     if (used <= 0)
         return false;
     if (facts.context_tokens && used >= prompts * (facts.context_tokens - 1) &&
-        used <= prompts * facts.context_tokens &&
-        (!counted || sent + (exchange->outcome.items ? exchange->extra_tokens : 0) > used))
+        used <= prompts * facts.context_tokens && (!counted || own + exchange->extra_tokens > used))
         return true; /* it fills the window to the brim */
     if (counted && exchange->outcome.items)
         return used < sent && is_miss(sent - used, sent, prompts);
@@ -96,11 +111,14 @@ static void judge_lengths(struct record *cell, const struct window *window,
 {
     struct prompt_matches cut = find_matches(was_cut, window, facts),
                           missed = find_matches(missed_length, window, facts);
+    int64_t whole = cut.first && cut.first->input_tokens
+                        ? cut.first->input_tokens + least_extra(cut.first, facts)
+                        : 0;
 
-    if (cut.first && cut.first->input_tokens)
+    if (cut.first && whole > cut.first->outcome.usage.prompt)
         verdict_raise(cell, FLAG_PROMPT_CUT,
                       "the server cut %zu of %zu prompts, such as from %lld tokens to %lld",
-                      cut.count, cut.of, (long long)cut.first->input_tokens,
+                      cut.count, cut.of, (long long)whole,
                       (long long)cut.first->outcome.usage.prompt);
     else if (cut.first)
         verdict_raise(cell, FLAG_PROMPT_CUT,

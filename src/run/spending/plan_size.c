@@ -7,10 +7,16 @@
 
 #define USUAL_BATCH_S 0.2 /* for a request that generates nothing */
 
-enum { MARK_TOKENS = 6, USUAL_TOKENS_A_SECOND = 50, MOST_PROMPTS_LOOKED_AT = 64 };
+enum {
+    MARK_TOKENS = 6,
+    USUAL_TOKENS_A_SECOND = 50,
+    MOST_PROMPTS_LOOKED_AT = 64,
+    USUAL_TOKENS_AN_IMAGE = 1000
+};
 
 struct tokens_used {
     double prompt, output;
+    double images; /* whose tokens only the server knows */
 };
 
 static struct tokens_used mean_of_prompts(const struct prompts *prompts, uint64_t first)
@@ -64,7 +70,8 @@ static struct tokens_used mean_of_class(const struct planned_cell *cell,
                                            MARK_TOKENS * is->fresh_prompts;
     mean.output = is->file_lengths ? mean.output : (double)cell->output_tokens;
     mean.prompt += (mean.prompt + mean.output) * (double)(is->turns - 1) / 2;
-    mean.prompt *= (double)later(1, cell->batch_size);
+    mean.prompt = (mean.prompt + (double)is->query_tokens) * (double)later(1, cell->batch_size);
+    mean.images = (double)is->images;
     return mean;
 }
 
@@ -79,6 +86,7 @@ static struct tokens_used mean_request(const struct planned_cell *cell,
 
         mean.prompt += plan_cell_share(cell, i) * each.prompt;
         mean.output += plan_cell_share(cell, i) * each.output;
+        mean.images += plan_cell_share(cell, i) * each.images;
     }
     return mean;
 }
@@ -166,7 +174,10 @@ void plan_size_add(struct plan_size *size, const struct planned_cell *cell,
     size->output_tokens += least * each.output;
     size->cost +=
         least * (each.prompt * is->price_per_mtok_in + each.output * is->price_per_mtok_out) / 1e6;
-    size->likely_tokens += is->search ? INFINITY : likely * (each.prompt + each.output);
+    size->likely_tokens +=
+        is->search ? INFINITY
+                   : likely * (each.prompt + each.output + each.images * USUAL_TOKENS_AN_IMAGE);
+    size->has_images |= each.images > 0;
     size->is_timed |= is_timed;
     size->guesses_lengths |=
         !is->trace && !is->sessions && (!cell->input_tokens || is->file_lengths);

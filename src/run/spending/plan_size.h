@@ -9,6 +9,7 @@ struct plan_size {
     double cost;          /* of those; NAN if a variant has no prices */
     double likely_tokens; /* where time ends a cell, at a usual speed; infinite for a search */
     bool is_timed;        /* so the server's speed decides how many requests there are */
+    bool has_images;      /* whose tokens are in likely_tokens alone, at a usual number */
     bool guesses_lengths; /* some prompts or replies have the length that a file gives them */
 };
 

@@ -99,6 +99,8 @@ bool take_class_key(struct layer *layer, const char *key, const json_t *value, s
     static const struct option weight = {"weight", OPTION_NUMBER, .least = 1e-6, .most = 1e9};
     const struct option *option = strcmp(key, weight.name) ? key_find(key) : &weight;
 
+    if (!strcmp(key, "sessions"))
+        return fail(error, EXIT_USAGE, "sessions cannot go with classes; measure them apart");
     if (option && option != &weight && !(option->traits & KEY_CLASS) && strcmp(key, "name") != 0)
         return fail(error, EXIT_USAGE, "%s holds for all classes; move it to [run]", key);
     if (!take_option(layer, option, key, value, error))

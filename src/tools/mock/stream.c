@@ -65,7 +65,8 @@ static bool accept_request(const struct stream *stream, const json_t *request,
         listener_hang_up(peer);
     else if (!json_object_get(request, stream->api->input_field) || asked->max_tokens < 1)
         stream_refuse(peer, 400,
-                      "the body must be a JSON object, with an input and any limit above 0");
+                      "the body must be a JSON object, with an input, any limit above 0, and no "
+                      "integer of over 63 bits");
     else if (!stream->api->generates &&
              (!prompt->items || asked->dimensions < 0 || asked->top_n < 0 ||
               stream->reply.dimensions > MOST_NUMBERS / prompt->items))

@@ -396,13 +396,16 @@ static void add_size(const struct study *study, const struct plan_size *size, st
 
     buffer_printf(
         out, "\nThe measured requests use %s%.0f tokens: %.0f in prompts and %.0f in replies.\n",
-        size->is_timed          ? "at least "
-        : size->guesses_lengths ? "about "
-                                : "",
+        size->is_timed || size->has_images ? "at least "
+        : size->guesses_lengths            ? "about "
+                                           : "",
         prompt + output, prompt, output);
     if (!isnan(size->cost))
         buffer_printf(out, "They cost %.*f at the study's prices.\n",
                       size->cost > 0 ? (int)fmax(2, 2 - floor(log10(size->cost))) : 0, size->cost);
+    if (size->has_images)
+        buffer_add_text(out,
+                        "The images' tokens are extra, since only the server can count them.\n");
     if (size->is_timed)
         buffer_add_text(out, "Where time ends a cell, the server's speed decides how many more.\n");
     if (may_need_consent(study, size))
