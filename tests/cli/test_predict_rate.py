@@ -139,3 +139,12 @@ def test_a_pipeline_under_a_rate_is_never_quicker_than_for_one_user(tokdyno):
     alone = cell(tokdyno, flags)["ttft_p50_ms"]
     times = column(cells(tokdyno, f"{flags} --rate 0.0001,0.1,0.5"), "ttft_p50_ms")
     assert times[0] == pytest.approx(alone, rel=0.03) and min(times) > 0.999 * alone
+
+
+def test_many_users_reach_the_capacity_that_a_rate_has(tokdyno):
+    flags = "--model Qwen3-0.6B --hardware h100 --input-tokens 8192 --output-tokens 2"
+    closed = cells(tokdyno, f"{flags} --concurrency 2,3,4,5,6,64")
+    capacity = cell(tokdyno, f"{flags} --rate 1")["capacity_req_s"]
+    assert closed[-1]["throughput_tok_s"] == pytest.approx(2 * capacity, rel=0.01)
+    times = [round(ms, 3) for ms in column(closed, "ttft_p50_ms")]
+    assert times == sorted(times)

@@ -79,6 +79,21 @@ struct cycle cycle_of(const struct question *question, const struct sizes *sizes
     return cycle;
 }
 
+void cycle_add_queue(struct cycle *cycle, const struct question *question,
+                     const struct sizes *sizes, double waiting)
+{
+    if (question->engine.prompts_apart > 0 || waiting <= 0)
+        return;
+
+    /* A short queue hides only as much as it makes requests wait. */
+    double saved = fmin(cycle->first - pass_of_prompt(question, sizes).total,
+                        cycle->seconds / (1 + cycle->running / waiting));
+
+    cycle->joules *= 1 - saved / cycle->seconds;
+    cycle->seconds -= saved;
+    cycle->first -= saved;
+}
+
 /* A count of rare events. Where they are many, its spread matters little beside its mean. */
 static double poisson_quantile(double mean, double quantile)
 {

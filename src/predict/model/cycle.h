@@ -18,6 +18,10 @@ struct cycle {
 /* Of at most `admitted` users, which is what slots and memory allow. */
 struct cycle cycle_of(const struct question *question, const struct sizes *sizes, double admitted);
 
+/* Under a queue the next request is ready for its step, unless it needs its slot to get ready. */
+void cycle_add_queue(struct cycle *cycle, const struct question *question,
+                     const struct sizes *sizes, double waiting);
+
 /* In seconds. */
 struct latencies {
     double first, gap, whole;

@@ -23,8 +23,7 @@ static struct tally tally_new(const struct question *question, const struct size
                           sizes,
                           .bytes_s = 1e9 * question->device.bandwidth_gb_s * is->bandwidth_share,
                           .flops_s = flops * is->compute_share,
-                          .narrow_flops_s =
-                              flops * is->compute_share * pow(sizes->narrow_ratio, is->narrow_gain),
+                          .narrow_flops_s = flops * is->compute_share * sizes->narrow_speedup,
                           .attention_flops_s = flops * is->attention_share,
                           .unpacked_s = flops / is->unpack_ops,
                           .link_bytes_s = 1e9 * question->link.bandwidth_gb_s * is->link_share};

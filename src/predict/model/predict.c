@@ -99,6 +99,8 @@ static struct user_load serve(const struct question *question, struct answer *an
     if (answer->fitness != FITS)
         return load;
     load.cycle = cycle_of(question, &sizes, admitted);
+    if (demand->in_bursts == 0)
+        cycle_add_queue(&load.cycle, question, &sizes, load.users - load.cycle.running);
     load.cycles = load.users / load.cycle.running;
     if (demand->in_bursts > 0 && (admitted == slots || question->engine.pages_cache == 0))
         load.cycles = ceil(load.cycles);

@@ -54,10 +54,7 @@ static bool load_begin(const struct question *question, struct simulation *simul
     load->most_users = fmin(scheduler_slots(&question->demand),
                             load->needs.at_start < load->needs.at_end ? fitting : floor(fitting));
     load->full = cycle_of(question, &load->sizes, load->most_users);
-
-    /* Under a queue the next request is ready, unless it needs its slot for that. */
-    if (question->engine.prompts_apart == 0)
-        load->full.seconds -= load->full.first - pass_of_prompt(question, &load->sizes).total;
+    cycle_add_queue(&load->full, question, &load->sizes, INFINITY);
     load->capacity = rate_of(&load->full);
     simulation_reset(simulation);
     if (load->needs.at_start < load->needs.at_end && load->full.running == fitting)

@@ -160,8 +160,10 @@ static void size_weights(struct sizes *sizes, const struct question *question)
     const struct architecture *model = &question->model;
     struct quant applied = quant_in(model, question->quant), *quant = &applied;
 
-    sizes->narrow_ratio = narrow_ratio_of(&question->device, quant->math_bits);
-    if (sizes->narrow_ratio == 1)
+    double rated = narrow_ratio_of(&question->device, quant->math_bits);
+
+    sizes->narrow_speedup = pow(rated, question->calibration.constants.narrow_gain);
+    if (rated == 1)
         quant->math_bits = PLAIN_BITS;
     else if (quant->math_bits == 8)
         quant->unpack = 0;

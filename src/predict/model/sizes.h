@@ -20,8 +20,9 @@ struct sizes {
     struct weights expert;       /* one routed expert of every layer, whole */
     struct weights head, lookup; /* the output head; the input embedding, unless it is tied */
     double expert_layers, expert_ranks;
-    double layer_bytes;  /* of the largest layer, whole */
-    double narrow_ratio; /* the rated speed-up of the format's arithmetic; 1 if there is none */
+    double layer_bytes;    /* of the largest layer, whole */
+    double narrow_speedup; /* of the format's arithmetic, as the engine delivers it; 1 if there is
+                              none */
 
     double heads, group;               /* query heads, and how many of them share a KV head */
     double full_layers, window_layers; /* of attention */
