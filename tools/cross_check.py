@@ -21,6 +21,11 @@ HEADERS = "uv.h uv openssl sqlite3.h jansson.h jansson_config.h plist toml++"
 HEADERS += " utf8proc.h uriparser jpeglib.h jconfig.h jmorecfg.h"
 LIBRARIES = "uv ssl crypto sqlite3 jansson plist-2.0 utf8proc uriparser jpeg"
 MACOS_LIBICONV = "iconv iconv_open iconv_close"  # a library of its own there, which FindIconv adds
+# Zig has only some of macOS's headers. These are the types that its manual pages give.
+MACOS_XATTR = """#include <sys/types.h>
+ssize_t getxattr(const char *, const char *, void *, size_t, u_int32_t, int);
+int setxattr(const char *, const char *, const void *, size_t, u_int32_t, int);
+"""
 ZIG = [sys.executable, "-m", "ziglang"]
 
 
@@ -61,6 +66,7 @@ def check(target: str, units: list[dict[str, str]], scratch: Path) -> list[str]:
         kept = [word for word in kept if not word.startswith("-I/usr")]
         tool = "c++" if unit["file"].endswith(".cpp") else "cc"
         flags = ["-target", target, "-isystem", str(scratch / "include"), "-g0"]
+        flags += ["-isystem", str(scratch / "macos")] if "macos" in target else []
         flags += ["-fno-sanitize=all", "-Wno-unknown-warning-option"]
         kept += ["-Wno-enum-float-conversion"]  # as CMakeLists.txt does for any clang
         return complaint([tool, *flags, *kept, "-c", unit["file"], "-o", f"{scratch}/{number}.o"])
@@ -89,6 +95,8 @@ def main() -> None:
         gather_headers(scratch / "include")
         write_stand_ins(scratch / "stand_ins.c", list(arguments.build.rglob("*.cpp.o")))
         (scratch / "libiconv.c").write_text(stand_ins(MACOS_LIBICONV.split()))
+        (scratch / "macos/sys").mkdir(parents=True)
+        (scratch / "macos/sys/xattr.h").write_text(MACOS_XATTR)
         for target in arguments.targets:
             problems = check(target, units, scratch)
             print(*problems, f"{target}: {len(units)} files, {len(problems)} failed", sep="\n")
