@@ -56,6 +56,7 @@ def tokdyno_arguments(job: Job) -> list[str]:
             f"run --url {job.url} --sessions {traces.write(load, job.folder)} --no-shuffle"
             f" --concurrency {load.streams} --max-think-s {2 * load.sessions.think_s}"
             f" --requests {load.requests} --repeats 1 --power none --metrics-url none --out run"
+            " --no-check-answers"  # or the check's requests would count as sessions' turns
         ).split()
     (job.folder / "prompts.jsonl").write_text(json.dumps({"text": PROMPT}) + "\n")
     pace = f"--rate {load.rate} --burstiness inf" if load.rate else f"--concurrency {load.streams}"

@@ -56,6 +56,11 @@ def proportional_bytes(pid: int) -> int:
     return sum(1024 * int(line.split()[1]) for line in lines if line.startswith("Pss:"))
 
 
+def resident_bytes(pid: int) -> int:
+    """Takes no lock. Reading smaps from the server's busy core can hold up a client's malloc."""
+    return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE")
+
+
 def sample(root: int, usage: Usage, cpu_by_pid: dict[int, float]) -> None:
     pids, memory = list(family(root)), 0
     for pid in pids:
@@ -65,7 +70,7 @@ def sample(root: int, usage: Usage, cpu_by_pid: dict[int, float]) -> None:
     usage.cpu_by_time.append((time.monotonic(), usage.cpu_s))
     for pid in pids:
         with contextlib.suppress(OSError):
-            memory += proportional_bytes(pid)
+            memory += proportional_bytes(pid) if len(pids) > 1 else resident_bytes(pid)
     usage.memory_bytes = max(usage.memory_bytes or 0, memory) or None
 
 
