@@ -198,3 +198,7 @@ def test_a_table_is_not_pooled_over_its_loads_or_lengths(read, save, name, first
 def test_results_are_not_pooled_over_arrivals_or_arguments(read, save, more):
     results = vllm(0, request_rate=2), vllm(1, request_rate=2), vllm(2, request_rate=2, **more)
     assert repeats(read(save(lines(*results)))) == [1, 2]
+
+
+def test_an_achieved_rate_keeps_no_rows_apart(read, save):
+    assert repeats(read(save("request_rate,throughput_tok_s\n3.97,100\n4.02,101\n"))) == [2]

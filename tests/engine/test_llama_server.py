@@ -76,6 +76,8 @@ def test_rerank_gets_a_score_for_each_document(tokdyno, start):
     flags = "--api rerank --input-tokens 70 --concurrency 2 --requests 4 --repeats 1 --out run"
     cell = tokdyno("run", "--url", url, "--power", "none", *flags.split()).ends(0).cell
     assert (cell["n_items"], cell["input_tokens"], cell["flags"]) == (40, 70, [])
+    flags += " --query-tokens 150 --again"
+    assert tokdyno("run", "--url", url, "--power", "none", *flags.split()).cell["flags"] == []
 
 
 def test_fresh_prompts_keep_the_prefix_cache_from_serving_them(tokdyno, start):

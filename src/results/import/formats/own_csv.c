@@ -5,6 +5,7 @@
 #include "record/cell.h"
 #include "results/import/import.h"
 
+#include <math.h>
 #include <stdio.h>
 
 static const struct mapping other_names[] = {{"tok_s_per_w", FIELD_TOK_PER_J},
@@ -145,17 +146,14 @@ static json_t *settings_among_notes(const struct record *cell)
     return settings;
 }
 
-/* Ours is the rate that was achieved, but in other tools it is the one that was asked for. */
+/* Ours is the rate that was achieved. In other tools it is the one asked for, a round number. */
 static void add_request_rate(const struct imported_result *result)
 {
-    struct buffer rate = {0};
+    double rate = record_number(result->cell, FIELD_REQUEST_RATE);
 
-    if (record_known(result->cell, FIELD_RATE) || record_known(result->cell, FIELD_CONCURRENCY) ||
-        !record_known(result->cell, FIELD_REQUEST_RATE))
-        return;
-    text_add_number(&rate, record_number(result->cell, FIELD_REQUEST_RATE));
-    json_put_text(result->tie_breakers, field_name(FIELD_REQUEST_RATE), rate.data);
-    buffer_free(&rate);
+    if (!record_known(result->cell, FIELD_RATE) && !record_known(result->cell, FIELD_CONCURRENCY) &&
+        fabs(20 * rate - round(20 * rate)) < 1e-9)
+        json_put_number(result->tie_breakers, field_name(FIELD_REQUEST_RATE), rate);
 }
 
 static void read_row(struct import *import, struct entry *entry)
