@@ -55,10 +55,9 @@ static bool fits_number(const json_t *schema, double number)
     double parts = number / json_get_number(schema, "multipleOf");
 
     /* Draft 4 has them as switches. */
-    if ((json_is_true(json_object_get(schema, "exclusiveMinimum")) &&
+    if ((json_get_bool(schema, "exclusiveMinimum") &&
          number == json_get_number(schema, "minimum")) ||
-        (json_is_true(json_object_get(schema, "exclusiveMaximum")) &&
-         number == json_get_number(schema, "maximum")))
+        (json_get_bool(schema, "exclusiveMaximum") && number == json_get_number(schema, "maximum")))
         return false;
     return is_within(schema, "minimum", "maximum", number) &&
            !(number <= json_get_number(schema, "exclusiveMinimum")) &&

@@ -21,7 +21,7 @@ struct scheduler {
     double unread;              /* tokens of the prompt after those, if its reading has begun */
     double now, steps, user_steps;
     double needed_steps, slots, request_s, extra_wait_steps;
-    double least_first_s; /* in a pipeline, a step is shorter than a prompt's way through it */
+    double prompt_s;                     /* to the first token of a request that is alone */
     double room, held, at_start, growth; /* in bytes; the last is for each step of a request */
 };
 
@@ -134,7 +134,8 @@ static void begin_request(struct scheduler *scheduler, double delay)
     struct simulated_request *request = &scheduler->requests[scheduler->begun++];
 
     if (isnan(request->first)) {
-        delay = fmax(delay, request->arrived + scheduler->least_first_s - scheduler->now);
+        if (scheduler->sizes->layout.pipeline > 1) /* a step is shorter than the way through it */
+            delay = fmax(delay, request->arrived + scheduler->prompt_s - scheduler->now);
         request->first = scheduler->now + delay;
         request->last = delay;
     }
@@ -249,12 +250,12 @@ static void step(struct scheduler *scheduler)
 }
 
 /* While its prompt is read apart, a request holds its slot and counts as a user in the steps. */
-static void step_apart(struct scheduler *scheduler, double prompt_s)
+static void step_apart(struct scheduler *scheduler)
 {
     struct simulated_request *requests = scheduler->requests;
 
     while (admit(scheduler, scheduler->admitted) > 0) {
-        requests[scheduler->admitted].first = scheduler->now + prompt_s;
+        requests[scheduler->admitted].first = scheduler->now + scheduler->prompt_s;
         requests[scheduler->admitted++].last = 0;
     }
 
@@ -295,9 +296,7 @@ static struct scheduler scheduler_new(const struct question *question, const str
         .slots = scheduler_slots(&question->demand),
         .request_s = is_apart ? 0 : request_seconds(question),
         .extra_wait_steps = fmax(0, question->calibration.constants.wait_steps - 0.5),
-        .least_first_s = sizes->layout.pipeline > 1
-                             ? request_seconds(question) + pass_of_prompt(question, sizes).total
-                             : 0,
+        .prompt_s = request_seconds(question) + pass_of_prompt(question, sizes).total,
         .room = memory_room(&needs),
         .at_start = is_apart ? needs.at_end : needs.at_start,
         .growth = is_apart ? 0 : (needs.at_end - needs.at_start) / (steps + 1)};
@@ -308,7 +307,6 @@ bool simulate(const struct question *question, const struct sizes *sizes, double
 {
     struct scheduler scheduler = scheduler_new(question, sizes, simulation);
     size_t margin = (size_t)fmin(MOST_RUNNING, LEAST_MARGIN + in_flight);
-    double prompt_s = request_seconds(question) + pass_of_prompt(question, sizes).total;
     size_t first_ended = 0;
     double first_end = 0;
 
@@ -323,7 +321,7 @@ bool simulate(const struct question *question, const struct sizes *sizes, double
         if (events > MOST_EVENTS_EACH * scheduler.count)
             return false;
         if (question->engine.prompts_apart > 0) {
-            step_apart(&scheduler, prompt_s);
+            step_apart(&scheduler);
         } else {
             make_room(&scheduler);
             step(&scheduler);

@@ -106,7 +106,7 @@ static json_t *nearby_length(json_t *lengths, double mean, double tolerance)
 /* Where a tool does not record the lengths asked for, their means are all that tells. `seen` has
  * the group's lengths so far, of prompts and of replies. */
 static json_t *nearby_lengths(const struct imported_result *result, json_t *const seen[2],
-                              const double tolerances[2])
+                              bool by_row)
 {
     static const struct {
         field_id asked;
@@ -114,9 +114,10 @@ static json_t *nearby_lengths(const struct imported_result *result, json_t *cons
         const char *name;
     } axes[] = {{FIELD_INPUT_TOKENS, FIELD_PROMPT_TOKENS_MEAN, "input_near"},
                 {FIELD_OUTPUT_TOKENS, FIELD_GENERATED_TOKENS_MEAN, "output_near"}};
+    const double *tolerances = by_row ? in_a_row : in_a_variant;
     json_t *traits = json_object();
     bool is_by_hand = result->format->has_our_fields && !record_known(result->cell, FIELD_RUN_ID);
-    bool has_only_means = result->format->hides_lengths || (is_by_hand && tolerances == in_a_row);
+    bool has_only_means = result->format->hides_lengths || (is_by_hand && by_row);
 
     for (size_t i = 0; i < COUNT_OF(axes) && has_only_means; i++)
         if (!record_known(result->cell, axes[i].asked))
@@ -127,7 +128,7 @@ static json_t *nearby_lengths(const struct imported_result *result, json_t *cons
 }
 
 /* Adds to each name whatever differs within the group. */
-static void split(const result_list *group, enum criterion criterion, const double tolerances[2])
+static void split(const result_list *group, enum criterion criterion, bool by_row)
 {
     json_t *all = json_array(), *varying = json_object(), *seen[2] = {json_array(), json_array()};
 
@@ -135,7 +136,7 @@ static void split(const result_list *group, enum criterion criterion, const doub
         const struct imported_result *result = group->items[i];
         json_t *traits =
             criterion == BY_LENGTHS
-                ? nearby_lengths(result, seen, tolerances)
+                ? nearby_lengths(result, seen, by_row)
                 : json_incref(criterion == BY_SETTINGS ? result->settings : result->tie_breakers);
 
         json_array_append_new(all, traits);
@@ -170,7 +171,7 @@ static void split_each(const result_list *results, bool by_row, enum criterion c
         ARRAY_PUSH(*group, results->items[i]);
     }
     for (size_t i = 0; i < json_object_size(places); i++) {
-        split(&groups[i], criterion, by_row ? in_a_row : in_a_variant);
+        split(&groups[i], criterion, by_row);
         free((void *)groups[i].items);
     }
     free(groups);
