@@ -46,12 +46,14 @@ double replicas_needed(struct question question, const struct plan_limits *limit
         too_few =
             fmin(most - 1, floor(demand->rate / predict_capacity(&question, simulation, &answer)));
 
-    double enough = too_few + 1;
+    /* A few more than the capacity asks for are usually enough, so the steps start small. */
+    double enough = too_few + 1, step = ceil(enough / 16);
     while (!is_enough(&question, enough, limits, simulation)) {
         if (enough == most)
             return 1;
         too_few = enough;
-        enough = fmin(most, 2 * enough);
+        enough = fmin(most, enough + step);
+        step *= 2;
     }
     while (enough - too_few > 1) {
         double middle = floor((too_few + enough) / 2);

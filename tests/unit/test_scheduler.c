@@ -176,6 +176,33 @@ TEST(any_rate_gets_a_sound_answer_and_always_the_same)
     assert_in_range(count, 80, 290);
 }
 
+TEST(an_answer_does_not_depend_on_the_question_before_it)
+{
+    static struct simulation fresh;
+    struct random random = {12};
+    int count = 0;
+
+    for (int i = 0; i < 100; i++) {
+        struct question question = any_question(&random);
+        struct answer answer, expected;
+
+        question.demand.users = 1;
+        question.demand.in_bursts = 0;
+        simulation.wanted = 200;
+        question.demand.rate = 0.5 * predict_capacity(&question, &simulation, &answer);
+        if (answer.fitness != FITS)
+            continue;
+        count++;
+        question.layout.data += (double)random_below(&random, 3);
+        memset(&fresh, 0, sizeof fresh);
+        fresh.wanted = simulation.wanted += 100 * random_below(&random, 2);
+        predict_rate(&question, &simulation, &answer);
+        predict_rate(&question, &fresh, &expected);
+        assert_memory_equal(&answer, &expected, sizeof answer);
+    }
+    assert_in_range(count, 20, 100);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -188,6 +215,7 @@ int main(void)
         cmocka_unit_test(prompts_first_trade_the_speed_of_others_for_the_first_token),
         cmocka_unit_test(the_share_that_meets_a_limit_at_a_percentile_is_that_percentile),
         cmocka_unit_test(any_rate_gets_a_sound_answer_and_always_the_same),
+        cmocka_unit_test(an_answer_does_not_depend_on_the_question_before_it),
     };
 
     return cmocka_run_group_tests(tests, open_catalogue, close_catalogue);

@@ -30,12 +30,15 @@ static double rate_when_full(const struct rate_load *load, struct simulation *si
 {
     size_t wanted = simulation->wanted;
 
+    if (simulation->full_rate != 0)
+        return simulation->full_rate;
     simulation->wanted = (size_t)fmin((double)wanted, FULL_WAVES * (load->most_users + 1));
 
     bool ends =
         simulate(load->question, &load->sizes, 2 * load->capacity, load->most_users, simulation);
     simulation->wanted = wanted;
-    return ends && simulation->ending_rate > 0 ? simulation->ending_rate : NAN;
+    simulation->full_rate = ends && simulation->ending_rate > 0 ? simulation->ending_rate : NAN;
+    return simulation->full_rate;
 }
 
 /* False if not even one request can run. */
@@ -56,7 +59,7 @@ static bool load_begin(const struct question *question, struct simulation *simul
     load->full = cycle_of(question, &load->sizes, load->most_users);
     cycle_add_queue(&load->full, question, &load->sizes, INFINITY);
     load->capacity = rate_of(&load->full);
-    simulation_reset(simulation);
+    simulation_prepare(simulation, question);
     if (load->needs.at_start < load->needs.at_end && load->full.running == fitting)
         load->capacity = fmin(load->capacity, rate_when_full(load, simulation));
     answer->capacity_req_s = exactly(load->sizes.layout.data * load->capacity);

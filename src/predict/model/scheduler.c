@@ -30,8 +30,20 @@ double scheduler_slots(const struct demand *demand)
     return demand->slots > 0 ? fmin(demand->slots, MOST_RUNNING) : MOST_RUNNING;
 }
 
-void simulation_reset(struct simulation *simulation)
+/* Replicas that share no experts are alike, however many there are. */
+void simulation_prepare(struct simulation *simulation, const struct question *question)
 {
+    struct question replica = *question;
+
+    replica.demand.rate = replica.demand.price_per_hour = 0;
+    replica.layout.data = replica.layout.expert > 1 ? replica.layout.data : 1;
+    /* Bit by bit, so that a limit that is NAN equals itself. */
+    if (!memcmp((const char *)&replica, (const char *)&simulation->replica, sizeof replica) &&
+        simulation->wanted == simulation->wanted_before)
+        return;
+    simulation->replica = replica;
+    simulation->wanted_before = simulation->wanted;
+    simulation->full_rate = 0;
     memset(simulation->passes, 0, sizeof simulation->passes);
 }
 

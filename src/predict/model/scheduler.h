@@ -24,7 +24,7 @@ struct known_pass {
     double seconds, joules;
 };
 
-/* Large, so the caller provides it, and sets `wanted`. */
+/* Large, so the caller provides it zeroed, and sets `wanted`. */
 struct simulation {
     size_t wanted;      /* requests to measure, at most MOST_MEASURED */
     size_t from, until; /* the measured ones; those before and after fill and keep the load */
@@ -32,10 +32,13 @@ struct simulation {
     double ending_rate; /* at which the measured ones ended */
     double mean_users;  /* in a step */
     double most_running, most_held, preemptions;
-    bool has_queued; /* a request waited for a slot or for memory */
+    bool has_queued;  /* a request waited for a slot or for memory */
+    double full_rate; /* what the replica ends with a full cache, kept for the caller; or 0 */
     struct simulated_request requests[MOST_SIMULATED + 1];
 
     /* private */
+    struct question replica;
+    size_t wanted_before;
     struct known_pass passes[KNOWN_PASSES];
     double sorted[MOST_MEASURED];
 };
@@ -43,8 +46,9 @@ struct simulation {
 /* The most that a replica runs at once, whatever the memory. */
 double scheduler_slots(const struct demand *demand);
 
-/* Forgets the passes of an earlier question. */
-void simulation_reset(struct simulation *simulation);
+/* Forgets the passes and the `full_rate` of an earlier question, unless its replica was the same.
+ */
+void simulation_prepare(struct simulation *simulation, const struct question *question);
 
 /* `rate` is the replica's, and about `in_flight` requests will be there at once. False if the bound
  * on its steps was reached, which only a queue without end does. */
