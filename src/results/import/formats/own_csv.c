@@ -8,21 +8,8 @@
 #include <math.h>
 #include <stdio.h>
 
-static const struct mapping other_names[] = {{"tok_s_per_w", FIELD_TOK_PER_J},
-                                             {"dtype", FIELD_QUANT},
-                                             {"input_len", FIELD_INPUT_TOKENS},
-                                             {"input_length", FIELD_INPUT_TOKENS},
-                                             {"isl", FIELD_INPUT_TOKENS},
-                                             {"output_len", FIELD_OUTPUT_TOKENS},
-                                             {"output_length", FIELD_OUTPUT_TOKENS},
-                                             {"osl", FIELD_OUTPUT_TOKENS},
-                                             {"avg_prompt_len", FIELD_PROMPT_TOKENS_MEAN},
-                                             {"avg_input_tokens", FIELD_PROMPT_TOKENS_MEAN},
-                                             {"mean_input_tokens", FIELD_PROMPT_TOKENS_MEAN},
-                                             {"avg_output_len", FIELD_GENERATED_TOKENS_MEAN},
-                                             {"avg_output_tokens", FIELD_GENERATED_TOKENS_MEAN},
-                                             {"mean_output_tokens", FIELD_GENERATED_TOKENS_MEAN},
-                                             {0}};
+#define AS_MAPPING(name, field) {name, field},
+static const struct mapping other_names[] = {OTHER_COLUMNS(AS_MAPPING){0}};
 static const field_id of_variant[] = {FIELD_CREDIT, FIELD_CONDITIONS_NOTE};
 
 /* Other tools have a request_rate too, which is the rate that they asked for. */
