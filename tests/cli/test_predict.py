@@ -392,7 +392,7 @@ def test_the_formulas_call_nothing_that_reads_writes_or_allocates():
         return {words[-1].lstrip("_") for words in lines if words}
 
     mathematics = "cbrt ceil exp exp2 expm1 floor fmax fmin fmod hypot log log1p log2 pow sqrt tanh"
-    text = "snprintf snprintf_chk strcasecmp strchr memchr memcpy memset tolower"
+    text = "snprintf snprintf_chk strcasecmp strchr memchr memcmp memcpy memset tolower"
     tools = ("asan_", "ubsan_", "stack_chk_", "ctype_", "GLOBAL_OFFSET")
     foreign = {
         name for name in symbols("-u") - symbols("--defined-only") if not name.startswith(tools)
