@@ -2,6 +2,7 @@
 
 #include "record/cell.h"
 #include "results/analysis/search.h"
+#include "results/analysis/search_trials.h"
 #include "run/provenance/cuts.h"
 
 #include <stdio.h>

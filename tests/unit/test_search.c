@@ -3,6 +3,7 @@
 #include "record/verdict.h"
 #include "results/analysis/rows.h"
 #include "results/analysis/search.h"
+#include "results/analysis/search_trials.h"
 
 #include "check.h"
 

@@ -12,14 +12,8 @@ struct search_step {
 /* `study` is its stored keys, and `cells` those of one variant. False once the search is over. */
 bool search_next(const json_t *study, const struct records *cells, struct search_step *step);
 
-/* Those of the cells that are the search's: a folder may hold others, of another length. */
-struct records *search_cells(const json_t *study, const struct records *cells);
-
 /* The summary's `search`: empty unless the study has one. */
 json_t *search_describe(const json_t *study, const struct records *cells);
-
-/* The field that the study's search varies. */
-enum number_field search_axis(const json_t *study);
 
 /* Of two variants' searches, the one that found the better load. The first may be NULL. */
 json_t *search_better(json_t *first, json_t *second);

@@ -3,7 +3,6 @@
 #include "base/math/stats.h"
 #include "record/cell.h"
 #include "results/analysis/rows.h"
-#include "results/analysis/search.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -26,6 +26,12 @@ struct search {
     ARRAY(struct trial) trials; /* by load */
 };
 
+/* The field that the study's search varies. */
+enum number_field search_axis(const json_t *study);
+
+/* Those of the cells that are the search's: a folder may hold others, of another length. */
+struct records *search_cells(const json_t *study, const struct records *cells);
+
 /* Free `trials.items` afterwards. */
 struct search search_of(const json_t *study, const struct records *all_cells);
 
