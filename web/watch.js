@@ -20,6 +20,7 @@ const CELL_FIGURES = ["throughput_tok_s", "ttft_p50_ms", "tpot_p50_ms", "avg_pow
 
 /** @type {RunEvent[]} */
 const ticks = [];
+let ticksOfCell = 0;
 
 /** @param {string} id */
 function part(id) {
@@ -61,10 +62,11 @@ function sparkline(field) {
 }
 
 function showLive() {
+  const own = ticks.slice(Math.max(0, ticks.length - ticksOfCell));
   const tiles = LIVE_FIGURES.flatMap(([field, title, unit]) => {
-    const last = ticks.filter((tick) => tick[field] !== null).at(-1);
-    if (!last) return [];
-    const value = make("p", "", make("b", "", figure(last[field])), ` ${unit}`);
+    if (ticks.every((tick) => tick[field] === null)) return [];
+    const last = own.filter((tick) => tick[field] !== null).at(-1);
+    const value = make("p", "", make("b", "", figure(last?.[field])), ` ${unit}`);
     return make("div", "headline", make("h3", "", title), value, sparkline(field));
   });
   part("live").replaceChildren(...tiles);
@@ -111,6 +113,7 @@ function take(event) {
 
   if (event.event === "tick") {
     ticks.push(event);
+    ticksOfCell++;
     ticks.splice(0, ticks.length - TICKS_SHOWN);
   } else if (event.event === "server" || event.event === "variant") {
     part("subject").textContent = event.text;
@@ -118,6 +121,7 @@ function take(event) {
     bar.max = event.cells || 1;
     bar.value = 0;
   } else if (event.event === "step" || event.event === "cell_began") {
+    ticksOfCell = 0;
     showState("running", "good", event.text ?? `Cell ${event.number}: ${event.setting}`);
   } else if (event.event === "cell") {
     addCell(event);
